@@ -1,0 +1,1 @@
+"""Ready-made chains, and each world's rules. Installed as `forger.chain_files`."""

@@ -1,0 +1,1 @@
+"""Chains and rules: reading, checking, extracting and repairing them. No TensorFlow."""

@@ -1,0 +1,16 @@
+"""The error that users see, and wording shared by its messages."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ForgerError(Exception):
+    """Bad input. The message names the cause and the fix, and the command line shows it with no traceback."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> ForgerError:
+    """An error for a name that isn't among `known`, with the nearest one that is."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(str(name), names, n=1)
+    advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
+    return ForgerError(f"{where + ': ' if where else ''}unknown {kind} {name!r}. {advice}")
