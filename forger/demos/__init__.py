@@ -1,0 +1,1 @@
+"""Demonstrations: the store, importers and per-item slices. No TensorFlow."""

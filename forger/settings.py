@@ -1,0 +1,174 @@
+"""Typed settings for every command. `conf/` and the recipes hold only what differs from these defaults."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from forger.seeds import MAX_EPISODES, MAX_SEED
+
+
+def key(default: Any, about: str, **rule: Any) -> Any:
+    """A setting with its help text. A rule is `low`, `high`, `choices`, or `text` for a path or name taken as typed."""
+    return field(default=default, metadata={"about": about, **rule})
+
+
+def path(default: Any, about: str) -> Any:
+    return key(default, about, text=True, path=True)
+
+
+def seed_key() -> Any:
+    return key(0, "random seed", low=0, high=MAX_SEED)
+
+
+@dataclass
+class WorldSettings:
+    name: str = key("crafter", "the adapter")
+    max_steps: int = key(500, "game frames after which an episode is cut off", low=1)
+    rules: str | None = path(None, "a rules file to use in place of the world's own")
+    frame_skip: int = key(1, "game frames that one action is held for", low=1, high=64)
+    frame_stack: int = key(1, "frames in a state", low=1, high=16)
+    gather_patience: int = key(150, "frames with no gain before gathering is given up", low=1)
+    make_patience: int = key(20, "frames with no gain before making is given up", low=1)
+    rut_penalty: float = key(0.03, "Q taken off an action, times the square of its fruitless repeats", low=0)
+    id: str | None = key(None, "MineRL: the environment")
+    ports: list[int] = field(default_factory=list, metadata={"about": "MineRL: ports of running games to attach to"})
+
+
+@dataclass
+class NetworkSettings:
+    name: str = key("tiles", "the architecture", choices=("tiles", "minerl_dqfd", "tf1_minerl_dqfd"))
+    shared: bool = key(True, "one trunk with a head per item, or else a network per item")
+    noisy: bool = key(False, "noisy dense layers")
+    channels: int = key(32, "tiles: width of the convolutions", low=4)
+    hidden: int = key(256, "tiles: width of the dense layers", low=4)
+
+
+@dataclass
+class LearnerSettings:
+    batch_size: int = key(96, "transitions in an update", low=1)
+    td_share: float = key(0.125, "share of a batch that the TD losses are computed on", low=0, high=1)
+    td_weight: float = key(1.0, "weight of the TD losses", low=0)
+    augmentation: float = key(0.25, "share of the TD rows taken from other items' slices", low=0, high=0.9)
+    gamma: float = key(0.99, "discount", low=0, high=1)
+    n_step: int = key(10, "length of the n-step return", low=1)
+    huber_delta: float = key(0.4, "where the TD losses turn from square to linear", low=1e-6)
+    margin_loss: str = key("soft", "cross-entropy of Q / temperature, or the paper's hinge", choices=("soft", "hinge"))
+    margin: float = key(0.4, "hinge: the lead that the demonstrated action must have", low=0)
+    temperature: float = key(0.1, "soft: the scale of Q differences", low=1e-6)
+    l2: float = key(1e-6, "weight of the squared parameters in the loss", low=0)
+    weight_decay: float = key(0.05, "AdamW's decoupled decay", low=0)
+    learning_rate: float = key(2e-3, "Adam's step size", low=0)
+    cosine_decay: bool = key(True, "warm the learning rate up, then lower it to zero")
+    target_every: int = key(250, "updates between copies to the target network", low=1)
+    priority_exponent: float = key(0.6, "0 samples uniformly", low=0)
+    priority_floor: float = key(0.2, "added to a demonstration's error, so that it is still replayed", low=1e-6)
+    margin_priority: bool = key(True, "add the margin loss to the TD error that sets a priority")
+    importance_exponent: float = key(0.4, "0 turns importance weights off", low=0)
+    mirror: bool = key(True, "flip transitions by the world's symmetries")
+
+
+@dataclass
+class ControlSettings:
+    mode: str = key("adaptive", "follow the inventory, or play as the original does", choices=("adaptive", "strict"))
+    temperature: float = key(0.03, "sample actions by softmax(Q / temperature); 0 is greedy", low=0)
+    epsilon: float = key(0.0, "chance of a random action", low=0, high=1)
+    noise: bool = key(False, "keep the noise of noisy layers on")
+
+
+@dataclass
+class WorkerSettings:
+    count: int | None = key(None, "processes; if unset, one per core up to 8, or one per Minecraft", low=1)
+
+
+@dataclass
+class RecordStage:
+    episodes: int = key(400, "scripted episodes to record", low=1, high=MAX_EPISODES)
+    stumble: float = key(0.08, "share of random moves, marked as such, that show how to recover", low=0, high=1)
+
+
+@dataclass
+class RecordSettings(RecordStage):
+    world: WorldSettings = field(default_factory=WorldSettings)
+    workers: WorkerSettings = field(default_factory=WorkerSettings)
+    demos: str = path("demos.h5", "the store to write, or to add to")
+    goal: str | None = key(None, "the item at which an episode stops; the world's last if unset", text=True)
+    seed: int = seed_key()
+
+
+@dataclass
+class ImportSettings:
+    source: str | None = path(None, "a folder or zip of MineRL or Crafter recordings")
+    demos: str = path("demos.h5", "the store to write, or to add to")
+
+
+@dataclass
+class ExtractSettings:
+    world: WorldSettings = field(default_factory=WorldSettings)
+    demos: str | None = path(None, "the store to read; demos.h5 if neither this nor sequences is set")
+    sequences: str | None = path(None, "a file of token lists to read in place of a store")
+    goal: str | None = key(None, "the item to end on; the world's last if unset", text=True)
+    chain: str = path("chain.json", "the file to write: .json for tokens, .yaml for subtasks")
+    targets: str = key("names", "integers are for the original's 2020 version", choices=("names", "integers"))
+
+
+@dataclass
+class CheckSettings:
+    world: WorldSettings = field(default_factory=WorldSettings)
+    chain: str = path("chain.json", "a chain file, or a ready-made chain's name")
+
+
+@dataclass
+class PretrainStage:
+    updates: int = key(7000, "updates in all, shared among the items", low=1)
+    item_updates: dict[str, int] = field(
+        default_factory=dict, metadata={"about": "separate networks: an item's own number of updates"}
+    )
+
+
+@dataclass
+class PretrainSettings(PretrainStage):
+    world: WorldSettings = field(default_factory=WorldSettings)
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    learner: LearnerSettings = field(default_factory=LearnerSettings)
+    control: ControlSettings = field(default_factory=ControlSettings)
+    demos: str = path("demos.h5", "the store to learn from")
+    chain: str = path("chain.json", "a chain file, or a ready-made chain's name")
+    run_dir: str = path("runs/pretrain", "weights/ is written here")
+    items: list[str] = field(
+        default_factory=list, metadata={"about": "train only these, and keep the other weights in run_dir"}
+    )
+    seed: int = seed_key()
+
+
+@dataclass
+class EvaluateStage:
+    episodes: int = key(100, "episodes to play", low=1, high=MAX_EPISODES)
+
+
+@dataclass
+class EvaluateSettings(EvaluateStage):
+    world: WorldSettings = field(default_factory=WorldSettings)
+    control: ControlSettings = field(default_factory=ControlSettings)
+    workers: WorkerSettings = field(default_factory=WorkerSettings)
+    weights: str = path("runs/quickstart/weights", "a weights folder, ours or the original's")
+    chain: str | None = path(None, "a chain to play in place of the one that the weights hold")
+    run_dir: str = path("runs/evaluate", "evaluation.json and report.html are written here")
+    seed: int = seed_key()
+
+
+@dataclass
+class RunSettings:
+    world: WorldSettings = field(default_factory=WorldSettings)
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    learner: LearnerSettings = field(default_factory=LearnerSettings)
+    control: ControlSettings = field(default_factory=ControlSettings)
+    workers: WorkerSettings = field(default_factory=WorkerSettings)
+    record: RecordStage = field(default_factory=RecordStage)
+    pretrain: PretrainStage = field(default_factory=PretrainStage)
+    evaluate: EvaluateStage = field(default_factory=EvaluateStage)
+    recipe: str = path("quickstart", "a ready-made recipe's name, or a YAML file of these keys")
+    run_dir: str | None = path(None, "the run's folder; runs/<recipe> if unset")
+    source: str | None = path(None, "recordings to import, in place of scripted ones")
+    demos: str | None = path(None, "a store to use as it is, in place of recording or importing")
+    goal: str | None = key(None, "the item to end on; the world's last if unset", text=True)
+    chain: str | None = path(None, "a chain to use in place of extracting one")
+    seed: int = seed_key()

@@ -1,0 +1,42 @@
+"""Crafter, by Danijar Hafner: a 2D Minecraft that installs anywhere."""
+
+from forger.chains.chain import Command
+from forger.settings import WorldSettings
+from forger.worlds.crafter.demonstrator import demonstrate
+from forger.worlds.protocol import Mirror, World, WorldKind
+
+ACTIONS = (
+    "noop",
+    *(f"move_{way}" for way in ("left", "right", "up", "down")),
+    "do",
+    "sleep",
+    *(f"place_{block}" for block in ("stone", "table", "furnace", "plant")),
+    *(f"make_{material}_{tool}" for tool in ("pickaxe", "sword") for material in ("wood", "stone", "iron")),
+)
+_MAP_ROWS, _MAP_COLUMNS = 49, 63  # the inventory is drawn below
+
+
+def _start(settings: WorldSettings, _worker: int) -> World:
+    from forger.worlds.crafter.world import CrafterWorld  # imports numba, which takes a second
+
+    return CrafterWorld(settings.max_steps)
+
+
+KIND = WorldKind(
+    name="crafter",
+    frame_shape=(64, 64, 3),
+    actions=ACTIONS,
+    wander=tuple(index for index, name in enumerate(ACTIONS) if name.startswith("move_")),
+    start=_start,
+    encode=lambda action, command, rng: action or 0,
+    mirrors=(
+        Mirror(1, _MAP_ROWS, _MAP_COLUMNS, ("move_left", "move_right")),
+        Mirror(0, _MAP_ROWS, _MAP_COLUMNS, ("move_up", "move_down")),
+    ),
+    commands={
+        index: Command(*name.split("_", 1))
+        for index, name in enumerate(ACTIONS)
+        if name.startswith(("place_", "make_"))
+    },
+    demonstrator=lambda world, rng: demonstrate(world.game, ACTIONS, rng),
+)
