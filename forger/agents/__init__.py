@@ -1,0 +1,1 @@
+"""Sub-agents, how they learn, and the meta-controller that sequences them."""

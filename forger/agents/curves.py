@@ -1,0 +1,40 @@
+"""Training metrics per item, averaged into the points of a curve."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from forger.agents.learner import Report
+from forger.agents.replay import Batch
+
+Point = dict[str, float]
+
+
+class Curves:
+    """`points[item]` is a list of {"update": n, metric: mean since the point before}."""
+
+    def __init__(self) -> None:
+        self.points: dict[str, list[Point]] = defaultdict(list)
+        self._pending: dict[str, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
+
+    def add(self, group: Sequence[str], batch: Batch, report: Report) -> None:
+        td_heads, expert = batch.heads[: len(report.td_loss)], batch.expert > 0
+        for head in np.unique(batch.heads):
+            own, pending = batch.heads == head, self._pending[group[head]]
+            pending["td_loss"].append(report.td_loss[td_heads == head])
+            pending["margin_loss"].append(report.margin_loss[own & expert])
+            pending["agreement"].append(report.agrees[own & expert])
+            pending["q"].append(report.q[own])
+
+    def close_point(self, update: int) -> None:
+        for item, pending in self._pending.items():
+            values = {metric: np.concatenate(parts) for metric, parts in pending.items()}
+            means = {metric: round(float(rows.mean()), 5) for metric, rows in values.items() if rows.size}
+            self.points[item].append({"update": update, **means})
+        self._pending.clear()
+
+    def latest(self, metric: str, items: Sequence[str]) -> float:
+        """The mean over `items` of their last points."""
+        values = [self.points[item][-1][metric] for item in items if metric in (self.points.get(item) or [{}])[-1]]
+        return float(np.mean(values)) if values else float("nan")

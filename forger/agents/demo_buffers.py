@@ -1,0 +1,50 @@
+"""Fill each item's demonstration buffer from a store."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from forger import console
+from forger.agents.frames import FrameFile
+from forger.agents.replay import Buffer
+from forger.agents.transitions import make_transitions
+from forger.agents.weights import Weights
+from forger.demos.slices import cut_slices
+from forger.demos.store import Demos
+from forger.settings import LearnerSettings
+
+_FRAMES_AT_ONCE = 1024
+
+
+class DemoBuffers(NamedTuple):
+    """`frames_taken` has the length of each slice that ended in a gain, for the items that have any."""
+
+    buffers: dict[str, Buffer]
+    frames_taken: dict[str, list[int]]
+
+
+def load_demo_buffers(demos: Demos, weights: Weights, settings: LearnerSettings, frames: FrameFile) -> DemoBuffers:
+    demos.require_world(weights.world.name)
+    parts, frames_taken = defaultdict(list), defaultdict(list)
+    with console.progress("Slicing", len(demos)) as advance:
+        for demo in demos:
+            for piece in cut_slices(demo, weights.chain, weights.rules):
+                steps, counts = np.s_[piece.start : piece.end], demo.inventory[piece.item][piece.start : piece.end + 1]
+                transitions = make_transitions(
+                    demo.actions[steps], counts, piece.terminal, weights.preprocessing, settings.gamma, settings.n_step
+                )
+                first_row = frames.reserve(len(counts))
+                transitions["frames"] += first_row
+                for start in range(piece.start, piece.end + 1, _FRAMES_AT_ONCE):
+                    with demos.reading():
+                        images = demo.images[start : min(start + _FRAMES_AT_ONCE, piece.end + 1)]
+                    frames.write(first_row + start - piece.start, images)
+                if demo.ignored is not None:
+                    transitions = transitions[~demo.ignored[steps] | (transitions["rewards"][:, 0] > 0)]
+                parts[piece.item].append(transitions)
+                if counts[-1] > counts[-2]:
+                    frames_taken[piece.item].append(piece.end - piece.start)
+            advance()
+    buffers = {item: Buffer(np.concatenate(parts[item]), settings) for item in frames_taken}
+    return DemoBuffers(buffers, dict(frames_taken))

@@ -1,0 +1,45 @@
+"""Decoded frames for replay, kept in a scratch file and not in this process's memory."""
+
+import math
+import os
+import tempfile
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+
+class FrameFile:
+    """Each frame once, as uint8. The operating system caches as much of the file as it has room for."""
+
+    def __init__(self, shape: tuple[int, ...], folder: Path) -> None:
+        self.shape = shape
+        self._bytes = math.prod(shape)
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._rows = 0
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def reserve(self, count: int) -> int:
+        """Make room for `count` frames, and return the row of the first."""
+        self._rows += count
+        return self._rows - count
+
+    def write(self, row: int, frames: np.ndarray) -> None:
+        self._file.seek(row * self._bytes)
+        self._file.write(np.ascontiguousarray(frames, np.uint8).data)
+        self._file.flush()
+
+    def read(self, rows: np.ndarray) -> np.ndarray:
+        frames = np.empty((rows.size, *self.shape), np.uint8)
+        descriptor = self._file.fileno()
+        for frame, row in zip(frames, rows.ravel().tolist(), strict=True):
+            os.preadv(descriptor, [frame.data], row * self._bytes)
+        return frames.reshape(*rows.shape, *self.shape)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()

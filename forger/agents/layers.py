@@ -1,0 +1,69 @@
+"""The dense layer of every network: optionally noisy, optionally with a copy per item."""
+
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from forger.agents.backend import keras, tf
+
+
+class Noise(NamedTuple):
+    """Noise is an input, so a compiled graph holds no random state. `scale` is 1, or 0 to turn it off."""
+
+    seed: Any
+    scale: Any
+
+
+def he_normal(rng: np.random.Generator, gain: float = 2.0) -> Any:
+    return keras.initializers.VarianceScaling(gain, seed=int(rng.integers(2**31)))
+
+
+class Dense(keras.layers.Layer):
+    """`x W + b`, plus `((x * f(u)) Ws + bs) * f(v)` when noisy.
+
+    That is the factorised noise of Fortunato et al. (2018), fresh for each row, without a weight matrix per row.
+    With `heads`, every tensor gets a leading axis of that length and each row uses its own item's part.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        inputs: int,
+        units: int,
+        rng: np.random.Generator,
+        noisy: bool = False,
+        heads: int | None = None,
+        gain: float = 2.0,
+    ) -> None:
+        super().__init__(name=name)
+        self.heads, self.noisy, self.units = heads, noisy, units
+        lead = () if heads is None else (heads,)
+
+        def tensors(prefix: str) -> tuple[Any, Any]:
+            initial = he_normal(rng, gain * (heads or 1))  # Keras counts the heads into the fan-in
+            return (
+                self.add_weight((*lead, inputs, units), initial, name=f"{prefix}kernel"),
+                self.add_weight((*lead, units), "zeros", name=f"{prefix}bias"),
+            )
+
+        self.kernel, self.bias = tensors("")
+        if noisy:
+            self.noise_kernel, self.noise_bias = tensors("noise_")
+        self.built = True
+
+    def call(self, x: Any, *, items: Any = None, noise: Noise | None = None) -> Any:
+        y = self._affine(x, self.kernel, self.bias, items)
+        if not self.noisy or noise is None:
+            return y
+        seed = tf.bitwise.bitwise_xor(noise.seed, [0, zlib.crc32(self.name.encode()) >> 1])
+        z = tf.random.stateless_normal([tf.shape(x)[0], x.shape[1] + self.units], seed)
+        u, v = tf.split(tf.sign(z) * tf.sqrt(tf.abs(z)), [x.shape[1], self.units], axis=1)
+        return y + noise.scale * v * self._affine(x * u, self.noise_kernel, self.noise_bias, items)
+
+    def _affine(self, x: Any, kernel: Any, bias: Any, items: Any) -> Any:
+        if self.heads is None:
+            flat = tf.reshape(x, [-1, x.shape[-1]]) @ kernel + bias
+            return tf.reshape(flat, [-1, *x.shape[1:-1], self.units])
+        every_head = tf.einsum("bi,hiu->bhu", x, kernel) + bias
+        return tf.reduce_sum(every_head * tf.one_hot(items, self.heads)[:, :, None], axis=1)

@@ -1,0 +1,30 @@
+"""The DQfD losses (Hester et al., 2018) as pure functions of arrays, one value per row."""
+
+from typing import Any
+
+from forger.agents.backend import tf
+
+
+def pick(q: Any, actions: Any) -> Any:
+    return tf.reduce_sum(q * tf.one_hot(actions, q.shape[-1]), axis=-1)
+
+
+def double_q_target(reward: Any, discount: Any, online_next: Any, target_next: Any) -> Any:
+    """The online network chooses and the target network values. A terminal state has a discount of 0."""
+    return tf.stop_gradient(reward + discount * pick(target_next, tf.argmax(online_next, axis=-1)))
+
+
+def huber(error: Any, delta: float) -> Any:
+    size = tf.abs(error)
+    return tf.where(size < delta, error**2 / 2, delta * (size - delta / 2))
+
+
+def hinge_margin(q: Any, actions: Any, margin: float) -> Any:
+    """How far the demonstrated action is from leading every other by `margin`."""
+    handicap = margin * (1 - tf.one_hot(actions, q.shape[-1]))
+    return tf.reduce_max(q + handicap, axis=-1) - pick(q, actions)
+
+
+def soft_margin(q: Any, actions: Any, temperature: float) -> Any:
+    """The cross-entropy of the demonstrated action under softmax(Q / temperature)."""
+    return -pick(tf.nn.log_softmax(q / temperature), actions)

@@ -1,0 +1,128 @@
+"""A trained agent on disk: HDF5 tensors and a JSON manifest. No pickle, no code, no TensorFlow."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from forger.agents.preprocess import Preprocessing
+from forger.chains.chain import Chain
+from forger.chains.forms import chain_from_data, to_tokens
+from forger.chains.rules import Rules, rules_from_data
+from forger.errors import ForgerError
+from forger.files import replacing, require_version
+from forger.settings import ControlSettings, NetworkSettings, WorldSettings
+from forger.worlds import world_kind
+
+FORMAT, VERSION = "forger-weights", 1
+MANIFEST = "manifest.json"
+_WORLD_KEYS = ("name", "id", "max_steps", "gather_patience", "make_patience", "rut_penalty")
+Tensors = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Everything that an agent needs to play. `trunk` is empty where each item has a network of its own.
+
+    `training` is for the report: loss curves, and how long the demonstrations took over each item.
+    """
+
+    world: WorldSettings
+    network: NetworkSettings
+    control: ControlSettings
+    chain: Chain
+    rules: Rules
+    trunk: Tensors = field(default_factory=dict)
+    items: dict[str, Tensors] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(self.world.frame_skip, self.world.frame_stack)
+
+
+def save_weights(weights: Weights, folder: Path) -> None:
+    kind = world_kind(weights.world.name)
+    with replacing(folder) as draft:
+        draft.mkdir()
+        # An item's name comes from a user's rules, so only its harmless letters go into a path.
+        files = {
+            item: _write_tensors(tensors, draft / f"{number:02d}-{re.sub(r'[^A-Za-z0-9_]', '_', item)[:60]}.h5")
+            for number, (item, tensors) in enumerate(weights.items.items())
+        }
+        manifest = {
+            "format": FORMAT,
+            "version": VERSION,
+            "world": {key: getattr(weights.world, key) for key in _WORLD_KEYS},
+            "actions": kind.actions,
+            "preprocessing": {"frame_shape": kind.frame_shape, **asdict(weights.preprocessing)},
+            "network": asdict(weights.network),
+            "control": asdict(weights.control),
+            "chain": to_tokens(weights.chain),
+            "rules": weights.rules.to_data(),
+            "trunk": _write_tensors(weights.trunk, draft / "trunk.h5") if weights.trunk else None,
+            "items": files,
+            "training": weights.training,
+        }
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+def read_weights(folder: Path) -> Weights:
+    path = folder / MANIFEST
+    if not path.is_file():
+        inside = folder / "weights"
+        fix = f"Did you mean {inside}?" if (inside / MANIFEST).is_file() else "Train some with 'forger run'."
+        raise ForgerError(f"There are no weights in {folder}: it has no {MANIFEST}. {fix}")
+    try:
+        manifest = json.loads(path.read_bytes())
+        if manifest["format"] != FORMAT:
+            raise ValueError("not forger's manifest")
+        require_version(manifest["version"], VERSION, str(folder))
+        frames, rules = manifest["preprocessing"], rules_from_data(manifest["rules"], str(path))
+        world = WorldSettings(**manifest["world"], frame_skip=frames["skip"], frame_stack=frames["stack"])
+        kind = world_kind(world.name)
+        for what, theirs, ours in (
+            ("actions", manifest["actions"], kind.actions),
+            ("frames of shape", frames["frame_shape"], kind.frame_shape),
+        ):
+            if tuple(theirs) != ours:
+                raise ForgerError(f"{folder} is for {what} {theirs}, but {kind.name} has {list(ours)}. Train again.")
+        return Weights(
+            world,
+            NetworkSettings(**manifest["network"]),
+            ControlSettings(**manifest["control"]),
+            chain_from_data(manifest["chain"], rules, str(path)),
+            rules,
+            _read_tensors(folder, manifest["trunk"], "the trunk") if manifest["trunk"] else {},
+            {item: _read_tensors(folder, entry, item) for item, entry in manifest["items"].items()},
+            manifest["training"],
+        )
+    except (AttributeError, KeyError, OSError, TypeError, ValueError) as error:
+        raise ForgerError(f"{path} is damaged ({error!r}). Copy the weights again.") from error
+
+
+def _write_tensors(tensors: Tensors, path: Path) -> dict[str, str]:
+    with h5py.File(path, "w") as file:
+        for name, tensor in sorted(tensors.items()):
+            file.create_dataset(name, data=tensor, track_times=False)
+    return {"file": path.name, "sha256": _checksum(path)}
+
+
+def _read_tensors(folder: Path, entry: dict[str, str], owner: str) -> Tensors:
+    path = folder / Path(entry["file"]).name
+    if not path.is_file():
+        raise ForgerError(f"The weights of {owner} are missing: there is no {path}. Copy the whole folder again.")
+    if _checksum(path) != entry["sha256"]:
+        raise ForgerError(f"The weights of {owner} are damaged: {path} fails its checksum. Copy the folder again.")
+    with h5py.File(path, "r") as file:
+        return {name: dataset[()] for name, dataset in file.items()}
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
