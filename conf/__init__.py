@@ -1,0 +1,1 @@
+"""Hydra config groups. Installed as `forger.conf`."""

@@ -1,0 +1,3 @@
+name: minerl_dqfd
+shared: false
+noisy: true

@@ -1,0 +1,3 @@
+name: tf1_minerl_dqfd
+shared: false
+noisy: true

@@ -1,0 +1,8 @@
+name: minerl
+id: MineRLObtainDiamond-v0
+max_steps: 18000
+frame_skip: 4
+frame_stack: 2
+gather_patience: 2400
+make_patience: 60
+rut_penalty: 0.0  # breaking a block takes many repeats of one action

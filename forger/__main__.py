@@ -1,0 +1,5 @@
+import sys
+
+from forger.cli import main
+
+sys.exit(main())

@@ -1,0 +1,92 @@
+"""The `forger` command."""
+
+import dataclasses
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from forger import console
+from forger.chains.check import Verdict
+from forger.commands import COMMANDS, Command
+from forger.config import GROUPS, choices_of, keys_of, parse_overrides, value_of
+from forger.errors import ForgerError, unknown
+
+OK, FAULT_FOUND, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+_HELP_FLAGS, _MULTIRUN_FLAGS = {"-h", "--help"}, {"-m", "--multirun"}
+_USAGE = "Usage: forger {} [key=value ...] [--help] [--cfg job] [--multirun]"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except ForgerError as error:
+        console.say(f"Error: {error}", "red", stderr=True)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        console.say("Interrupted.", stderr=True)
+        return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if not arguments or arguments[0] in _HELP_FLAGS:
+        console.say(f"Learn long skill chains from demonstrations.\n\n{_USAGE.format('COMMAND')}")
+        console.table(["Command", "What it does"], [[name, command.summary] for name, command in COMMANDS.items()])
+        return OK
+    name, *arguments = arguments
+    if name == "--version":
+        console.say(f"forger {metadata.version('forger-rl')}")
+        return OK
+    if name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    command = COMMANDS[name]
+    if _HELP_FLAGS.intersection(arguments):
+        _print_help(name, command)
+        return OK
+    show_only, sweep = _take_cfg_flag(arguments), bool(_MULTIRUN_FLAGS.intersection(arguments))
+    overrides = [argument for argument in arguments if argument not in _MULTIRUN_FLAGS]
+    jobs = [command.configure(keys) for keys in parse_overrides(command.schema, overrides, sweep)]
+    status = OK
+    for number, settings in enumerate(jobs):
+        if sweep and hasattr(settings, "run_dir"):
+            settings.run_dir = str(Path(settings.run_dir or "runs/multirun") / str(number))
+        if show_only:
+            print(yaml.safe_dump(dataclasses.asdict(settings), sort_keys=False), end="")
+            continue
+        if sweep:
+            console.say(f"Job {number + 1} of {len(jobs)}", "bold")
+        result = command.execute(settings)
+        if isinstance(result, Verdict) and not result.ok:
+            status = FAULT_FOUND
+    return status
+
+
+def _take_cfg_flag(arguments: list[str]) -> bool:
+    for flag in (["--cfg", "job"], ["-c", "job"], ["--cfg=job"]):
+        for start in range(len(arguments)):
+            if arguments[start : start + len(flag)] == flag:
+                del arguments[start : start + len(flag)]
+                return True
+    return False
+
+
+def _print_help(name: str, command: Command) -> None:
+    defaults, keys = command.configure({}), keys_of(command.schema)
+    console.say(f"{command.summary}\n\n{_USAGE.format(name)}\n")
+    for group in ("recipe", *GROUPS):
+        if hasattr(defaults, group):
+            console.say(f"  {group}={' | '.join(choices_of(group))}")
+
+    def row(key: str) -> list[Any]:
+        value, rule = value_of(defaults, key), keys[key].metadata
+        choices = f" ({' | '.join(rule['choices'])})" if "choices" in rule else ""
+        return [key, "" if value is None else value, rule["about"] + choices]
+
+    console.table(["Key", "Default", "Meaning"], [row(key) for key in sorted(keys, key=lambda key: "." in key)])

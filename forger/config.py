@@ -1,0 +1,175 @@
+"""Compose a command's typed settings with Hydra, from the defaults, the config groups, a recipe and the user's keys."""
+
+import dataclasses
+import itertools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import Field
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from forger.errors import ForgerError, unknown
+from forger.files import packaged, read_document
+
+GROUPS = ("world", "network", "learner", "workers")
+_DEFAULT_CHOICES = {"world": "crafter", "network": "tiles", "learner": "default", "workers": "local"}
+_CHOICES_FOR_WORLD = {"minerl": {"network": "minerl_dqfd", "learner": "paper"}}
+
+
+def keys_of(schema: Any, prefix: str = "") -> dict[str, Field[Any]]:
+    """Every setting by its dotted name."""
+    found: dict[str, Field[Any]] = {}
+    for spec in dataclasses.fields(schema):
+        if dataclasses.is_dataclass(spec.type):
+            found |= keys_of(spec.type, f"{prefix}{spec.name}.")
+        else:
+            found[prefix + spec.name] = spec
+    return found
+
+
+def choices_of(group: str) -> list[str]:
+    folder = packaged("recipes") if group == "recipe" else packaged("conf") / group
+    return sorted(path.stem for path in folder.glob("*.yaml"))
+
+
+def parse_overrides(schema: type, arguments: Sequence[str], sweep: bool = False) -> Iterator[dict[str, Any]]:
+    """The keys of each job that `key=value` arguments ask for. Without `sweep` there is one job."""
+    known = keys_of(schema)
+    options: dict[str, list[Any]] = {}
+    for argument in arguments:
+        name, equals, text = argument.partition("=")
+        name = name.lstrip("+")
+        if not equals:
+            raise ForgerError(f"{argument!r} is not a key=value pair. See --help for the keys.")
+        if name in known and known[name].metadata.get("text"):
+            # Hydra's grammar would reject a path with a space, an accent or a bracket.
+            is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+            words = [text[1:-1]] if is_quoted else text.split(",") if sweep else [text]
+            options[name] = [None if word == "null" else word for word in words]
+            continue
+        try:
+            override = OverridesParser.create().parse_override(f"key={text}")
+            options[name] = list(override.sweep_iterator()) if override.is_sweep_override() else [override.value()]
+        except HydraException as error:
+            raise ForgerError(f"Can't read {argument!r}: {str(error).splitlines()[0]}. See --help.") from error
+        if len(options[name]) > 1 and not sweep:
+            raise ForgerError(f"{argument} gives several values. Write a list as {name}=[{text}], or add --multirun.")
+    for values in itertools.product(*options.values()):
+        yield dict(zip(options, values, strict=True))
+
+
+def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> Any:
+    """The settings for `keys`, which are dotted or nested. `inherited` sections stand in for the defaults."""
+    known, inherited = keys_of(schema), inherited or {}
+    chosen, values = _sort_keys(schema, keys)
+    recipe = _read_recipe(values.get("recipe") or schema.recipe) if "recipe" in known else {}
+    recipe_choices, recipe_values = _sort_keys(schema, recipe)
+    # Choosing a group on the command line also sets aside the recipe's changes to it.
+    replaced = {
+        group for group, choice in chosen.items() if choice != recipe_choices.get(group, _DEFAULT_CHOICES[group])
+    }
+    values = {name: value for name, value in recipe_values.items() if name.split(".")[0] not in replaced} | values
+    chosen = recipe_choices | chosen
+    world = chosen.get("world") or values.get("world.name") or inherited.get("world", {}).get("name", "crafter")
+    choices = _DEFAULT_CHOICES | {"world": world} | _CHOICES_FOR_WORLD.get(world, {}) | chosen
+    if inherited.get("world", {}).get("name", world) != world:
+        inherited = {}
+
+    groups = [group for group in GROUPS if group in schema.__dataclass_fields__]
+    for group in groups:
+        if choices[group] not in choices_of(group):
+            raise unknown(group, choices[group], choices_of(group))
+    store = ConfigStore.instance()
+    store.store("forger_schema", schema)
+    store.store(
+        "forger_job", {"defaults": ["forger_schema", *({g: choices[g]} for g in groups), "_self_"], **inherited}
+    )
+    with hydra.initialize_config_module("forger.conf", version_base="1.3"):
+        config = hydra.compose("forger_job")
+    OmegaConf.set_struct(config, False)  # keys were checked above, and item_updates takes any
+
+    texts = {name: value for name, value in values.items() if name in known and known[name].metadata.get("text")}
+    for name in values.keys() - texts:
+        try:
+            OmegaConf.update(config, name, values[name])
+            OmegaConf.select(config, name, throw_on_missing=True)
+        except (OmegaConfBaseException, ValueError) as error:
+            raise ForgerError(f"{name}={values[name]} doesn't fit: {str(error).splitlines()[0]}.") from error
+    settings = OmegaConf.to_object(config)
+    for name, value in texts.items():  # set last, so that "${" in a path is no interpolation
+        setattr(*_locate(settings, name), _as_text(name, value, known[name]))
+    for name, spec in known.items():
+        _validate(name, getattr(*_locate(settings, name)), spec.metadata)
+    return settings
+
+
+def value_of(settings: Any, name: str) -> Any:
+    return getattr(*_locate(settings, name))
+
+
+def _sort_keys(schema: type, keys: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:
+    """Choices of config groups, and values by dotted name."""
+    known = keys_of(schema)
+    sections = {name.rpartition(".")[0] for name in known} - {""}
+    chosen, values = {}, {}
+    pending = [(str(name), value) for name, value in keys.items()]
+    for name, value in pending:
+        if name in sections and isinstance(value, Mapping):
+            pending += [(f"{name}.{inner}", part) for inner, part in value.items()]
+        elif name == "workers" and name in sections and isinstance(value, int):
+            values["workers.count"] = value
+        elif name == "control" and name in sections:
+            values["control.mode"] = value
+        elif name in sections and name in GROUPS:
+            chosen[name] = str(value)
+        elif name in known or ((parent := name.rpartition(".")[0]) in known and known[parent].default_factory is dict):
+            values[name] = value
+        else:
+            longer = [key for key in known if key.endswith(f".{name}")]
+            if longer:
+                raise ForgerError(f"unknown key {name!r}. Did you mean {' or '.join(map(repr, longer))}?")
+            top_level = {key.split(".")[0] for key in known}
+            raise unknown("key", name, known if "." in name or name in sections else top_level)
+    return chosen, values
+
+
+def _read_recipe(name: str | os.PathLike[str]) -> dict[str, Any]:
+    path = Path(name).expanduser()
+    if not path.is_file():
+        if str(name) not in choices_of("recipe"):
+            raise unknown("recipe", str(name), choices_of("recipe"))
+        path = packaged("recipes") / f"{name}.yaml"
+    recipe = read_document(path)
+    if not isinstance(recipe, dict):
+        raise ForgerError(f"{path} is no recipe. Write it as 'key: value' lines, with the keys of 'forger run --help'.")
+    return recipe
+
+
+def _locate(settings: Any, name: str) -> tuple[Any, str]:
+    section, _, key = name.rpartition(".")
+    return getattr(settings, section) if section else settings, key
+
+
+def _as_text(name: str, value: Any, spec: Field[Any]) -> str | None:
+    if value is None and spec.default is None:
+        return None
+    if not isinstance(value, str | os.PathLike) or not str(value):
+        raise ForgerError(f"{name} needs a value: {spec.metadata['about']}.")
+    return os.path.expanduser(value) if spec.metadata.get("path") else str(value)  # noqa: PTH111
+
+
+def _validate(name: str, value: Any, rule: Mapping[str, Any]) -> None:
+    if value is None:
+        return
+    if "choices" in rule and value not in rule["choices"]:
+        raise unknown(f"value of {name}", value, rule["choices"])
+    if "low" in rule and not rule["low"] <= value <= rule.get("high", 10**15):
+        upper = f" to {rule['high']}" if "high" in rule else " up"
+        raise ForgerError(f"{name}={value} is out of range. Give a number from {rule['low']}{upper}.")

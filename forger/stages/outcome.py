@@ -1,0 +1,72 @@
+"""What happened in an episode."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from forger.chains.chain import Subtask
+from forger.worlds.protocol import Step
+
+GOAL = "goal"
+_MOST_CLIP_FRAMES = 600
+
+
+@dataclass
+class Attempt:
+    """One unbroken turn of a sub-agent. `longest_rut` counts frames of one action with no gain."""
+
+    item: str
+    frames: int = 0
+    succeeded: bool = False
+    longest_rut: int = 0
+
+
+@dataclass
+class Outcome:
+    """`reached` has the frame at which each item's count first rose."""
+
+    seed: int
+    steps: int = 0
+    reward: float = 0.0
+    ending: str = ""
+    reached: dict[str, int] = field(default_factory=dict)
+    attempts: list[Attempt] = field(default_factory=list)
+    _move: int | None = None
+    _rut: int = 0
+
+    @property
+    def last_subtask(self) -> str | None:
+        return self.attempts[-1].item if self.attempts else None
+
+    def note(self, subtask: Subtask, move: int | None, before: Step, after: Step) -> None:
+        """Count one frame, which belongs to the last attempt."""
+        self.steps += 1
+        self.reward += after.reward
+        gained = [item for item, count in after.inventory.items() if count > before.inventory.get(item, 0)]
+        for item in gained:
+            self.reached.setdefault(item, self.steps)
+        attempt = self.attempts[-1]
+        repeats = attempt.frames and move is not None and move == self._move and not gained
+        self._move, self._rut = move, self._rut + 1 if repeats else 1
+        attempt.frames += 1
+        attempt.longest_rut = max(attempt.longest_rut, self._rut)
+        attempt.succeeded = after.inventory.get(subtask.item, 0) >= subtask.count
+
+
+@dataclass
+class Clip:
+    """An episode's frames as (frame number, image, caption), thinned evenly when there are too many."""
+
+    frames: list[tuple[int, np.ndarray, str]] = field(default_factory=list)
+    _seen: int = 0
+    _stride: int = 1
+
+    def add(self, image: np.ndarray, caption: str) -> None:
+        if self._seen % self._stride == 0:
+            self.frames.append((self._seen, image, caption))
+        if len(self.frames) > _MOST_CLIP_FRAMES:
+            self.frames, self._stride = self.frames[::2], 2 * self._stride
+        self._seen += 1
+
+    def finish(self, image: np.ndarray, caption: str) -> None:
+        self.frames.append((self._seen, image, caption))

@@ -1,0 +1,77 @@
+"""report.html: one file, with its pictures and videos inside."""
+
+import base64
+import io
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from forger.agents.weights import Weights
+from forger.files import write_text
+from forger.stages.outcome import GOAL, Clip, Outcome
+from forger.stages.scores import RUT_ACTIONS, score_subagents
+from forger.stages.video import to_mp4
+
+_METRICS = {
+    "td_loss": "TD loss (1-step + n-step)",
+    "margin_loss": "Margin loss",
+    "agreement": "Agreement with demonstrations",
+    "q": "Mean Q",
+}
+
+
+def write_report(
+    path: Path,
+    summary: Mapping[str, Any],
+    outcomes: Sequence[Outcome],
+    best_and_worst: Sequence[tuple[Outcome, Clip]],
+    weights: Weights,
+) -> None:
+    endings = Counter((o.last_subtask, o.ending) for o in outcomes if o.ending != GOAL)
+    subagents = score_subagents(outcomes, weights)
+    in_chain = [score for score in subagents if score.item in summary["items"] and score.success < 1]
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("forger.stages", ""), autoescape=True)
+    templates.filters["percent"] = "{:.0%}".format
+    page = templates.get_template("report.html").render(
+        summary=summary,
+        chain=weights.chain,
+        gathered=weights.rules.gather,
+        finished=len(outcomes) - endings.total(),
+        endings=endings,
+        causes=[cause for cause, _ in Counter(cause for _, cause in endings.elements()).most_common()],
+        subagents=subagents,
+        weakest=min(in_chain, key=lambda score: score.success, default=None),
+        rut_actions=RUT_ACTIONS,
+        curves=_data_url("image/svg+xml", _plot(curves)) if (curves := weights.training.get("pretrain")) else None,
+        videos=[
+            (title, outcome, _data_url("video/mp4", to_mp4(clip)))
+            for title, (outcome, clip) in zip(("A good episode", "A bad episode"), best_and_worst, strict=True)
+        ],
+    )
+    write_text(path, page)
+
+
+def _plot(curves: Mapping[str, Sequence[Mapping[str, float]]]) -> bytes:
+    with rc_context({"text.parse_math": False, "svg.hashsalt": "forger", "font.size": 9}):
+        figure = Figure((9, 5), layout="constrained")
+        for index, metric in enumerate(_METRICS, 1):
+            axes = figure.add_subplot(2, 2, index, title=_METRICS[metric], xlabel="update")
+            axes.spines[["top", "right"]].set_visible(False)
+            if metric.endswith("loss"):
+                axes.set_yscale("log")
+            for points in curves.values():
+                shown = [point for point in points if metric in point]
+                axes.plot([point["update"] for point in shown], [point[metric] for point in shown], linewidth=1.2)
+        figure.legend(axes.lines, list(curves), loc="outside right upper", frameon=False)
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
+    return buffer.getvalue()
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

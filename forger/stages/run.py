@@ -1,0 +1,98 @@
+"""Go through a recipe's stages in one folder. Run again, it skips those that are finished."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from forger import console
+from forger.chains.forms import known_name, read_chain, write_chain
+from forger.chains.rules import load_rules
+from forger.errors import ForgerError
+from forger.files import read_document, write_text
+from forger.settings import (
+    EvaluateSettings,
+    ExtractSettings,
+    ImportSettings,
+    PretrainSettings,
+    RecordSettings,
+    RunSettings,
+)
+from forger.stages.evaluate import evaluate
+from forger.stages.extract import extract
+from forger.stages.import_demos import import_demos
+from forger.stages.record import record
+from forger.worlds import world_kind
+
+_SHARED_KEYS = ("world", "network", "learner", "control", "workers", "goal", "seed")
+# Keys that don't shape the demonstrations or the weights, and so may change between runs in one folder.
+_FREE_KEYS = ("workers", "evaluate", "control", "run_dir", "recipe", "world.ports")
+
+
+def run(settings: RunSettings) -> dict[str, Any]:
+    suffix = f"-seed{settings.seed}" if settings.seed else ""
+    folder = Path(settings.run_dir or f"runs/{Path(settings.recipe).stem}{suffix}")
+    world = settings.world
+    demos, chain, weights = settings.demos or str(folder / "demos.h5"), folder / "chain.json", folder / "weights"
+    rules = load_rules(world.name, world.rules)
+    goal = known_name("item", settings.goal or rules.goal, rules.items, "goal")
+    given_chain = read_chain(settings.chain, rules) if settings.chain else None
+    if not (settings.demos or settings.source or world_kind(world.name).demonstrator):
+        raise ForgerError(
+            f"{world.name} has no scripted demonstrator. Give its recordings as source=, or a store as demos=."
+        )
+    _claim(folder, settings)
+
+    if weights.exists():
+        console.say(f"{weights} is trained already.")
+    else:
+        if settings.source and not settings.demos:
+            import_demos(ImportSettings(settings.source, demos))
+        elif not settings.demos:
+            record(_for_stage(RecordSettings, settings, settings.record, demos=demos))
+        if given_chain:
+            write_chain(given_chain, chain)
+        else:
+            extract(ExtractSettings(world, demos, goal=goal, chain=str(chain)))
+
+        from forger.stages.pretrain import pretrain  # TensorFlow takes seconds to import, so show progress first
+
+        pretrain(
+            _for_stage(
+                PretrainSettings, settings, settings.pretrain, demos=demos, chain=str(chain), run_dir=str(folder)
+            )
+        )
+
+    return evaluate(
+        _for_stage(EvaluateSettings, settings, settings.evaluate, weights=str(weights), run_dir=str(folder))
+    )
+
+
+def _for_stage(schema: Any, settings: RunSettings, own: Any, **paths: str) -> Any:
+    """A command's settings: the run's shared sections, the stage's own keys, and its files."""
+    shared = {name: getattr(settings, name) for name in _SHARED_KEYS if name in schema.__dataclass_fields__}
+    return schema(**shared, **asdict(own), **paths)
+
+
+def _claim(folder: Path, settings: RunSettings) -> None:
+    """Write config.yaml, unless the folder holds the work of a run with other settings."""
+    path, config = folder / "config.yaml", asdict(settings) | {"run_dir": None}
+    if (folder / "weights").exists() and not path.exists():
+        raise ForgerError(f"{folder} holds weights that 'forger run' didn't make. Give another run_dir=.")
+    if path.exists() and any((folder / name).exists() for name in ("demos.h5", "weights")):
+        old, new = _flatten(read_document(path)), _flatten(config)
+        changed = [key for key in new if key in old and old[key] != new[key] and not key.startswith(_FREE_KEYS)]
+        if changed:
+            changes = ", ".join(f"{key} was {old[key]} and is now {new[key]}" for key in changed)
+            raise ForgerError(
+                f"{folder} holds a run with other settings: {changes}. Give another run_dir=, or delete it."
+            )
+    write_text(path, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+
+
+def _flatten(config: Any) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in config.items() if isinstance(config, dict) else ():
+        flat |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
+    return flat

@@ -1,0 +1,79 @@
+"""From episodes to figures: what evaluation.json holds, and how each sub-agent fared."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean, median
+from typing import Any
+
+from scipy.stats import binomtest
+
+from forger.agents.weights import Weights
+from forger.chains.chain import items_of
+from forger.chains.forms import to_tokens
+from forger.stages.outcome import Outcome
+
+VERSION = 1
+# One action this many times over with no gain, in this share of attempts, is an agent that has stopped trying.
+RUT_ACTIONS, RUT_SHARE = 60, 0.2
+
+
+def summarise(outcomes: Sequence[Outcome], weights: Weights) -> dict[str, Any]:
+    items = items_of(weights.chain)
+    return {
+        "format": "forger-evaluation",
+        "version": VERSION,
+        "world": weights.world.name,
+        "max_steps": weights.world.max_steps,
+        "control": asdict(weights.control),
+        "chain": to_tokens(weights.chain),
+        "mean_reward": round(fmean(outcome.reward for outcome in outcomes), 6),
+        "items": {item: rate(sum(item in outcome.reached for outcome in outcomes), len(outcomes)) for item in items},
+        "episodes": [
+            {
+                "seed": outcome.seed,
+                "steps": outcome.steps,
+                "reward": round(outcome.reward, 6),
+                "items": [item for item in outcome.reached if item in items],
+                "ending": outcome.ending,
+                "last_subtask": outcome.last_subtask,
+            }
+            for outcome in outcomes
+        ],
+    }
+
+
+def rate(count: int, total: int) -> dict[str, Any]:
+    """A share with its 95% Wilson interval."""
+    interval = binomtest(count, total).proportion_ci(method="wilson")
+    return {"count": count, "rate": count / total, "interval": [round(float(bound), 4) for bound in interval]}
+
+
+@dataclass(frozen=True)
+class SubAgentScore:
+    """A sub-agent's record from the states that play really handed it.
+
+    `success` is the share of the episodes that gave it a turn in which it reached its level.
+    """
+
+    item: str
+    episodes: int
+    success: float
+    frames: float | None
+    demo_frames: float | None
+    in_a_rut: bool
+
+
+def score_subagents(outcomes: Sequence[Outcome], weights: Weights) -> list[SubAgentScore]:
+    scores = []
+    for item in [*items_of(weights.chain), *weights.rules.needs]:
+        turns = [mine for outcome in outcomes if (mine := [a for a in outcome.attempts if a.item == item])]
+        if not turns:
+            continue
+        firsts = [next((i for i, attempt in enumerate(mine) if attempt.succeeded), None) for mine in turns]
+        times = [sum(a.frames for a in mine[: i + 1]) for mine, i in zip(turns, firsts, strict=True) if i is not None]
+        rut_frames = RUT_ACTIONS * weights.world.frame_skip
+        ruts = sum(any(attempt.longest_rut >= rut_frames for attempt in mine) for mine in turns)
+        demo_frames = weights.training.get("demo_frames", {}).get(item)
+        success, frames = len(times) / len(turns), median(times) if times else None
+        scores.append(SubAgentScore(item, len(turns), success, frames, demo_frames, ruts >= RUT_SHARE * len(turns)))
+    return scores

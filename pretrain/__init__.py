@@ -1,0 +1,1 @@
+"""Recipes for `forger run`. Installed as `forger.recipes`."""

@@ -1,0 +1,10 @@
+# The chain to a diamond on MineRLObtainDiamond-v0, with the paper's network and settings.
+# forger run recipe=minerl-diamond source=FOLDER_OF_THE_ZIPS
+world: minerl
+network: minerl_dqfd
+learner: paper
+control: {temperature: 0.0, epsilon: 0.01}
+goal: diamond
+pretrain:
+  item_updates: {log: 150000, cobblestone: 50000, iron_ore: 50000, diamond: 50000}
+evaluate: {episodes: 1000}

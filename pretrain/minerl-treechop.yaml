@@ -1,0 +1,11 @@
+# One flat agent on MineRLTreechop-v0, with the paper's network and settings.
+# forger run recipe=minerl-treechop source=MineRLTreechop-v0.zip
+world: minerl
+world.id: MineRLTreechop-v0
+world.max_steps: 8000
+network: tf1_minerl_dqfd
+learner: paper
+control: {mode: strict, temperature: 0.0, epsilon: 0.01}
+chain: minerl-treechop
+pretrain: {updates: 100000}
+evaluate: {episodes: 100}
