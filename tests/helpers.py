@@ -1,0 +1,39 @@
+"""Small things to build tests from."""
+
+import numpy as np
+
+from forger.agents.weights import Weights
+from forger.chains.forms import chain_from_data
+from forger.chains.rules import load_rules
+from forger.demos.trajectory import Trajectory
+from forger.settings import ControlSettings, NetworkSettings, WorldSettings
+
+
+def chain_of(text, rules):
+    return chain_from_data(text.split(), rules, "test")
+
+
+def numbered_frames(count):
+    """Frame t is filled with t."""
+    return np.broadcast_to(np.arange(count, dtype=np.uint8)[:, None, None, None], (count, 64, 64, 3)).copy()
+
+
+def trajectory(name="demo", terminal=False, commands=(), actions=None, **inventory):
+    steps = len(next(iter(inventory.values()))) - 1
+    return Trajectory(
+        name,
+        numbered_frames(steps + 1),
+        {item: np.array(counts) for item, counts in inventory.items()},
+        np.arange(steps) % 5 if actions is None else np.array(actions),
+        np.zeros(steps),
+        commands,
+        terminal,
+    )
+
+
+def blank_weights(chain="wood:1", world=None, control=None, **network):
+    """Weights with no tensors yet, for a small network."""
+    world = world or WorldSettings()
+    rules = load_rules(world.name)
+    settings = NetworkSettings(**{"channels": 8, "hidden": 16} | network)
+    return Weights(world, settings, control or ControlSettings(), chain_of(chain, rules), rules)

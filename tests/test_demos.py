@@ -1,0 +1,77 @@
+import h5py
+import numpy as np
+import pytest
+from helpers import chain_of, trajectory
+
+import forger
+from forger.chains.chain import Command
+from forger.demos.slices import Slice, cut_slices
+from forger.demos.store import appending
+from forger.errors import ForgerError
+
+
+def write(path, *episodes, world="crafter"):
+    with appending(path, world, ["noop"]) as store:
+        for episode in episodes:
+            store.add(episode)
+    return path
+
+
+def test_a_store_gives_back_what_was_written_and_leaves_frames_on_disk(tmp_path):
+    demo = trajectory(
+        "a/../é", terminal=True, commands=[(1, Command("place", "table"))], wood=[0, 1, 2], drink=[9, 9, 8]
+    )
+    back = forger.read_demos(write(tmp_path / "d.h5", demo))[0]
+    assert isinstance(back.images, h5py.Dataset)
+    assert back.images.compression and back.images.chunks
+    assert np.array_equal(back.images, demo.images)
+    assert {item: counts.tolist() for item, counts in back.inventory.items()} == {"wood": [0, 1, 2], "drink": [9, 9, 8]}
+    assert (back.name, back.terminal, back.commands, back.actions.tolist()) == ("a/../é", True, demo.commands, [0, 1])
+
+
+def test_ctrl_c_keeps_finished_episodes_and_a_failure_keeps_the_old_store(tmp_path):
+    path = write(tmp_path / "d.h5", trajectory("first", wood=[0, 1]))
+    for name, error in (("second", KeyboardInterrupt), ("third", OSError)):
+        with pytest.raises(error), appending(path, "crafter", ["noop"]) as store:
+            store.add(trajectory(name, wood=[0, 1]))
+            raise error
+    assert [demo.name for demo in forger.read_demos(path)] == ["first", "second"]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_stores_that_cannot_be_used_are_refused_by_name(tmp_path):
+    path = write(tmp_path / "d.h5", trajectory(wood=[0, 1]))
+    with pytest.raises(ForgerError, match="holds crafter episodes, not minerl"):
+        write(path, world="minerl")
+    (tmp_path / "cut.h5").write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(ForgerError, match=r"cut\.h5 is damaged"):
+        forger.read_demos(tmp_path / "cut.h5")
+    with h5py.File(path, "a") as file:
+        file.attrs["version"] = 99
+    with pytest.raises(ForgerError, match="format version 99"):
+        forger.read_demos(path)
+
+
+@pytest.fixture
+def cut(crafter_rules):
+    return lambda chain, **demo: cut_slices(trajectory(**demo), chain_of(chain, crafter_rules), crafter_rules)
+
+
+def test_a_slice_includes_its_last_gain_and_play_past_the_goal_is_left_out(cut):
+    slices = cut("wood:2 stone:1", wood=[0, 0, 1, 2, 2, 2, 2, 3], stone=[0, 0, 0, 0, 0, 1, 1, 1])
+    assert slices == [Slice("wood", 0, 3, True), Slice("stone", 3, 5, True)]
+
+
+def test_stone_dug_on_the_way_belongs_to_the_search_for_iron(cut):
+    slices = cut("stone:1 coal:1 iron:1", stone=[0, 1, 1, 2, 3, 3], coal=[0, 0, 1, 1, 1, 1], iron=[0, 0, 0, 0, 0, 1])
+    assert slices[-1] == Slice("iron", 2, 5, True)
+
+
+@pytest.mark.parametrize("died", [True, False])
+def test_a_failed_search_is_terminal_after_a_death_but_not_at_a_time_limit(cut, died):
+    assert cut("wood:1 stone:1", terminal=died, wood=[0, 1, 1, 1], stone=[0] * 4)[-1] == Slice("stone", 1, 3, died)
+
+
+def test_a_need_interrupts_a_slice(cut):
+    slices = cut("wood:1", wood=[0, 0, 0, 0, 0, 0, 1], drink=[2, 2, 1, 5, 9, 9, 9])
+    assert slices == [Slice("wood", 0, 2, False), Slice("drink", 2, 4, True), Slice("wood", 4, 6, True)]

@@ -1,0 +1,131 @@
+import logging
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from helpers import blank_weights
+
+from forger.agents.backend import tf
+from forger.agents.layers import Dense, Noise
+from forger.agents.learner import Learner, learning_rate
+from forger.agents.replay import Batch
+from forger.agents.subagents import SubAgents
+from forger.errors import ForgerError
+from forger.settings import LearnerSettings
+
+THIRTEEN = [f"item{number}" for number in range(13)]
+
+
+def random_batch(rows, head=0, seed=0):
+    rng = np.random.default_rng(seed)
+    states, ones = rng.integers(256, size=(3, rows, 64, 64, 3), dtype=np.uint8), np.ones((2, rows), np.float32)
+    actions = rng.integers(17, size=rows, dtype=np.int32)
+    return Batch(states[0], np.full(rows, head, np.int32), actions, ones[0], ones[0], states[1:], ones, 0 * ones)
+
+
+def test_the_whole_loss_by_hand():
+    # A table for a network: a state is its row number.
+    table = SimpleNamespace(
+        apply=lambda parameters, states, *_: tf.gather(parameters[0], states),
+        state_shape=(),
+        names=["table", "conv0.bias"],
+    )
+    settings = LearnerSettings(margin_loss="hinge", margin=0.4, huber_delta=0.4, l2=0.01, margin_priority=False)
+    online = [tf.constant([[1.0, 0.9], [0.0, 2.0], [3.0, 0.0]]), tf.constant([100.0])]
+    target = [tf.constant([[50.0, 50.0], [50.0, 0.4], [1.0, 50.0]])]
+    batch = Batch(
+        states=tf.constant([0, 0]),
+        heads=tf.constant([0, 0]),
+        actions=tf.constant([0, 1]),
+        expert=tf.constant([1.0, 0.0]),
+        weights=tf.constant([1.0, 0.5]),
+        next_states=tf.constant([[1, 1], [2, 2]]),
+        rewards=tf.constant([[1.0, 0.0], [1.5, 0.0]]),
+        discounts=tf.constant([[0.5, 0.0], [0.5, 0.0]]),
+    )
+    total, report = Learner.loss(SimpleNamespace(_settings=settings, _subagents=table), online, target, batch, [0] * 3)
+    # Row 0: targets 1.2 and 2.0, so Huber 0.02 + 0.32, and a hinge of 0.3.
+    # Row 1: targets 0, so Huber 0.28 twice, at half weight, and no hinge since it is no demonstration.
+    squares = 1 + 0.81 + 4 + 9  # a convolution's bias is left out
+    assert float(total) == pytest.approx((0.34 + 0.3 + 0.5 * 0.56) / 2 + 0.01 * squares)
+    assert report.errors.numpy() == pytest.approx([0.2, 0.9])
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_thirteen_items_are_traced_once(shared, caplog):
+    rng = np.random.default_rng(0)
+    with caplog.at_level(logging.WARNING):
+        subagents = SubAgents(blank_weights(shared=shared), THIRTEEN)
+        learner = Learner(subagents, LearnerSettings(target_every=2), rng)
+        for number, item in enumerate(THIRTEEN):
+            group = next(group for group in subagents.groups if item in group)
+            learner.update(group, random_batch(3 if shared and number % 2 else 2, group.index(item)), 1e-3 * number)
+            subagents.load(subagents.export())
+            states = random_batch(number * 6).states
+            assert subagents.q_values(item, states, rng if number % 2 else None).shape == (number * 6, 17)
+    assert (subagents.call.traces, learner.step.traces) == (1, 1)
+    assert "retracing" not in caplog.text
+
+
+def test_noise_is_fresh_on_every_call_and_row_and_can_be_turned_off():
+    subagents, rng = SubAgents(blank_weights(noisy=True), ["wood"]), np.random.default_rng(0)
+    states = np.zeros((2, 64, 64, 3), np.uint8)
+    noisy = np.concatenate([subagents.q_values("wood", states, rng) for _ in range(2)])
+    quiet = np.concatenate([subagents.q_values("wood", states) for _ in range(2)])
+    assert (len(np.unique(noisy, axis=0)), len(np.unique(quiet, axis=0))) == (4, 1)
+
+
+def test_a_noisy_layer_has_the_spread_of_a_noisy_weight_matrix():
+    layer = Dense("noisy", 2, 1, np.random.default_rng(0), noisy=True)
+    for tensor, value in zip(layer.weights, ([[1.0], [1.0]], [0.5], [[1.0], [2.0]], [3.0]), strict=True):
+        tensor.assign(value)
+    y = layer(tf.ones((100_000, 2)), noise=Noise(tf.constant([1, 2]), tf.ones(()))).numpy()
+    spread = np.sqrt(2 / np.pi)  # the variance of sign(z) sqrt(|z|)
+    assert y.mean() == pytest.approx(2.5, abs=0.03)
+    assert y.var() == pytest.approx(spread * (spread * (1 + 4) + 9), rel=0.02)
+
+
+@pytest.fixture(scope="module")
+def pair():
+    subagents = SubAgents(blank_weights(), ["wood", "stone"])
+    return subagents, Learner(subagents, LearnerSettings(target_every=5), np.random.default_rng(0))
+
+
+def test_updates_fit_both_the_reward_and_the_demonstrated_action(pair):
+    subagents, learner = pair
+    batch = random_batch(4)
+    for _ in range(400):
+        learner.update(("wood", "stone"), batch, 3e-3)
+    q = subagents.q_values("wood", batch.states)
+    assert q.argmax(axis=1).tolist() == batch.actions.tolist()
+    assert q.max(axis=1) == pytest.approx(1, abs=0.15)
+
+
+def test_training_one_item_alone_leaves_the_others_as_they_were(pair):
+    subagents, learner = pair
+    batch = random_batch(4, head=1, seed=1)
+    wood, stone = (subagents.q_values(item, batch.states) for item in ("wood", "stone"))
+    learner.update(("wood", "stone"), batch, 1e-2, frozen={"wood"})
+    assert np.array_equal(subagents.q_values("wood", batch.states), wood)
+    assert not np.allclose(subagents.q_values("stone", batch.states), stone)
+
+
+def test_the_target_network_stands_still_between_copies():
+    subagents = SubAgents(blank_weights(), ["wood"])
+    learner, seen = Learner(subagents, LearnerSettings(target_every=3), np.random.default_rng(0)), []
+    for _ in range(7):
+        seen.append(subagents.parameters["wood",])
+        learner.update(("wood",), random_batch(2), 1e-3)
+        assert learner._training["wood",].target is seen[(len(seen) - 1) // 3 * 3]
+    poisoned = random_batch(2)._replace(rewards=np.full((2, 2), np.nan, np.float32))
+    good = subagents.parameters["wood",]
+    with pytest.raises(ForgerError, match="stopped being finite"):
+        learner.update(("wood",), poisoned, 1e-3)
+    assert subagents.parameters["wood",] is good
+
+
+def test_the_learning_rate_warms_up_and_decays():
+    settings = LearnerSettings(learning_rate=2.0)
+    assert [learning_rate(settings, progress) for progress in (0.01, 0.5, 1)] == pytest.approx([1, 1, 0])
+    assert learning_rate(replace(settings, cosine_decay=False), 0.9) == 2.0

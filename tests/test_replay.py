@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from helpers import blank_weights, trajectory
+
+import forger
+from forger.agents.demo_buffers import load_demo_buffers
+from forger.agents.frames import FrameFile
+from forger.agents.playthrough import Playthrough
+from forger.agents.preprocess import join
+from forger.agents.priorities import Priorities
+from forger.agents.replay import Batch, Replay, _mirror
+from forger.demos.store import appending
+from forger.settings import LearnerSettings, WorldSettings
+from forger.worlds import world_kind
+
+CRAFTER = world_kind("crafter")
+
+
+@pytest.mark.parametrize(("capacity", "filled"), [(1, 1), (7, 7), (200, 200), (200, 37)])
+def test_rows_are_drawn_in_proportion_to_their_priority(capacity, filled):
+    rng = np.random.default_rng(0)
+    errors, priorities = rng.normal(size=filled) * 3, Priorities(capacity, exponent=0.6, floor=0.5)
+    priorities.add(np.arange(filled))
+    priorities.update(np.arange(filled), errors)
+    expected = (abs(errors) + 0.5) ** 0.6
+    drawn = np.concatenate([priorities.sample(64, rng, 0.4)[0] for _ in range(2000)])
+    assert drawn.max() == filled - 1
+    assert np.bincount(drawn) / len(drawn) == pytest.approx(expected / expected.sum(), rel=0.2)
+
+
+def test_importance_weights_and_new_rows():
+    priorities = Priorities(3, exponent=0.5, floor=1.0)
+    priorities.update(np.array([0, 1]), np.array([0.0, -15.0]))  # priorities 1 and 4
+    priorities.add(np.array([2]))  # the largest error so far, to the power 0.5
+    rows, weights = priorities.sample(100, np.random.default_rng(0), importance=0.5)
+    assert dict(zip(rows.tolist(), weights, strict=True)) == pytest.approx({0: 1.0, 1: 0.5, 2: 15**-0.25})
+
+
+@pytest.fixture
+def load(tmp_path):
+    with FrameFile(CRAFTER.frame_shape, tmp_path) as frames:
+
+        def load(demo, weights, settings):
+            with appending(tmp_path / "d.h5", "crafter", CRAFTER.actions) as store:
+                store.add(demo)
+            return load_demo_buffers(forger.read_demos(tmp_path / "d.h5"), weights, settings, frames).buffers, frames
+
+        yield load
+
+
+def test_borrowed_rows_pay_nothing_and_are_no_examples(load):
+    settings = LearnerSettings(batch_size=400, td_share=1, augmentation=0.25, mirror=False)
+    demo = trajectory(wood=[0, 1, 2, 3, 3, 3, 3], stone=[0, 0, 0, 0, 1, 2, 3])  # every step pays its own item
+    buffers, frames = load(demo, blank_weights("wood:3 stone:3"), settings)
+    batch, _ = Replay(buffers, frames, CRAFTER, settings).sample(("wood", "stone"), ["stone"], np.random.default_rng(0))
+    own = batch.states[:, 0, 0, 0] >= 3
+    assert set(batch.heads) == {1}
+    assert own.mean() == pytest.approx(0.75, abs=0.06)
+    assert batch.expert.tolist() == own.tolist() == batch.rewards[0].tolist()
+    assert not batch.rewards[:, ~own].any()
+
+
+def test_items_share_a_batch_by_the_square_root_of_their_data(load):
+    settings = LearnerSettings(batch_size=2000, mirror=False)
+    demo = trajectory(wood=[0] * 36 + [1] * 5, stone=[0] * 40 + [1])
+    buffers, frames = load(demo, blank_weights("wood:1 stone:1"), settings)
+    items = ("wood", "stone")
+    batch, _ = Replay(buffers, frames, CRAFTER, settings).sample(items, items, np.random.default_rng(0))
+    assert np.mean(batch.heads == 0) == pytest.approx(6 / 8, abs=0.03)
+    assert batch.next_states.shape[:2] == (2, 250)
+
+
+@pytest.mark.parametrize(("skip", "stack"), [(1, 1), (4, 2), (2, 4)])
+def test_demonstrations_and_play_give_the_same_states(load, skip, stack):
+    weights = blank_weights("wood:3 wood_pickaxe:1", WorldSettings(frame_skip=skip, frame_stack=stack))
+    demo = trajectory(wood=[0] * 11 + [3] * 9 + [0], wood_pickaxe=[0] * 20 + [1])
+    buffers, frames = load(demo, weights, LearnerSettings())
+    learned = [join(frames.read(buffers[item].transitions["frames"][:, 0])) for item in ("wood", "wood_pickaxe")]
+
+    class NoSubAgents:
+        items = ()
+
+    player, played = Playthrough(weights, NoSubAgents(), weights.control, np.random.default_rng(0)), []
+    for t in range(len(demo)):
+        player.act(demo.images[t], {item: counts[t] for item, counts in demo.inventory.items()})
+        played.append(player.state())
+    assert np.array_equal(np.concatenate(learned), played)
+    assert played[19][0, 0, ::3].tolist() == [max(11, 19 - skip * age) for age in reversed(range(stack))]
+
+
+def test_a_mirror_flips_the_map_and_the_action_together_and_leaves_the_inventory():
+    states = np.zeros((64, 64, 64, 3), np.uint8)
+    states[:, 0, 0] = states[:, 60, 0] = 1, 2, 3
+    left, up = CRAFTER.actions.index("move_left"), CRAFTER.actions.index("move_up")
+    actions = np.array([left, up] * 32)
+    batch = Batch(states, None, actions, None, None, np.stack([states[:8]] * 2), None, None)
+    _mirror(batch, CRAFTER, np.random.default_rng(0))
+    corners = [tuple(np.argwhere(state[:49, :, 0])[0]) for state in states]
+    assert set(corners) == {(0, 0), (0, 62), (48, 0), (48, 62)}
+    for row, (y, x) in enumerate(corners):
+        towards_the_mark = ("move_down" if y else "move_up") if row % 2 else ("move_right" if x else "move_left")
+        assert CRAFTER.actions[actions[row]] == towards_the_mark
+        assert states[row, y, x].tolist() == states[row, 60, 0].tolist() == [1, 2, 3]
+    assert np.array_equal(batch.next_states[1], states[:8])
