@@ -17,14 +17,19 @@ if TYPE_CHECKING:
     from forger.chains.extract import Extraction
     from forger.demos.store import Demos
     from forger.files import PathLike
+    from forger.stages.doctor import Finding
 
 
 def load(weights: PathLike, chain: PathLike | None = None) -> Agent:
-    """The agent in a weights folder. `chain` replaces its own; a folder in the original's layout has none."""
+    """The agent in a folder, a zip or a wandb artifact, or the ready-made "crafter-pretrained".
+
+    `chain` replaces the agent's own. Weights in the original's layout have none, and play ForgER++ by default.
+    """
     from forger.agents.agent import Agent
     from forger.agents.loading import open_weights
+    from forger.hub.locate import locate_weights
 
-    return Agent(open_weights(weights, chain))
+    return Agent(open_weights(locate_weights(weights), chain))
 
 
 def read_demos(demos: PathLike) -> Demos:
@@ -67,6 +72,21 @@ def pretrain(**keys: Any) -> Path:
 def evaluate(**keys: Any) -> dict[str, Any]:
     """Play `episodes` with `weights` and write a report in `run_dir`. Returns what evaluation.json holds."""
     return _call("evaluate", keys)
+
+
+def publish(**keys: Any) -> str:
+    """Log `weights` as the wandb `artifact`, and return its name with the new version."""
+    return _call("publish", keys)
+
+
+def download(**keys: Any) -> Path:
+    """Fetch the wandb `artifact` into the folder `weights`, and return that folder."""
+    return _call("download", keys)
+
+
+def doctor() -> list[Finding]:
+    """Check the installation. Each finding has a `part`, what was `found`, and a `fix` unless all is well."""
+    return _call("doctor", {})
 
 
 def _call(name: str, keys: dict[str, Any]) -> Any:

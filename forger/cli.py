@@ -89,4 +89,5 @@ def _print_help(name: str, command: Command) -> None:
         choices = f" ({' | '.join(rule['choices'])})" if "choices" in rule else ""
         return [key, "" if value is None else value, rule["about"] + choices]
 
-    console.table(["Key", "Default", "Meaning"], [row(key) for key in sorted(keys, key=lambda key: "." in key)])
+    if keys:
+        console.table(["Key", "Default", "Meaning"], [row(key) for key in sorted(keys, key=lambda key: "." in key)])

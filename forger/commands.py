@@ -1,8 +1,10 @@
 """The table of commands, which the command line and the Python functions both go through."""
 
+import contextlib
 import importlib
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -21,16 +23,25 @@ class Command:
     summary: str
 
     def configure(self, keys: Mapping[str, Any]) -> Any:
-        return compose(self.schema, keys, _inherited(self.schema, keys))
+        with _system_errors_explained():
+            if self.schema is settings.EvaluateSettings and isinstance(keys.get("weights"), str | os.PathLike):
+                from forger.hub.locate import locate_weights
+
+                keys = {**keys, "weights": locate_weights(keys["weights"])}
+            return compose(self.schema, keys, _inherited(self.schema, keys))
 
     def execute(self, settings: Any) -> Any:
-        try:
+        with _system_errors_explained():
             return getattr(importlib.import_module(f"forger.stages.{self.stage}"), self.stage)(settings)
-        except OSError as error:
-            place = f": {error.filename}" if error.filename else ""
-            raise ForgerError(
-                f"{error.strerror or error}{place}. Check the path, its permissions and the disk."
-            ) from error
+
+
+@contextlib.contextmanager
+def _system_errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        raise ForgerError(f"{error.strerror or error}{place}. Check the path, its permissions and the disk.") from error
 
 
 COMMANDS = {
@@ -41,6 +52,9 @@ COMMANDS = {
     "check": Command(settings.CheckSettings, "check", "Play a chain by the rules, and name the first step that fails."),
     "pretrain": Command(settings.PretrainSettings, "pretrain", "Train a sub-agent per item on the demonstrations."),
     "evaluate": Command(settings.EvaluateSettings, "evaluate", "Play unseen worlds, and write a report."),
+    "publish": Command(settings.PublishSettings, "publish", "Log weights as a versioned wandb artifact."),
+    "download": Command(settings.DownloadSettings, "download", "Fetch a wandb artifact into a folder."),
+    "doctor": Command(settings.DoctorSettings, "doctor", "Say what is installed, what is missing and how to get it."),
 }
 
 
@@ -51,19 +65,17 @@ def _inherited(schema: type, keys: Mapping[str, Any]) -> dict[str, Any]:
         value = keys.get(name, getattr(schema, name, None))
         return Path(str(value)).expanduser() if value else None
 
+    if "world" not in schema.__annotations__ or schema is settings.RecordSettings:
+        return {}
     if (folder := given("weights")) and folder.is_dir():
-        from forger.agents.original import is_original
+        from forger.agents.original import CONTROL, is_original
         from forger.agents.weights import MANIFEST, read_weights
 
         if (folder / MANIFEST).exists():
             weights = read_weights(folder)
             return {"world": asdict(weights.world), "control": asdict(weights.control)}
         if is_original(folder):
-            from forger.agents.original import CONTROL
-
             return {"world": {"name": "minerl"}, "control": asdict(CONTROL)}
-    if schema in (settings.ImportSettings, settings.RecordSettings):
-        return {}
     listing = given("chain") if schema is settings.CheckSettings else given("sequences")
     if listing:
         return {"world": {"name": _world_named_in(listing)}}

@@ -18,8 +18,8 @@ from omegaconf.errors import OmegaConfBaseException
 from forger.errors import ForgerError, unknown
 from forger.files import packaged, read_document
 
-GROUPS = ("world", "network", "learner", "workers")
-_DEFAULT_CHOICES = {"world": "crafter", "network": "tiles", "learner": "default", "workers": "local"}
+GROUPS = ("world", "network", "learner", "logger", "workers")
+_DEFAULT_CHOICES = {"world": "crafter", "network": "tiles", "learner": "default", "logger": "none", "workers": "local"}
 _CHOICES_FOR_WORLD = {"minerl": {"network": "minerl_dqfd", "learner": "paper"}}
 
 

@@ -1,6 +1,7 @@
 """Reading users' documents, and writing so that an interruption leaves nothing half done."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -34,6 +35,11 @@ def read_document(path: Path) -> Any:
         raise ForgerError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ForgerError(f"{path} is not valid JSON or YAML: {error}") from error
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_version(found: object, newest: int, what: str) -> None:

@@ -80,6 +80,13 @@ class WorkerSettings:
 
 
 @dataclass
+class LoggerSettings:
+    name: str = key("none", "where training metrics go", choices=("none", "wandb"))
+    entity: str | None = key(None, "wandb: the user or team; your default if unset", text=True)
+    project: str = key("forger", "wandb: the project", text=True)
+
+
+@dataclass
 class RecordStage:
     episodes: int = key(400, "scripted episodes to record", low=1, high=MAX_EPISODES)
     stumble: float = key(0.08, "share of random moves, marked as such, that show how to recover", low=0, high=1)
@@ -130,6 +137,7 @@ class PretrainSettings(PretrainStage):
     network: NetworkSettings = field(default_factory=NetworkSettings)
     learner: LearnerSettings = field(default_factory=LearnerSettings)
     control: ControlSettings = field(default_factory=ControlSettings)
+    logger: LoggerSettings = field(default_factory=LoggerSettings)
     demos: str = path("demos.h5", "the store to learn from")
     chain: str = path("chain.json", "a chain file, or a ready-made chain's name")
     run_dir: str = path("runs/pretrain", "weights/ is written here")
@@ -141,7 +149,7 @@ class PretrainSettings(PretrainStage):
 
 @dataclass
 class EvaluateStage:
-    episodes: int = key(100, "episodes to play", low=1, high=MAX_EPISODES)
+    episodes: int = key(50, "episodes to play", low=1, high=MAX_EPISODES)
 
 
 @dataclass
@@ -149,10 +157,29 @@ class EvaluateSettings(EvaluateStage):
     world: WorldSettings = field(default_factory=WorldSettings)
     control: ControlSettings = field(default_factory=ControlSettings)
     workers: WorkerSettings = field(default_factory=WorkerSettings)
-    weights: str = path("runs/quickstart/weights", "a weights folder, ours or the original's")
+    weights: str = path("runs/quickstart/weights", "a folder, a zip, a wandb artifact or crafter-pretrained")
     chain: str | None = path(None, "a chain to play in place of the one that the weights hold")
     run_dir: str = path("runs/evaluate", "evaluation.json and report.html are written here")
     seed: int = seed_key()
+
+
+@dataclass
+class PublishSettings:
+    weights: str = path("runs/quickstart/weights", "the folder to publish")
+    artifact: str | None = key(None, "entity/project/name", text=True)
+    aliases: list[str] = field(default_factory=list, metadata={"about": "names for this version, beside latest"})
+    evaluation: str | None = path(None, "an evaluation.json of these weights; the one beside them if unset")
+
+
+@dataclass
+class DownloadSettings:
+    artifact: str | None = key(None, "entity/project/name, with :version or :alias if not the latest", text=True)
+    weights: str | None = path(None, "the folder to write; weights/<name> if unset")
+
+
+@dataclass
+class DoctorSettings:
+    pass
 
 
 @dataclass
@@ -162,6 +189,7 @@ class RunSettings:
     learner: LearnerSettings = field(default_factory=LearnerSettings)
     control: ControlSettings = field(default_factory=ControlSettings)
     workers: WorkerSettings = field(default_factory=WorkerSettings)
+    logger: LoggerSettings = field(default_factory=LoggerSettings)
     record: RecordStage = field(default_factory=RecordStage)
     pretrain: PretrainStage = field(default_factory=PretrainStage)
     evaluate: EvaluateStage = field(default_factory=EvaluateStage)

@@ -3,6 +3,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from wandb_server import WandbServer
 
 import forger
 from forger.chains.rules import load_rules
@@ -51,3 +52,23 @@ def checkpoints(samples, tmp_path_factory):
     with tarfile.open(samples / "checkpoints" / "original-format.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def wandb_server(tmp_path_factory):
+    """Every test has wandb pointed at a loopback server, and its own cache, so none can reach out by mistake."""
+    home = tmp_path_factory.mktemp("home")
+    with WandbServer() as server, pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WANDB_") or name.lower().endswith("_proxy")]:
+            patch.delenv(name)
+        for name in ("WANDB_DIR", "WANDB_DATA_DIR", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_ARTIFACT_DIR"):
+            patch.setenv(name, str(home))
+        for name in ("WANDB_X_DISABLE_STATS", "WANDB_X_DISABLE_META", "WANDB_X_DISABLE_MACHINE_INFO"):
+            patch.setenv(name, "true")
+        patch.setenv("WANDB_BASE_URL", server.url)
+        patch.setenv("WANDB_X_STATS_COREWEAVE_METADATA_BASE_URL", server.url)
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("WANDB_API_KEY", "k" * 40)
+        patch.setenv("NETRC", str(home / "netrc"))
+        patch.setenv("FORGER_CACHE", str(home / "forger"))
+        yield server

@@ -8,25 +8,6 @@ import numpy as np
 ITEMS = ["coal", "cobblestone", "crafting_table", "dirt", "furnace", "iron_axe", "iron_ingot", "iron_ore"]
 ITEMS += ["iron_pickaxe", "log", "planks", "stick", "stone", "stone_axe", "stone_pickaxe", "torch"]
 ITEMS += ["wooden_axe", "wooden_pickaxe"]
-    "coal",
-    "cobblestone",
-    "crafting_table",
-    "dirt",
-    "furnace",
-    "iron_axe",
-    "iron_ingot",
-    "iron_ore",
-    "iron_pickaxe",
-    "log",
-    "planks",
-    "stick",
-    "stone",
-    "stone_axe",
-    "stone_pickaxe",
-    "torch",
-    "wooden_axe",
-    "wooden_pickaxe",
-]
 BUTTONS = ["forward", "back", "left", "right", "jump", "sneak", "sprint", "attack"]
 TOOLS = ["wooden_axe", "wooden_pickaxe", "stone_axe", "stone_pickaxe", "iron_axe", "iron_pickaxe"]
 ENUMS = {

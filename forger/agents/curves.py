@@ -27,12 +27,14 @@ class Curves:
             pending["agreement"].append(report.agrees[own & expert])
             pending["q"].append(report.q[own])
 
-    def close_point(self, update: int) -> None:
+    def close_point(self, update: int) -> dict[str, Point]:
         for item, pending in self._pending.items():
             values = {metric: np.concatenate(parts) for metric, parts in pending.items()}
             means = {metric: round(float(rows.mean()), 5) for metric, rows in values.items() if rows.size}
             self.points[item].append({"update": update, **means})
+        closed = {item: self.points[item][-1] for item in self._pending}
         self._pending.clear()
+        return closed
 
     def latest(self, metric: str, items: Sequence[str]) -> float:
         """The mean over `items` of their last points."""

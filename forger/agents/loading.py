@@ -9,8 +9,7 @@ from forger.chains.forms import read_chain
 from forger.files import PathLike
 
 
-def open_weights(name: PathLike, chain: PathLike | None = None) -> Weights:
-    folder = Path(name).expanduser()
+def open_weights(folder: Path, chain: PathLike | None = None) -> Weights:
     if not (folder / MANIFEST).exists() and is_original(folder):
         return read_original(folder, chain)
     weights = read_weights(folder)

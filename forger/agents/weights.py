@@ -15,13 +15,14 @@ from forger.chains.chain import Chain
 from forger.chains.forms import chain_from_data, to_tokens
 from forger.chains.rules import Rules, rules_from_data
 from forger.errors import ForgerError
-from forger.files import replacing, require_version
+from forger.files import checksum, replacing, require_version
 from forger.settings import ControlSettings, NetworkSettings, WorldSettings
 from forger.worlds import world_kind
 
 FORMAT, VERSION = "forger-weights", 1
 MANIFEST = "manifest.json"
 _WORLD_KEYS = ("name", "id", "max_steps", "gather_patience", "make_patience", "rut_penalty")
+_HOW_TO_GET_WEIGHTS = "Train some with 'forger run', or try weights=crafter-pretrained."
 Tensors = dict[str, np.ndarray]
 
 
@@ -29,7 +30,7 @@ Tensors = dict[str, np.ndarray]
 class Weights:
     """Everything that an agent needs to play. `trunk` is empty where each item has a network of its own.
 
-    `training` is for the report: loss curves, and how long the demonstrations took over each item.
+    `training` tells how they were made: settings, loss curves, and the demonstrations' time for each item.
     """
 
     world: WorldSettings
@@ -44,6 +45,14 @@ class Weights:
     @property
     def preprocessing(self) -> Preprocessing:
         return Preprocessing(self.world.frame_skip, self.world.frame_stack)
+
+    def fingerprint(self) -> str:
+        """A hash of the tensors, which ties an evaluation to what it measured."""
+        digest = hashlib.sha256()
+        for tensors in (self.trunk, *self.items.values()):
+            for name in sorted(tensors):
+                digest.update(tensors[name].tobytes())
+        return digest.hexdigest()
 
 
 def save_weights(weights: Weights, folder: Path) -> None:
@@ -76,7 +85,7 @@ def read_weights(folder: Path) -> Weights:
     path = folder / MANIFEST
     if not path.is_file():
         inside = folder / "weights"
-        fix = f"Did you mean {inside}?" if (inside / MANIFEST).is_file() else "Train some with 'forger run'."
+        fix = f"Did you mean {inside}?" if (inside / MANIFEST).is_file() else _HOW_TO_GET_WEIGHTS
         raise ForgerError(f"There are no weights in {folder}: it has no {MANIFEST}. {fix}")
     try:
         manifest = json.loads(path.read_bytes())
@@ -110,19 +119,14 @@ def _write_tensors(tensors: Tensors, path: Path) -> dict[str, str]:
     with h5py.File(path, "w") as file:
         for name, tensor in sorted(tensors.items()):
             file.create_dataset(name, data=tensor, track_times=False)
-    return {"file": path.name, "sha256": _checksum(path)}
+    return {"file": path.name, "sha256": checksum(path)}
 
 
 def _read_tensors(folder: Path, entry: dict[str, str], owner: str) -> Tensors:
     path = folder / Path(entry["file"]).name
     if not path.is_file():
         raise ForgerError(f"The weights of {owner} are missing: there is no {path}. Copy the whole folder again.")
-    if _checksum(path) != entry["sha256"]:
+    if checksum(path) != entry["sha256"]:
         raise ForgerError(f"The weights of {owner} are damaged: {path} fails its checksum. Copy the folder again.")
     with h5py.File(path, "r") as file:
         return {name: dataset[()] for name, dataset in file.items()}
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -60,7 +60,7 @@ def evaluate(settings: EvaluateSettings) -> dict[str, Any]:
 
 
 def _weights_to_play(settings: EvaluateSettings) -> Weights:
-    saved = open_weights(settings.weights, settings.chain)
+    saved = open_weights(Path(settings.weights), settings.chain)
     rules = load_rules(settings.world.name, settings.world.rules) if settings.world.rules else saved.rules
     weights = replace(saved, world=settings.world, control=settings.control, rules=rules)
     for what, theirs, ours in (

@@ -22,6 +22,7 @@ from forger.chains.forms import known_name, read_chain
 from forger.chains.rules import load_rules
 from forger.demos.store import Demos
 from forger.errors import ForgerError
+from forger.hub.logger import Logger, logging_to
 from forger.settings import PretrainSettings
 from forger.worlds import world_kind
 
@@ -33,18 +34,25 @@ def pretrain(settings: PretrainSettings) -> Path:
     start = _starting_weights(settings, folder)
     with Demos(settings.demos) as demos:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FrameFile(kind.frame_shape, folder.parent) as frames:
+        with (
+            logging_to(settings.logger, folder.parent, asdict(settings)) as logger,
+            FrameFile(kind.frame_shape, folder.parent) as frames,
+        ):
             buffers, frames_taken = load_demo_buffers(demos, start, settings.learner, frames)
             items = _items_to_train(settings, start, list(buffers))
             replay = Replay(buffers, frames, kind, settings.learner)
             subagents = SubAgents(start, items, settings.seed)
-            curves = _imitate(subagents, replay, items, settings)
+            curves = _imitate(subagents, replay, items, settings, logger)
+            link, demo_count = logger.link, len(demos)
 
     console.table(
         ["Item", "Slices", "Transitions", "Agreement on replayed steps"],
         [[i, len(frames_taken[i]), f"{len(buffers[i]):,}", f"{curves.latest('agreement', [i]):.0%}"] for i in items],
     )
+    how = {"demonstrations": demo_count, "updates": settings.updates, "seed": settings.seed}
     training = {
+        **link,
+        "settings": {**how, "item_updates": settings.item_updates, "learner": asdict(settings.learner)},
         "pretrain": start.training.get("pretrain", {}) | curves.points,
         "demo_frames": {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
     }
@@ -53,7 +61,9 @@ def pretrain(settings: PretrainSettings) -> Path:
     return folder
 
 
-def _imitate(subagents: SubAgents, replay: Replay, items: list[str], settings: PretrainSettings) -> Curves:
+def _imitate(
+    subagents: SubAgents, replay: Replay, items: list[str], settings: PretrainSettings, logger: Logger
+) -> Curves:
     sampling, noise = np.random.default_rng(settings.seed).spawn(2)
     learner, curves = Learner(subagents, settings.learner, noise), Curves()
 
@@ -69,7 +79,7 @@ def _imitate(subagents: SubAgents, replay: Replay, items: list[str], settings: P
                 replay.reprioritise(draws, report.errors)
                 curves.add(group, batch, report)
                 if update % max(1, updates // _CURVE_POINTS) == 0 or update in (1, updates):
-                    curves.close_point(update)
+                    logger.log(curves.close_point(update))
                     note = f"agreement {curves.latest('agreement', trained):.0%}"
                 batch, draws = upcoming
                 advance(note=note)

@@ -64,6 +64,7 @@ def _plot(curves: Mapping[str, Sequence[Mapping[str, float]]]) -> bytes:
             axes.spines[["top", "right"]].set_visible(False)
             if metric.endswith("loss"):
                 axes.set_yscale("log")
+                axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")  # the default writes maths, which is off
             for points in curves.values():
                 shown = [point for point in points if metric in point]
                 axes.plot([point["update"] for point in shown], [point[metric] for point in shown], linewidth=1.2)

@@ -11,6 +11,7 @@ from forger.chains.forms import known_name, read_chain, write_chain
 from forger.chains.rules import load_rules
 from forger.errors import ForgerError
 from forger.files import read_document, write_text
+from forger.hub.logger import require_login
 from forger.settings import (
     EvaluateSettings,
     ExtractSettings,
@@ -25,9 +26,9 @@ from forger.stages.import_demos import import_demos
 from forger.stages.record import record
 from forger.worlds import world_kind
 
-_SHARED_KEYS = ("world", "network", "learner", "control", "workers", "goal", "seed")
+_SHARED_KEYS = ("world", "network", "learner", "control", "logger", "workers", "goal", "seed")
 # Keys that don't shape the demonstrations or the weights, and so may change between runs in one folder.
-_FREE_KEYS = ("workers", "evaluate", "control", "run_dir", "recipe", "world.ports")
+_FREE_KEYS = ("workers", "logger", "evaluate", "control", "run_dir", "recipe", "world.ports")
 
 
 def run(settings: RunSettings) -> dict[str, Any]:
@@ -42,6 +43,7 @@ def run(settings: RunSettings) -> dict[str, Any]:
         raise ForgerError(
             f"{world.name} has no scripted demonstrator. Give its recordings as source=, or a store as demos=."
         )
+    require_login(settings.logger)
     _claim(folder, settings)
 
     if weights.exists():

@@ -22,6 +22,7 @@ def summarise(outcomes: Sequence[Outcome], weights: Weights) -> dict[str, Any]:
     return {
         "format": "forger-evaluation",
         "version": VERSION,
+        "weights": weights.fingerprint(),
         "world": weights.world.name,
         "max_steps": weights.world.max_steps,
         "control": asdict(weights.control),

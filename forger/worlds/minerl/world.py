@@ -1,6 +1,7 @@
 """The minerl client behind the World protocol."""
 
 import contextlib
+import importlib.util
 import logging
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,14 @@ from forger.worlds.protocol import TIME_LIMIT, Step, WorldLostError
 
 _TREECHOP = "MineRLTreechop-v0"
 IDS = (_TREECHOP, *(f"MineRLObtain{goal}{pay}-v0" for goal in ("IronPickaxe", "Diamond") for pay in ("", "Dense")))
+
+
+def game_is_built() -> bool:
+    """Whether minerl was installed with Minecraft. Without it, a launch would try to download and build one."""
+    package = importlib.util.find_spec("minerl")
+    return bool(
+        package and package.origin and any(Path(package.origin).parent.glob("Malmo/Minecraft/build/libs/*.jar"))
+    )
 
 
 class MineRLWorld:
@@ -31,7 +40,7 @@ class MineRLWorld:
         logging.getLogger("minerl").setLevel(logging.CRITICAL)  # its failures are reported here, once
         self._settings, self._manager = settings, InstanceManager
         self._port = settings.ports[worker] if settings.ports else None
-        if self._port is None and not any(Path(InstanceManager.MINECRAFT_DIR).glob("build/libs/*.jar")):
+        if self._port is None and not game_is_built():
             raise ForgerError(
                 "This minerl was installed without the game. Attach to a running one with world.ports=[PORT], "
                 "or install the game as docs/minerl.md shows."

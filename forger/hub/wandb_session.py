@@ -1,0 +1,63 @@
+"""Talk to wandb so that no failure ends in a prompt, a hang or a traceback."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from forger.errors import ForgerError
+
+os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+os.environ.setdefault("WANDB_SILENT", "true")
+
+import wandb
+
+_REPLY_SECONDS, _RETRIES = 10, 2
+UPLOAD_SECONDS = 1800
+
+
+def is_offline() -> bool:
+    return wandb.setup().settings.mode in ("offline", "dryrun")
+
+
+@contextlib.contextmanager
+def explained(task: str) -> Iterator[None]:
+    """The SDK fails with many types of error, its own and those of the libraries under it."""
+    try:
+        yield
+    except ForgerError:
+        raise
+    except Exception as error:
+        raise ForgerError(
+            f"Can't {task}: {str(error).rstrip('.')}. Check the name, your key ('wandb login --relogin') and that "
+            f"{os.environ.get('WANDB_BASE_URL', 'the wandb server')} can be reached."
+        ) from error
+
+
+def connect() -> Any:
+    """The SDK's API, once the server has accepted the key."""
+    if not wandb.login(prompt=False, verify=False):
+        raise ForgerError(
+            "There is no wandb key. Run 'wandb login', or set WANDB_API_KEY. "
+            "With no account, pass weights around as a folder or a zip."
+        )
+    return wandb.Api(timeout=int(os.environ.get("WANDB_HTTP_TIMEOUT", _REPLY_SECONDS)))
+
+
+def start_run(folder: Path, **arguments: Any) -> Any:
+    """A run whose files go in `folder`. Machine statistics are off: they probe cloud metadata addresses."""
+    if not is_offline():
+        connect()
+    settings = wandb.Settings(
+        console="off",
+        init_timeout=3 * _REPLY_SECONDS,
+        finish_timeout=6 * _REPLY_SECONDS,
+        x_disable_stats=True,
+        x_disable_meta=True,
+        x_disable_machine_info=True,
+        x_graphql_retry_max=_RETRIES,
+        x_graphql_timeout_seconds=_REPLY_SECONDS,
+        x_file_transfer_retry_max=_RETRIES,
+    )
+    return wandb.init(dir=folder, reinit="create_new", settings=settings, **arguments)
