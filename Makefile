@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+RESULTS ?= runs/docker
+export WEIGHTS RESULTS
 
-.PHONY: install install-minerl-client run test lint
+.PHONY: install install-minerl-client run test lint pretrained install-test docker-eval docker-test
 
 install: $(VENV)/.installed
 
@@ -25,3 +27,19 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/hadolint docker/Dockerfile
+
+# The agent that ships as weights=crafter-pretrained is the quick start's.
+pretrained: install
+	$(BIN)/forger run recipe=quickstart run_dir=runs/pretrained
+	rm -rf pretrain/weights/crafter-pretrained
+	cp -R runs/pretrained/weights pretrain/weights/crafter-pretrained
+
+install-test:
+	tests/install.sh $(PYTHON)
+
+docker-eval:
+	docker/evaluate.sh "$$WEIGHTS" "$$RESULTS" $(ARGS)
+
+docker-test: install
+	FORGER=$(BIN)/forger docker/test.sh
