@@ -12,6 +12,7 @@ os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 os.environ.setdefault("WANDB_SILENT", "true")
 
 import wandb
+from wandb.env import get_data_dir
 
 _REPLY_SECONDS, _RETRIES = 10, 2
 UPLOAD_SECONDS = 1800
@@ -19,6 +20,11 @@ UPLOAD_SECONDS = 1800
 
 def is_offline() -> bool:
     return wandb.setup().settings.mode in ("offline", "dryrun")
+
+
+def staging_folder() -> Path:
+    """Where an offline run keeps its artifacts' files, which is not in the run's own folder."""
+    return Path(get_data_dir())
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from forger.errors import ForgerError
 from forger.files import read_document
 from forger.hub.artifacts import TYPE, ArtifactName, cache_folder
 from forger.hub.locate import locate_weights
-from forger.hub.wandb_session import UPLOAD_SECONDS, explained, is_offline, start_run, wandb
+from forger.hub.wandb_session import UPLOAD_SECONDS, explained, is_offline, staging_folder, start_run, wandb
 from forger.settings import PublishSettings
 
 _PACKAGES = ("forger-rl", "tensorflow", "keras", "numpy", "h5py", "crafter", "wandb")
@@ -42,7 +42,7 @@ def publish(settings: PublishSettings) -> str:
             if not offline:
                 name = name._replace(alias=artifact.wait(UPLOAD_SECONDS).version)
     if offline:
-        run_folder, staged = Path(run.dir).parent, wandb.env.get_data_dir()
+        run_folder, staged = Path(run.dir).parent, staging_folder()
         console.say(
             f"wandb is offline, so nothing was sent. Keep both {run_folder} and {staged}, at these paths: without the "
             f"second, a sync ends with no error and no artifact. Once online, run: wandb sync {run_folder}"
