@@ -5,6 +5,8 @@ python benchmarks/film.py crafter-pretrained docs/agent.gif
 
 import sys
 
+from PIL import Image
+
 from forger.agents.loading import open_weights
 from forger.hub.locate import locate_weights
 from forger.seeds import world_seeds
@@ -15,6 +17,6 @@ from forger.stages.video import captioned
 weights, path = sys.argv[1:]
 episodes = map(Actor(open_weights(locate_weights(weights)), 0).play, world_seeds("validation", 0, 100))
 outcome, clip = next(episode for episode in episodes if episode[0].ending == GOAL)
-first, *rest = (picture.quantize(64) for picture in captioned(clip))
+first, *rest = (picture.quantize(method=Image.Quantize.FASTOCTREE) for picture in captioned(clip))
 first.save(path, save_all=True, append_images=rest, duration=[120] * len(rest) + [2000], loop=0, optimize=True)
 print(f"Seed {outcome.seed}, {outcome.steps} steps")

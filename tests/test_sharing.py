@@ -103,11 +103,11 @@ def test_no_such_artifact():
         forger.load(f"{NAME}:v7")
 
 
-@pytest.mark.parametrize("fault", ["down", "silent", "uploads"])
-def test_a_failing_server_is_a_message(server, monkeypatch, fault):
+@pytest.mark.parametrize(("fault", "cause"), [("down", ""), ("silent", "did not answer"), ("uploads", "")])
+def test_a_failing_server_is_a_message(server, monkeypatch, fault, cause):
     server.broken = fault
     monkeypatch.setenv("WANDB_HTTP_TIMEOUT", "1")
-    with pytest.raises(ForgerError, match="Can't publish"):
+    with pytest.raises(ForgerError, match=f"Can't publish.*{cause}"):
         forger.publish(weights="crafter-pretrained", artifact=NAME)
 
 

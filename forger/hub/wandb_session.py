@@ -35,8 +35,10 @@ def explained(task: str) -> Iterator[None]:
     except ForgerError:
         raise
     except Exception as error:
+        # When the server is silent, the SDK blames its own helper process.
+        cause = "the server did not answer" if "did not respond in time" in str(error) else str(error).rstrip(".")
         raise ForgerError(
-            f"Can't {task}: {str(error).rstrip('.')}. Check the name, your key ('wandb login --relogin') and that "
+            f"Can't {task}: {cause}. Check the name, your key ('wandb login --relogin') and that "
             f"{os.environ.get('WANDB_BASE_URL', 'the wandb server')} can be reached."
         ) from error
 
