@@ -10,7 +10,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 weights=$1 results=$2 target=${TARGET:-crafter}
 shift 2
 [ -e "$weights" ] || [ ! -d "$root/pretrain/weights/$weights" ] || weights=$root/pretrain/weights/$weights
-[ -e "$weights" ] || fail "there is no $weights. The container has no network, so 'forger download' an artifact first."
+[ -e "$weights" ] || fail "$weights doesn't exist. The container has no network, so 'forger download' an artifact first."
 mkdir -p -- "$results"
 weights=$(realpath -- "$weights") results=$(realpath -- "$results") image=forger:$target
 case $weights$results in *:*) fail "a path with a colon can't be mounted. Move or rename it." ;; esac
