@@ -106,7 +106,7 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
     for name, value in texts.items():  # set last, so that "${" in a path is no interpolation
         setattr(*_locate(settings, name), _as_text(name, value, known[name]))
     for name, spec in known.items():
-        _validate(name, getattr(*_locate(settings, name)), spec.metadata)
+        _validate(name, value_of(settings, name), spec.metadata)
     return settings
 
 

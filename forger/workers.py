@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from functools import partial
 from multiprocessing.util import Finalize
 from typing import Any, Generic, Protocol, Self, TypeVar
 
@@ -49,19 +50,14 @@ class Workers(Generic[W]):
                 count, initializer=_start, initargs=(build, numbers, os.getpid()), env=_WORKER_ENVIRONMENT
             )
 
-    def submit(self, job: Callable[..., R], *args: Any) -> "Future[R]":
-        """Start `job(worker, *args)`."""
-        if self._local is None:
-            return self._pool.submit(_run, job, *args)
-        future: Future[R] = Future()
-        future.set_result(job(self._local, *args))
-        return future
-
     def map(self, job: Callable[[W, Any], R], inputs: Iterable[Any]) -> Iterator[R]:
         """Results in order. Only a few are ever waiting, so memory doesn't grow with the number of jobs."""
+        if self._local is not None:
+            yield from (job(self._local, value) for value in inputs)
+            return
         waiting: deque[Future[R]] = deque()
         for value in inputs:
-            waiting.append(self.submit(job, value))
+            waiting.append(self._pool.submit(_run, job, value))
             if waiting[0].done() or len(waiting) >= _JOBS_AHEAD * self._count:
                 yield waiting.popleft().result()
         while waiting:
@@ -93,8 +89,7 @@ _worker: Worker | None = None
 
 def _start(build: Callable[[int], Worker], numbers: Any, parent: int) -> None:
     global _build
-    number = numbers.get()
-    _build = lambda: build(number)  # noqa: E731
+    _build = partial(build, numbers.get())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 

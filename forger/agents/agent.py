@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from forger.agents.controller import (
-    require_weights,
-)
+from forger.agents.controller import require_weights
 from forger.agents.playthrough import Playthrough
 from forger.agents.subagents import SubAgents
 from forger.agents.weights import Weights
@@ -32,6 +30,7 @@ class Agent:
         require_weights(weights)
         self.control: ControlSettings = weights.control
         self._weights = weights
+        self._frame_shape = world_kind(weights.world.name).frame_shape
         self._subagents = SubAgents(weights)
         self._thread = threading.local()
 
@@ -51,7 +50,7 @@ class Agent:
 
     def act(self, image: np.ndarray, inventory: Mapping[str, int] | None = None) -> Any:
         """One game frame in, the world's own action out. Items missing from `inventory` count as none held."""
-        frame = _as_uint8(image, world_kind(self._weights.world.name).frame_shape, "act takes a uint8 image")
+        frame = _as_uint8(image, self._frame_shape, "act takes a uint8 image")
         self._episode.control = self.control
         return self._episode.act(frame, inventory)
 

@@ -18,9 +18,6 @@ class FrameFile:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._rows = 0
 
-    def __len__(self) -> int:
-        return self._rows
-
     def reserve(self, count: int) -> int:
         """Make room for `count` frames, and return the row of the first."""
         self._rows += count

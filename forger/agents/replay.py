@@ -46,7 +46,6 @@ class Draw:
     rows: np.ndarray
     weights: np.ndarray
     head: int
-    expert: bool
     borrowed: bool = False
 
 
@@ -73,9 +72,9 @@ class Replay:
         for item, td_count, plain_count in zip(items, *counts, strict=True):
             head = group.index(item)
             borrowed = rng.binomial(td_count, settings.augmentation) if len(self.demos) > 1 else 0
-            with_td += self._draw(self.demos[item], td_count - borrowed, head, rng, expert=True)
+            with_td += self._draw(self.demos[item], td_count - borrowed, head, rng)
             with_td += self._borrow(item, borrowed, head, rng)
-            without_td += self._draw(self.demos[item], plain_count, head, rng, expert=True)
+            without_td += self._draw(self.demos[item], plain_count, head, rng)
         draws = [*with_td, *without_td]
         return self._gather(draws, td_rows, rng), draws
 
@@ -87,11 +86,11 @@ class Replay:
                 draw.buffer.priorities.update(draw.rows, errors[start : start + len(draw.rows)])
             start += len(draw.rows)
 
-    def _draw(self, buffer: Buffer, count: int, head: int, rng: np.random.Generator, expert: bool) -> list[Draw]:
+    def _draw(self, buffer: Buffer, count: int, head: int, rng: np.random.Generator) -> list[Draw]:
         if not count:
             return []
         rows, weights = buffer.priorities.sample(count, rng, self._settings.importance_exponent)
-        return [Draw(buffer, rows, weights, head, expert)]
+        return [Draw(buffer, rows, weights, head)]
 
     def _borrow(self, item: str, count: int, head: int, rng: np.random.Generator) -> list[Draw]:
         """Augmentation: rows from the other items' slices, uniformly."""
@@ -100,7 +99,7 @@ class Replay:
         others = [buffer for other, buffer in self.demos.items() if other != item]
         sizes = np.array([len(buffer) for buffer in others])
         return [
-            Draw(buffer, rng.integers(len(buffer), size=share), np.ones(share), head, expert=False, borrowed=True)
+            Draw(buffer, rng.integers(len(buffer), size=share), np.ones(share), head, borrowed=True)
             for buffer, share in zip(others, rng.multinomial(count, sizes / sizes.sum()), strict=True)
             if share
         ]
@@ -108,17 +107,17 @@ class Replay:
     def _gather(self, draws: Sequence[Draw], td_rows: int, rng: np.random.Generator) -> Batch:
         dtype = draws[0].buffer.transitions.dtype
         rows = np.concatenate([draw.buffer.transitions[draw.rows] for draw in draws], dtype=dtype)
-        facts = [(draw.head, draw.expert, not draw.borrowed) for draw in draws]
-        heads, expert, paid = np.repeat(np.array(facts, np.int32), [len(draw.rows) for draw in draws], axis=0).T
+        facts = [(draw.head, not draw.borrowed) for draw in draws]
+        heads, own = np.repeat(np.array(facts, np.int32), [len(draw.rows) for draw in draws], axis=0).T
         td = rows[:td_rows]
         batch = Batch(
             states=join(self._frames.read(rows["frames"][:, 0])),
             heads=heads,
             actions=rows["action"].copy(),
-            expert=expert.astype(np.float32),
+            expert=own.astype(np.float32),
             weights=np.concatenate([draw.weights for draw in draws], dtype=np.float32),
             next_states=join(self._frames.read(td["frames"][:, 1:].swapaxes(0, 1))),
-            rewards=(td["rewards"].T * paid[:td_rows]).astype(np.float32),
+            rewards=(td["rewards"].T * own[:td_rows]).astype(np.float32),
             discounts=td["discounts"].T.copy(),
         )
         if self._settings.mirror:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from forger.chains.chain import EQUIP, PLACE, Chain, Command
+from forger.chains.repair import step_to_raise
 from forger.chains.rules import Rules
 from forger.chains.simulate import Player, Rehearsal, rehearse
 
@@ -57,9 +58,9 @@ def _explain(chain: Chain, trial: Rehearsal, rules: Rules) -> str:
     if obstacle.kind == "spent":
         return f"'{command}' uses up {item} as it is gathered. Fix: move that command to a later step."
     if command is None:
-        source = next((i for i in reversed(range(len(earlier))) if earlier[i].item == item), None)
+        source = step_to_raise(earlier, item, rules)
         fix = f"add a step for {item} before it"
-        if source is not None and item not in rules.make.keys() & rules.place.keys():
+        if source is not None:
             count = trial.before[source + 1][item] + obstacle.amount
             if count <= rules.most_held:
                 fix = f"raise step {source + 1} to {item}:{count}"

@@ -45,6 +45,13 @@ def repair(
     raise ForgerError(f"No amount of {fixes[-1].item} is enough for {fixes[-1].wanted_by}. Check the rules.")
 
 
+def step_to_raise(earlier: Sequence[Subtask], item: str, rules: Rules) -> int | None:
+    """The index of the step that should bring more of `item`, or None if that takes a new step."""
+    if item in rules.make and item in rules.place:
+        return None  # stations are made one at a time: a spare one could be placed twice, or burnt
+    return next((i for i in reversed(range(len(earlier))) if earlier[i].item == item), None)
+
+
 def _supply(steps: list[Subtask], failed: Rehearsal, rules: Rules) -> Fix:
     """Change `steps` so that they bring more of what the failed step lacked."""
     index, lack = len(failed.played), failed.obstacle
@@ -53,10 +60,8 @@ def _supply(steps: list[Subtask], failed: Rehearsal, rules: Rules) -> Fix:
     if lack.kind != "short":
         raise ForgerError(f"{steps[index]} is more than the {rules.most_held} that can be held. Lower it.")
     levels = [held[lack.item] for held in failed.before]
-    source = next((i for i in reversed(range(index)) if steps[i].item == lack.item), None)
-    position = index
-    # Stations are made one at a time, where they are used: a spare one could be placed twice, or burnt.
-    if source is not None and not (lack.item in rules.make and lack.item in rules.place):
+    source, position = step_to_raise(steps[:index], lack.item, rules), index
+    if source is not None:
         if levels[source + 1] < rules.most_held:
             count = min(levels[source + 1] + lack.amount, rules.most_held)
             steps[source] = replace(steps[source], count=count)

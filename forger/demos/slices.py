@@ -29,13 +29,10 @@ class Slice:
 
 def cut_slices(demo: Trajectory, chain: Chain, rules: Rules) -> list[Slice]:
     """Each step belongs to the next gain that the chain wants, unless a need was being served."""
-    interrupts = sorted(
-        (piece for name, need in rules.needs.items() for piece in _interrupts(demo.inventory, name, need)),
-        key=lambda piece: piece.start,
-    )
-    work = list(_work(demo, chain))
-    # Where two needs overlap, the one listed first in the rules is being served.
-    ranked = [*work, *sorted(interrupts, key=lambda piece: -list(rules.needs).index(piece.item))]
+    # Later pieces override earlier ones. Where two needs overlap, the one listed first in the rules is being served.
+    ranked = list(_work(demo, chain))
+    for name, need in reversed(rules.needs.items()):
+        ranked += _interrupts(demo.inventory, name, need)
     owner = np.full(len(demo), -1)
     for rank, piece in enumerate(ranked):
         owner[piece.start : piece.end] = rank
