@@ -6,7 +6,7 @@ import forger
 from forger.seeds import MAX_EPISODES, MAX_SEED, world_seeds
 from forger.settings import WorldSettings
 from forger.worlds import world_kind
-from forger.worlds.crafter.game import Game
+from forger.worlds.crafter.state import CREATURES, DIAMOND, FURNACE, ITEMS, LAVA, ME, occupy
 
 KIND = world_kind("crafter")
 
@@ -18,19 +18,58 @@ class OrderedStock(crafter.Env):
         super()._balance_chunk(chunk, sorted(objs, key=lambda creature: tuple(creature.pos)))
 
 
-@pytest.mark.parametrize("corner", [None, (0, 1), (63, 62)])
-def test_our_game_has_the_pixels_and_rules_of_the_stock_one_by_day_and_night(corner):
-    ours, stock, rng = Game(), OrderedStock(seed=5), np.random.default_rng(0)
-    assert np.array_equal(ours.start(5), stock.reset())
-    for env in (ours, stock):
-        env._step = 120  # dusk
-        env._player.inventory.update(wood=9, stone=9, sapling=3, energy=6)
-        if corner:
-            env._world.move(env._player, corner)
-    for action in rng.integers(17, size=120):
-        (image, *result, info), (stock_image, *stock_result, stock_info) = ours.step(action), stock.step(action)
-        assert np.array_equal(image, stock_image)
-        assert (result, info["inventory"]) == (stock_result, stock_info["inventory"])
+def assert_same_world(ours, stock):
+    state = ours._state
+    assert np.array_equal(state["ground"], stock._world._mat_map)
+    assert [(CREATURES[kind], x, y) for kind, x, y in state["creatures"][1 : state["last_creature"] + 1, :3]] == [
+        (type(creature).__name__.lower(), *creature.pos) for creature in stock._world.objects
+    ]
+    _, words, position, *_ = stock._world.random.get_state()
+    assert state["next_word"] == position and np.array_equal(state["words"], words)
+
+
+@pytest.mark.parametrize(("seed", "corner"), [(0, None), (1, None), (3 * 10**16, None), (5, (0, 1)), (6, (63, 62))])
+def test_our_game_has_the_worlds_rules_and_pixels_of_the_stock_one(seed, corner):
+    play_beside_stock(seed, corner)
+
+
+def play_beside_stock(seed, corner, steps=450):
+    """The demonstrator and random keys take turns through a night, kept alive and supplied. Returns what they did."""
+    ours, stock, rng = KIND.start(WorldSettings(max_steps=10**6), 0), OrderedStock(seed=seed), np.random.default_rng(0)
+    assert np.array_equal(ours.reset(seed).image, stock.reset())
+    if corner:
+        stock._world.move(stock._player, corner)
+        ours._state["occupant"][32, 32] = 0
+        occupy(ours._state, ME, *corner)
+    scripted = KIND.demonstrator(ours, rng)
+    for number in range(steps):
+        gifts = {"health": 9} if ours.inventory["health"] < 3 else {}
+        if number % 100 == 99:
+            gifts |= dict.fromkeys(("wood", "stone", "coal", "iron", "sapling"), 7)
+        for item, count in gifts.items():
+            ours._state["inventory"][ITEMS.index(item)] = stock._player.inventory[item] = count
+        stock._last_health = stock._player.health
+        action = rng.integers(17) if number % 50 > 35 else scripted()
+        step, (image, reward, done, info) = ours.step(action), stock.step(action)
+        assert np.array_equal(step.image, image)
+        assert (step.reward, step.terminal, step.inventory) == (reward, done, info["inventory"])
+    assert_same_world(ours, stock)
+    return {name for name, count in info["achievements"].items() if count}
+
+
+def test_a_restored_world_plays_on_as_it_did_the_first_time():
+    world, actions = KIND.start(WorldSettings(max_steps=40), 0), np.random.default_rng(0).integers(6, size=30)
+    world.reset(3)
+    for action in actions[:10]:
+        world.step(action)
+    saved = world.save()
+    first = [world.step(action) for action in actions]
+    world.reset(4)
+    world.restore(saved)
+    for action, expected in zip(actions, first, strict=True):
+        step = world.step(action)
+        assert np.array_equal(step.image, expected.image) and step[1:] == expected[1:]
+    assert step.ending == "time limit"
 
 
 def test_our_rules_and_actions_are_crafters(crafter_rules):
@@ -45,11 +84,10 @@ def test_our_rules_and_actions_are_crafters(crafter_rules):
 
 
 def test_the_demonstrator_is_shown_the_screen_and_no_more():
-    game = Game()
-    game.start(0)
-    x, y = game._player.pos
-    game._world[x + 4, y - 3], game._world[x + 5, y] = "diamond", "furnace"
-    tiles = game.tiles_in_view()
+    world = KIND.start(WorldSettings(), 0)
+    world.reset(0)
+    world._state["ground"][[32 + 4, 32 + 5], [32 - 3, 32]] = DIAMOND, FURNACE
+    tiles = world.tiles_in_view()
     assert (len(tiles), tiles[0, 0], tiles[4, -3]) == (63, "player", "diamond")
     assert "furnace" not in tiles.values()
 
@@ -61,8 +99,7 @@ def test_a_time_limit_is_not_terminal_and_a_death_is():
         (None, False),
         ("time limit", False),
     ]
-    x, y = world.game._player.pos
-    world.game._world[x - 1, y] = "lava"
+    world._state["ground"][31, 32] = LAVA
     step = world.step(KIND.actions.index("move_left"))
     assert (step.ending, step.terminal) == ("died (lava)", True)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -38,6 +38,15 @@ class World(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class Rewindable(Protocol):
+    """A world that can go back to an earlier moment, which lets forging practise a subtask again."""
+
+    def save(self) -> Any: ...
+
+    def restore(self, saved: Any) -> None: ...
+
+
 @dataclass(frozen=True)
 class Mirror:
     """A symmetry: the image's top left `rows` by `columns` flipped along `axis`, and two actions swapped."""
@@ -58,6 +67,7 @@ class WorldKind:
         start: (settings, the number of the worker) to a running world.
         encode: (discrete action or None to stand still, command or None, random generator) to the world's action.
         heavy: whether one running world is all that a machine should be asked for by default.
+        health: the inventory's entry that falls when the player is hurt.
         commands: the actions that are commands, in a world where sub-agents give them.
         demonstrator: (world, random generator) to a function that returns the next scripted action.
     """
@@ -69,6 +79,7 @@ class WorldKind:
     start: Callable[[WorldSettings, int], World]
     encode: Callable[[int | None, Command | None, np.random.Generator], Any]
     heavy: bool = False
+    health: str | None = None
     mirrors: tuple[Mirror, ...] = ()
     commands: Mapping[int, Command] = field(default_factory=dict)
     demonstrator: Callable[[Any, np.random.Generator], Callable[[], int]] | None = None

@@ -29,6 +29,7 @@ KIND = WorldKind(
     wander=tuple(index for index, name in enumerate(ACTIONS) if name.startswith("move_")),
     start=_start,
     encode=lambda action, command, rng: action or 0,
+    health="health",
     mirrors=(
         Mirror(1, _MAP_ROWS, _MAP_COLUMNS, ("move_left", "move_right")),
         Mirror(0, _MAP_ROWS, _MAP_COLUMNS, ("move_up", "move_down")),
@@ -38,5 +39,5 @@ KIND = WorldKind(
         for index, name in enumerate(ACTIONS)
         if name.startswith(("place_", "make_"))
     },
-    demonstrator=lambda world, rng: demonstrate(world.game, ACTIONS, rng),
+    demonstrator=lambda world, rng: demonstrate(world, ACTIONS, rng),
 )

@@ -13,7 +13,7 @@ from forger.chains.rules import Rules, load_rules
 from forger.worlds.crafter.view import GROUND, MOVES, Offset, View
 
 if TYPE_CHECKING:
-    from forger.worlds.crafter.game import Game
+    from forger.worlds.crafter.world import CrafterWorld
 
 _PICKAXES = ("wood_pickaxe", "stone_pickaxe", "iron_pickaxe")
 _WOOD_FOR_ALL, _STONE_FOR_ALL = 9, 5  # three tables and pickaxes; a pickaxe and a furnace
@@ -28,10 +28,10 @@ _SOURCES = {
 _DEAD_ENDS = {"edge": -1.0, "water": -1.0, "lava": -1.0}
 
 
-def demonstrate(game: "Game", actions: Sequence[str], rng: np.random.Generator) -> Callable[[], int]:
-    """A function that returns the next action of the episode that `game` has just begun."""
+def demonstrate(world: "CrafterWorld", actions: Sequence[str], rng: np.random.Generator) -> Callable[[], int]:
+    """A function that returns the next action of the episode that `world` has just begun."""
     player = Demonstrator(load_rules("crafter"), rng)
-    return lambda: actions.index(player.act(game.tiles_in_view(), game.facing, game.inventory))
+    return lambda: actions.index(player.act(world.tiles_in_view(), world.facing, world.inventory))
 
 
 class Demonstrator:

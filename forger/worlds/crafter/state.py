@@ -1,0 +1,120 @@
+"""A Crafter episode as one record, which compiled code plays on and which a copy saves."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from crafter import constants
+
+SIDE, CHUNK = 64, 12
+MATERIALS: tuple[str, ...] = ("edge", *constants.materials)
+ITEMS: tuple[str, ...] = tuple(constants.items)
+CREATURES = ("", "player", "cow", "zombie", "skeleton", "arrow", "plant")
+WATER, GRASS, STONE, PATH, SAND, TREE, LAVA, COAL, IRON, DIAMOND, TABLE, FURNACE = range(1, 13)
+HEALTH, FOOD, DRINK, ENERGY = range(4)
+GONE, PLAYER, COW, ZOMBIE, SKELETON, ARROW, PLANT = range(7)
+# The columns of `creatures`. A timer is a zombie's or a skeleton's wait to attack, or a plant's age.
+KIND, X, Y, LIFE, TIMER, FACING_X, FACING_Y = range(7)
+ME = 1  # the player's row; row 0 stands for nobody
+RIPE_AFTER = 300
+_STARTING_LIFE = (0, 0, 3, 5, 3, 0, 1)
+_CHUNKS_ACROSS = -(-SIDE // CHUNK)
+_WORDS = 624
+
+STATE = np.dtype(
+    [
+        ("ground", "u1", (SIDE, SIDE)),  # indexed [x, y], as are `occupant` and all of Crafter
+        ("occupant", "i2", (SIDE, SIDE)),
+        ("creatures", "i4", (SIDE * SIDE, 7)),  # in order of birth, which is the order that they move in
+        ("last_creature", "i8"),
+        ("chunks", "i8", _CHUNKS_ACROSS**2),  # in the order first entered; the others see no births
+        ("chunk_count", "i8"),
+        ("inventory", "i8", len(ITEMS)),
+        ("achieved", "u1", 64),
+        *((level, "f8") for level in ("hunger", "thirst", "fatigue", "recovery")),
+        ("sleeping", "?"),
+        ("health_felt", "i8"),
+        ("steps", "i8"),
+        ("words", "i8", _WORDS),
+        ("next_word", "i8"),
+    ],
+    align=True,
+)
+
+compiled = numba.njit(cache=True)
+
+
+def blank_state(seed: int) -> Any:
+    """An empty world whose random generator is that of a new `crafter.Env(seed=seed)` at its first reset."""
+    state = np.zeros(1, STATE)[0]
+    state["words"] = np.random.RandomState(hash((seed, 1)) % (2**31 - 1)).get_state()[1]  # type: ignore[index]
+    state["next_word"] = _WORDS
+    state["inventory"] = [item["initial"] for item in constants.items.values()]
+    state["health_felt"] = state["inventory"][HEALTH]
+    return state
+
+
+@compiled
+def add_creature(state: Any, kind: int, x: int, y: int, facing_x: int, facing_y: int) -> None:
+    state.last_creature += 1
+    for column, value in enumerate((kind, x, y, _STARTING_LIFE[kind], 0, facing_x, facing_y)):
+        state.creatures[state.last_creature, column] = value
+    occupy(state, state.last_creature, x, y)
+
+
+@compiled
+def occupy(state: Any, who: int, x: int, y: int) -> None:
+    state.occupant[x, y], state.creatures[who, X], state.creatures[who, Y] = who, x, y
+    chunk = x // CHUNK * _CHUNKS_ACROSS + y // CHUNK
+    for index in range(state.chunk_count):
+        if state.chunks[index] == chunk:
+            return
+    state.chunks[state.chunk_count] = chunk
+    state.chunk_count += 1
+
+
+@compiled
+def chunk_corner(chunk: int) -> tuple[int, int]:
+    return chunk // _CHUNKS_ACROSS * CHUNK, chunk % _CHUNKS_ACROSS * CHUNK
+
+
+@compiled
+def look(state: Any, x: int, y: int) -> tuple[int, int]:
+    """A tile's material and the row of its creature. Both are 0 outside the world."""
+    if 0 <= x < SIDE and 0 <= y < SIDE:
+        return np.int64(state.ground[x, y]), np.int64(state.occupant[x, y])  # type: ignore[return-value]
+    return 0, 0
+
+
+# Crafter draws from NumPy's RandomState, which compiled code can't call. These give the same numbers.
+@compiled
+def uniform(state: Any) -> float:
+    return ((_word(state) >> 5) * 2**26 + (_word(state) >> 6)) / 2**53
+
+
+@compiled
+def below(state: Any, limit: int) -> int:
+    mask = 0
+    while mask < limit - 1:
+        mask = 2 * mask + 1
+    while mask:
+        value = _word(state) & mask
+        if value < limit:
+            return value
+    return 0
+
+
+@compiled
+def _word(state: Any) -> int:
+    """The Mersenne Twister's next 32 bits."""
+    if state.next_word == _WORDS:
+        state.next_word = 0
+        for i in range(_WORDS):
+            mixed = state.words[i] & 0x80000000 | state.words[(i + 1) % _WORDS] & 0x7FFFFFFF
+            state.words[i] = state.words[(i + 397) % _WORDS] ^ mixed >> 1 ^ (mixed & 1) * 0x9908B0DF
+    word = state.words[state.next_word]
+    state.next_word += 1
+    word ^= word >> 11
+    word ^= word << 7 & 0x9D2C5680
+    word ^= word << 15 & 0xEFC60000
+    return word ^ word >> 18
