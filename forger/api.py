@@ -69,6 +69,11 @@ def pretrain(**keys: Any) -> Path:
     return _call("pretrain", keys)
 
 
+def forge(**keys: Any) -> Path:
+    """Improve `weights` in play, with `demos` at first, for `steps` or `minutes`. Returns `<run_dir>/weights`."""
+    return _call("forge", keys)
+
+
 def evaluate(**keys: Any) -> dict[str, Any]:
     """Play `episodes` with `weights` and write a report in `run_dir`. Returns what evaluation.json holds."""
     return _call("evaluate", keys)

@@ -13,6 +13,8 @@ from forger import settings
 from forger.config import compose
 from forger.errors import ForgerError
 
+_PLAYERS = (settings.EvaluateSettings, settings.ForgeSettings)
+
 
 @dataclass(frozen=True)
 class Command:
@@ -24,7 +26,7 @@ class Command:
 
     def configure(self, keys: Mapping[str, Any]) -> Any:
         with _system_errors_explained():
-            if self.schema is settings.EvaluateSettings and isinstance(keys.get("weights"), str | os.PathLike):
+            if self.schema in _PLAYERS and isinstance(keys.get("weights"), str | os.PathLike):
                 from forger.hub.locate import locate_weights
 
                 keys = {**keys, "weights": locate_weights(keys["weights"])}
@@ -51,6 +53,7 @@ COMMANDS = {
     "extract": Command(settings.ExtractSettings, "extract", "Find the chain that the demonstrations agree on."),
     "check": Command(settings.CheckSettings, "check", "Play a chain by the rules, and name the first step that fails."),
     "pretrain": Command(settings.PretrainSettings, "pretrain", "Train a sub-agent per item on the demonstrations."),
+    "forge": Command(settings.ForgeSettings, "forge", "Improve the sub-agents in play, forgetting the demonstrations."),
     "evaluate": Command(settings.EvaluateSettings, "evaluate", "Play unseen worlds, and write a report."),
     "publish": Command(settings.PublishSettings, "publish", "Log weights as a versioned wandb artifact."),
     "download": Command(settings.DownloadSettings, "download", "Fetch a wandb artifact into a folder."),
@@ -73,7 +76,9 @@ def _inherited(schema: type, keys: Mapping[str, Any]) -> dict[str, Any]:
 
         if (folder / MANIFEST).exists():
             weights = read_weights(folder)
-            return {"world": asdict(weights.world), "control": asdict(weights.control)}
+            sections = {name: asdict(getattr(weights, name)) for name in ("world", "control", "network")}
+            sections["learner"] = weights.training.get("settings", {}).get("learner", {})
+            return {name: section for name, section in sections.items() if name in schema.__annotations__}
         if is_original(folder):
             return {"world": {"name": "minerl"}, "control": asdict(CONTROL)}
     listing = given("chain") if schema is settings.CheckSettings else given("sequences")

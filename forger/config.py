@@ -18,9 +18,16 @@ from omegaconf.errors import OmegaConfBaseException
 from forger.errors import ForgerError, unknown
 from forger.files import packaged, read_document
 
-GROUPS = ("world", "network", "learner", "logger", "workers")
-_DEFAULT_CHOICES = {"world": "crafter", "network": "tiles", "learner": "default", "logger": "none", "workers": "local"}
-_CHOICES_FOR_WORLD = {"minerl": {"network": "minerl_dqfd", "learner": "paper"}}
+_DEFAULT_CHOICES = {
+    "world": "crafter",
+    "network": "tiles",
+    "learner": "default",
+    "online": "default",
+    "logger": "none",
+    "workers": "local",
+}
+GROUPS = tuple(_DEFAULT_CHOICES)
+_CHOICES_FOR_WORLD = {"minerl": {"network": "minerl_dqfd", "learner": "paper", "online": "paper"}}
 
 
 def keys_of(schema: Any, prefix: str = "") -> dict[str, Field[Any]]:
@@ -81,6 +88,7 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
     choices = _DEFAULT_CHOICES | {"world": world} | _CHOICES_FOR_WORLD.get(world, {}) | chosen
     if inherited.get("world", {}).get("name", world) != world:
         inherited = {}
+    inherited = {name: section for name, section in inherited.items() if name == "world" or name not in chosen}
 
     groups = [group for group in GROUPS if group in schema.__dataclass_fields__]
     for group in groups:
@@ -158,7 +166,7 @@ def _locate(settings: Any, name: str) -> tuple[Any, str]:
 
 
 def _as_text(name: str, value: Any, spec: Field[Any]) -> str | None:
-    if value is None and spec.default is None:
+    if value is None and (spec.default is None or spec.metadata.get("optional")):
         return None
     if not isinstance(value, str | os.PathLike) or not str(value):
         raise ForgerError(f"{name} needs a value: {spec.metadata['about']}.")

@@ -3,8 +3,8 @@
 from typing import Literal
 
 MAX_SEED, MAX_EPISODES = 2**32 - 1, 10**6
-Purpose = Literal["evaluation", "validation", "demonstration"]
-_RANGES = {"evaluation": 0, "validation": 10**16, "demonstration": 2 * 10**16}
+Purpose = Literal["evaluation", "validation", "demonstration", "practice"]
+_RANGES = {"evaluation": 0, "validation": 10**16, "demonstration": 2 * 10**16, "practice": 3 * 10**16}
 
 
 def world_seeds(purpose: Purpose, seed: int, episodes: int) -> range:

@@ -11,8 +11,8 @@ def key(default: Any, about: str, **rule: Any) -> Any:
     return field(default=default, metadata={"about": about, **rule})
 
 
-def path(default: Any, about: str) -> Any:
-    return key(default, about, text=True, path=True)
+def path(default: Any, about: str, optional: bool = False) -> Any:
+    return key(default, about, text=True, path=True, optional=optional)
 
 
 def seed_key() -> Any:
@@ -38,6 +38,7 @@ class NetworkSettings:
     name: str = key("tiles", "the architecture", choices=("tiles", "minerl_dqfd", "tf1_minerl_dqfd"))
     shared: bool = key(True, "one trunk with a head per item, or else a network per item")
     noisy: bool = key(False, "noisy dense layers")
+    dueling: str = key("mean", "what is taken off the advantages", choices=("mean", "max"))
     channels: int = key(32, "tiles: width of the convolutions", low=4)
     hidden: int = key(256, "tiles: width of the dense layers", low=4)
 
@@ -64,6 +65,32 @@ class LearnerSettings:
     margin_priority: bool = key(True, "add the margin loss to the TD error that sets a priority")
     importance_exponent: float = key(0.4, "0 turns importance weights off", low=0)
     mirror: bool = key(True, "flip transitions by the world's symmetries")
+    harm_penalty: float = key(0.05, "pseudo-reward taken off for each point of health lost", low=0)
+
+
+@dataclass
+class OnlineSettings:
+    schedule: str = key("floor", "how the demonstrations' share falls", choices=("linear", "floor", "constant"))
+    demo_share: float = key(0.1, "floor: the share that stays; constant: the share throughout", low=0, high=1)
+    forget_over: int = key(50, "turns of an item, from its first update, over which the share falls", low=0)
+    loss: str = key("advantage", "TD alone, or with a clipped policy step on each row", choices=("advantage", "td"))
+    batch_size: int = key(256, "transitions in an update", low=1)
+    td_share: float = key(0.05, "share of a batch that the TD losses are computed on", low=0, high=1)
+    learning_rate: float = key(3e-4, "Adam's step size", low=0)
+    weight_decay: float = key(0.0, "AdamW's decoupled decay", low=0)
+    updates_per_step: float = key(0.005, "updates for each transition played", low=0)
+    round: int = key(32, "episodes played between two deliveries of fresh weights", low=1, high=10_000)
+    retries: int = key(1, "times that a failed episode goes back to its last hand-over, if the world can", low=0)
+    capacity: int = key(30_000, "frames in the agent buffers of all items together", low=2)
+    start: int = key(100, "transitions that an item plays before it learns from them", low=1)
+    priority_floor: float = key(0.05, "added to the error of a transition played", low=1e-6)
+    importance_exponent: float = key(1.0, "for transitions played; 0 turns importance weights off", low=0)
+    temperature: float = key(0.1, "explore by softmax(Q / temperature); 0 is greedy", low=0)
+    epsilon: float = key(0.0, "chance of a random action at the start", low=0, high=1)
+    final_epsilon: float = key(0.0, "and at the end of the budget", low=0, high=1)
+    trace: float = key(0.9, "advantage: the lambda of the returns", low=0, high=1)
+    clip: float = key(0.3, "advantage: how far an action's chance may move, as a share of itself", low=0)
+    value_weight: float = key(0.3, "advantage: weight of the error of a state's value", low=0)
 
 
 @dataclass
@@ -81,7 +108,7 @@ class WorkerSettings:
 
 @dataclass
 class LoggerSettings:
-    name: str = key("none", "where training metrics go", choices=("none", "wandb"))
+    name: str = key("none", "where training metrics go", choices=("none", "tensorboard", "wandb"))
     entity: str | None = key(None, "wandb: the user or team; your default if unset", text=True)
     project: str = key("forger", "wandb: the project", text=True)
 
@@ -90,6 +117,7 @@ class LoggerSettings:
 class RecordStage:
     episodes: int = key(400, "scripted episodes to record", low=1, high=MAX_EPISODES)
     stumble: float = key(0.08, "share of random moves, marked as such, that show how to recover", low=0, high=1)
+    corrupt: float = key(0.0, "share of random actions that pass for the demonstrator's own", low=0, high=1)
 
 
 @dataclass
@@ -148,6 +176,31 @@ class PretrainSettings(PretrainStage):
 
 
 @dataclass
+class ForgeStage:
+    steps: int | None = key(None, "the budget, in game frames played", low=1)
+    minutes: float | None = key(None, "the budget by the clock; such a run can't be repeated exactly", low=0)
+    validations: int = key(4, "times that the weights are scored after the start", low=1, high=1000)
+    validation_episodes: int = key(160, "episodes in each of those scores", low=1, high=MAX_EPISODES)
+
+
+@dataclass
+class ForgeSettings(ForgeStage):
+    world: WorldSettings = field(default_factory=WorldSettings)
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    learner: LearnerSettings = field(default_factory=LearnerSettings)
+    online: OnlineSettings = field(default_factory=OnlineSettings)
+    control: ControlSettings = field(default_factory=ControlSettings)
+    workers: WorkerSettings = field(default_factory=WorkerSettings)
+    logger: LoggerSettings = field(default_factory=LoggerSettings)
+    demos: str | None = path("runs/quickstart/demos.h5", "the store to replay; null for none", optional=True)
+    weights: str | None = path("runs/quickstart/weights", "the agent to start from; null for a new one", optional=True)
+    chain: str | None = path(None, "a chain to play in place of the one that the weights hold")
+    run_dir: str = path("runs/forge", "weights/ is written here")
+    items: list[str] = field(default_factory=list, metadata={"about": "forge only these; the others play unchanged"})
+    seed: int = seed_key()
+
+
+@dataclass
 class EvaluateStage:
     episodes: int = key(50, "episodes to play", low=1, high=MAX_EPISODES)
 
@@ -187,11 +240,13 @@ class RunSettings:
     world: WorldSettings = field(default_factory=WorldSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
     learner: LearnerSettings = field(default_factory=LearnerSettings)
+    online: OnlineSettings = field(default_factory=OnlineSettings)
     control: ControlSettings = field(default_factory=ControlSettings)
     workers: WorkerSettings = field(default_factory=WorkerSettings)
     logger: LoggerSettings = field(default_factory=LoggerSettings)
     record: RecordStage = field(default_factory=RecordStage)
     pretrain: PretrainStage = field(default_factory=PretrainStage)
+    forge: ForgeStage = field(default_factory=ForgeStage)
     evaluate: EvaluateStage = field(default_factory=EvaluateStage)
     recipe: str = path("quickstart", "a ready-made recipe's name, or a YAML file of these keys")
     run_dir: str | None = path(None, "the run's folder; runs/<recipe> if unset")

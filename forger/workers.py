@@ -37,11 +37,11 @@ class Worker(Protocol):
 
 
 class Workers(Generic[W]):
-    """`count` workers, each made by `build(its number)`. With a count of 1 the work is done in this process."""
+    """`count` workers, each made by `build(its number)`. A lone one works in this process, unless kept `apart`."""
 
-    def __init__(self, build: Callable[[int], W], count: int) -> None:
+    def __init__(self, build: Callable[[int], W], count: int, apart: bool = False) -> None:
         self._count = count
-        self._local = build(0) if count == 1 else None
+        self._local = build(0) if count == 1 and not apart else None
         if self._local is None:
             numbers = loky.backend.get_context().SimpleQueue()
             for number in range(count):
@@ -63,6 +63,12 @@ class Workers(Generic[W]):
         while waiting:
             yield waiting.popleft().result()
 
+    def start(self, job: Callable[[W, Any], R], inputs: Iterable[Any]) -> Iterator[R]:
+        """Like `map`, but every job is handed out now, to run while the caller does something else."""
+        if self._local is not None:
+            return self.map(job, inputs)
+        return (future.result() for future in [self._pool.submit(_run, job, value) for value in inputs])
+
     def __enter__(self) -> Self:
         return self
 
@@ -75,11 +81,11 @@ class Workers(Generic[W]):
             raise ForgerError("A worker process died, most often for lack of memory. Try workers=1.") from error
 
 
-def count_workers(settings: WorkerSettings, world: WorldSettings, jobs: int) -> int:
+def count_workers(settings: WorkerSettings, world: WorldSettings, jobs: int, busy_cores: int = 0) -> int:
     """As many as asked for, or else one per core for a world that is cheap to start. Never more than the jobs."""
     if world.ports:
         return max(1, min(settings.count or len(world.ports), len(world.ports), jobs))
-    by_default = 1 if world_kind(world.name).heavy else min(loky.cpu_count(), _MOST_BY_DEFAULT)
+    by_default = 1 if world_kind(world.name).heavy else min(loky.cpu_count() - busy_cores, _MOST_BY_DEFAULT)
     return max(1, min(settings.count or by_default, jobs))
 
 

@@ -112,8 +112,9 @@ def test_only_gathering_needs_weights_where_commands_are_issued(minerl_rules):
     ]
 
 
-def test_ruts_count_repeats_in_the_same_situation_only():
-    ruts, here, elsewhere = Ruts(), np.array([1.0, 0.0]), np.array([0.0, 1.0])
-    for q, action in ((here, 0), (elsewhere, 1), (here + 5.01, 0)):
-        ruts.note(q, action)
-    assert ruts.repeats(here).tolist() == [2, 0]
+def test_ruts_penalise_repeats_in_the_same_situation_only():
+    ruts, here, elsewhere = Ruts(), np.array([1.0, 0.0]), np.array([2.0, 0.0])
+    assert [ruts.choose(here + shift, here, 0.3) for shift in (0, 5, 0.01)] == [0, 0, 1]  # 1 - 0.3 * 2 ** 2 < 0
+    assert ruts.choose(elsewhere, here, 0.3) == 0
+    ruts.clear()
+    assert ruts.choose(here, here, 0.3) == 0

@@ -12,7 +12,7 @@ from forger.agents.learner import Learner, learning_rate
 from forger.agents.replay import Batch
 from forger.agents.subagents import SubAgents
 from forger.errors import ForgerError
-from forger.settings import LearnerSettings
+from forger.settings import LearnerSettings, OnlineSettings
 
 THIRTEEN = [f"item{number}" for number in range(13)]
 
@@ -21,16 +21,18 @@ def random_batch(rows, head=0, seed=0):
     rng = np.random.default_rng(seed)
     states, ones = rng.integers(256, size=(3, rows, 64, 64, 3), dtype=np.uint8), np.ones((2, rows), np.float32)
     actions = rng.integers(17, size=rows, dtype=np.int32)
-    return Batch(states[0], np.full(rows, head, np.int32), actions, ones[0], ones[0], states[1:], ones, 0 * ones)
+    heads, unplayed = np.full(rows, head, np.int32), [0 * ones[0]] * 5
+    return Batch(states[0], heads, actions, ones[0], ones[0], states[1:], ones, 0 * ones, *unplayed)
 
 
-def test_the_whole_loss_by_hand():
-    # A table for a network: a state is its row number.
-    table = SimpleNamespace(
-        apply=lambda parameters, states, *_: tf.gather(parameters[0], states),
-        state_shape=(),
-        names=["table", "conv0.bias"],
-    )
+# A table for a network: a state is its row number.
+TABLE = SimpleNamespace(
+    apply=lambda parameters, states, *_: tf.gather(parameters[0], states), state_shape=(), names=["table", "conv0.bias"]
+)
+
+
+@pytest.mark.parametrize("play_loss", [None, "td", "advantage"])
+def test_the_whole_loss_by_hand(play_loss):
     settings = LearnerSettings(margin_loss="hinge", margin=0.4, huber_delta=0.4, l2=0.01, margin_priority=False)
     online = [tf.constant([[1.0, 0.9], [0.0, 2.0], [3.0, 0.0]]), tf.constant([100.0])]
     target = [tf.constant([[50.0, 50.0], [50.0, 0.4], [1.0, 50.0]])]
@@ -43,13 +45,22 @@ def test_the_whole_loss_by_hand():
         next_states=tf.constant([[1, 1], [2, 2]]),
         rewards=tf.constant([[1.0, 0.0], [1.5, 0.0]]),
         discounts=tf.constant([[0.5, 0.0], [0.5, 0.0]]),
+        played=tf.constant([0.0, 1.0]),
+        chances=tf.constant([0.9, 0.25]),
+        returns=tf.constant([50.0, 1.2]),
+        advantages=tf.constant([50.0, 2.0]),
+        spreads=tf.constant([0.0, 0.5]),
     )
-    total, report = Learner.loss(SimpleNamespace(_settings=settings, _subagents=table), online, target, batch, [0] * 3)
+    play = play_loss and OnlineSettings(loss=play_loss, temperature=0.1 / np.log(3), value_weight=2)
+    learner = SimpleNamespace(_settings=settings, _subagents=TABLE, _online=play)
+    total, report = Learner.loss(learner, online, target, batch, [0] * 3)
     # Row 0: targets 1.2 and 2.0, so Huber 0.02 + 0.32, and a hinge of 0.3.
     # Row 1: targets 0, so Huber 0.28 twice, at half weight, and no hinge since it is no demonstration.
+    # Its action still has a chance of 1 in 4, so the policy's loss is -2. Its value is 0.2 short, which costs 0.04.
+    from_play, priority = (-2 + 2 * 0.04, 2 * 0.75) if play_loss == "advantage" else (0, 0.9)
     squares = 1 + 0.81 + 4 + 9  # a convolution's bias is left out
-    assert float(total) == pytest.approx((0.34 + 0.3 + 0.5 * 0.56) / 2 + 0.01 * squares)
-    assert report.errors.numpy() == pytest.approx([0.2, 0.9])
+    assert float(total) == pytest.approx((0.34 + 0.3 + 0.5 * (0.56 + from_play)) / 2 + 0.01 * squares, abs=1e-5)
+    assert report.errors.numpy() == pytest.approx([0.2, priority], abs=1e-5)
 
 
 @pytest.mark.parametrize("shared", [True, False])

@@ -6,7 +6,7 @@ import pytest
 from forger.agents import losses
 from forger.agents.backend import tf
 from forger.agents.preprocess import Preprocessing
-from forger.agents.transitions import make_transitions
+from forger.agents.transitions import lambda_returns, make_transitions, pseudo_rewards
 
 EVERY_FRAME = Preprocessing(skip=1, stack=1)
 
@@ -31,19 +31,42 @@ def test_the_soft_margin_is_the_cross_entropy_of_scaled_q():
 
 
 def test_returns_pay_each_unit_gained_from_the_first_frame_and_stop_at_the_end():
-    rows = make_transitions(np.zeros(4), np.array([3, 4, 2, 2, 4]), True, EVERY_FRAME, gamma=0.5, n_step=3)
+    rows = make_transitions(np.zeros(4), pseudo_rewards([3, 4, 2, 2, 4]), True, EVERY_FRAME, gamma=0.5, n_step=3)
     assert rows["rewards"].tolist() == [[1, 1], [0, 0.5], [0, 1], [2, 2]]
     assert rows["discounts"].tolist() == [[0.5, 0.125], [0.5, 0], [0.5, 0], [0, 0]]
     assert rows["frames"][..., 0].tolist() == [[0, 1, 3], [1, 2, 4], [2, 3, 4], [3, 4, 4]]
 
 
 def test_a_time_limit_is_bootstrapped_over_the_steps_that_are_left():
-    rows = make_transitions(np.zeros(3), np.zeros(4), False, EVERY_FRAME, gamma=0.5, n_step=10)
+    rows = make_transitions(np.zeros(3), np.zeros(3), False, EVERY_FRAME, gamma=0.5, n_step=10)
     assert rows["discounts"].tolist() == [[0.5, 0.125], [0.5, 0.25], [0.5, 0.5]]
 
 
 def test_with_frame_skip_rewards_add_up_in_a_window_and_discounts_count_windows():
-    rows = make_transitions(np.zeros(6), np.array([0, 1, 1, 2, 2, 2, 3]), True, Preprocessing(4, 2), 0.5, n_step=10)
+    rows = make_transitions(
+        np.zeros(6), pseudo_rewards([0, 1, 1, 2, 2, 2, 3]), True, Preprocessing(4, 2), 0.5, n_step=10
+    )
     assert rows["rewards"][0].tolist() == [2, 2.5]
     assert rows["discounts"][0].tolist() == [0.5, 0]
     assert rows["frames"][1].tolist() == [[0, 1], [1, 5], [2, 6]]
+
+
+def test_harm_costs_and_healing_pays_nothing():
+    assert pseudo_rewards([0, 1, 1, 1], [9, 7, 8, 0], 0.1) == pytest.approx([0.8, 0, -0.8])
+
+
+@pytest.mark.parametrize(("trace", "expected"), [(0, [2, 4]), (1, [3, 4]), (0.5, [2.5, 4])])
+def test_lambda_returns_run_from_one_step_to_the_whole_turn(trace, expected):
+    assert lambda_returns(np.array([1, 0]), np.array([99, 2, 8]), 0.5, trace) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("chance_now", "advantage", "loss", "slope"),
+    [(0.11, 2, -2.2, -20), (0.2, 2, -2.5, 0), (0.2, -2, 4, 20), (0.05, -2, 1.6, 0), (0.6, -1, 3, 5)],
+)
+def test_the_policy_step_stops_once_a_chance_has_moved_far_enough(chance_now, advantage, loss, slope):
+    chance = tf.constant(chance_now)
+    with tf.GradientTape() as tape:
+        tape.watch(chance)
+        value = losses.clipped_advantage(chance, 0.1, float(advantage), clip=0.25)
+    assert (float(value), float(tape.gradient(value, chance))) == pytest.approx((loss, slope), rel=1e-5)

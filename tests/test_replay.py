@@ -8,7 +8,7 @@ from forger.agents.frames import FrameFile
 from forger.agents.playthrough import Playthrough
 from forger.agents.preprocess import join
 from forger.agents.priorities import Priorities
-from forger.agents.replay import Batch, Replay, _mirror
+from forger.agents.replay import Batch, Portion, Replay, _mirror, portions_by_size
 from forger.demos.store import appending
 from forger.settings import LearnerSettings, WorldSettings
 from forger.worlds import world_kind
@@ -52,7 +52,8 @@ def test_borrowed_rows_pay_nothing_and_are_no_examples(load):
     settings = LearnerSettings(batch_size=400, td_share=1, augmentation=0.25, mirror=False)
     demo = trajectory(wood=[0, 1, 2, 3, 3, 3, 3], stone=[0, 0, 0, 0, 1, 2, 3])  # every step pays its own item
     buffers, frames = load(demo, blank_weights("wood:3 stone:3"), settings)
-    batch, _ = Replay(buffers, frames, CRAFTER, settings).sample(("wood", "stone"), ["stone"], np.random.default_rng(0))
+    replay = Replay(buffers, frames, CRAFTER, settings)
+    batch, _ = replay.sample(("wood", "stone"), {"stone": Portion(1)}, np.random.default_rng(0))
     own = batch.states[:, 0, 0, 0] >= 3
     assert set(batch.heads) == {1}
     assert own.mean() == pytest.approx(0.75, abs=0.06)
@@ -64,8 +65,8 @@ def test_items_share_a_batch_by_the_square_root_of_their_data(load):
     settings = LearnerSettings(batch_size=2000, mirror=False)
     demo = trajectory(wood=[0] * 36 + [1] * 5, stone=[0] * 40 + [1])
     buffers, frames = load(demo, blank_weights("wood:1 stone:1"), settings)
-    items = ("wood", "stone")
-    batch, _ = Replay(buffers, frames, CRAFTER, settings).sample(items, items, np.random.default_rng(0))
+    portions = portions_by_size({item: len(buffer) for item, buffer in buffers.items()})
+    batch, _ = Replay(buffers, frames, CRAFTER, settings).sample(("wood", "stone"), portions, np.random.default_rng(0))
     assert np.mean(batch.heads == 0) == pytest.approx(6 / 8, abs=0.03)
     assert batch.next_states.shape[:2] == (2, 250)
 
@@ -77,12 +78,9 @@ def test_demonstrations_and_play_give_the_same_states(load, skip, stack):
     buffers, frames = load(demo, weights, LearnerSettings())
     learned = [join(frames.read(buffers[item].transitions["frames"][:, 0])) for item in ("wood", "wood_pickaxe")]
 
-    class NoSubAgents:
-        items = ()
-
-    player, played = Playthrough(weights, NoSubAgents(), weights.control, np.random.default_rng(0)), []
+    player, played = Playthrough(weights, (), weights.control, np.random.default_rng(0)), []
     for t in range(len(demo)):
-        player.act(demo.images[t], {item: counts[t] for item, counts in demo.inventory.items()})
+        player.see(demo.images[t], {item: counts[t] for item, counts in demo.inventory.items()})
         played.append(player.state())
     assert np.array_equal(np.concatenate(learned), played)
     assert played[19][0, 0, ::3].tolist() == [max(11, 19 - skip * age) for age in reversed(range(stack))]
@@ -93,7 +91,7 @@ def test_a_mirror_flips_the_map_and_the_action_together_and_leaves_the_inventory
     states[:, 0, 0] = states[:, 60, 0] = 1, 2, 3
     left, up = CRAFTER.actions.index("move_left"), CRAFTER.actions.index("move_up")
     actions = np.array([left, up] * 32)
-    batch = Batch(states, None, actions, None, None, np.stack([states[:8]] * 2), None, None)
+    batch = Batch(states, None, actions, None, None, np.stack([states[:8]] * 2), *[None] * 7)
     _mirror(batch, CRAFTER, np.random.default_rng(0))
     corners = [tuple(np.argwhere(state[:49, :, 0])[0]) for state in states]
     assert set(corners) == {(0, 0), (0, 62), (48, 0), (48, 62)}

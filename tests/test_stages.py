@@ -31,8 +31,9 @@ def test_a_run_leaves_its_files(tiny_run):
 
 def test_evaluation_repeats_on_workers_and_leaves_the_weights_alone(tiny_run, tmp_path):
     before = {file: file.read_bytes() for file in (tiny_run / "weights").iterdir()}
-    result = forger.evaluate(weights=tiny_run / "weights", episodes=2, workers=2, run_dir=tmp_path)
-    assert result == json.loads((tiny_run / "evaluation.json").read_text())
+    keys = {"weights": tiny_run / "weights", "episodes": 34, "world": {"max_steps": 20}, "run_dir": tmp_path}
+    assert forger.evaluate(workers=2, **keys) == forger.evaluate(workers=1, **keys)
+    assert len(json.loads((tmp_path / "evaluation.json").read_text())["episodes"]) == 34
     assert before == {file: file.read_bytes() for file in (tiny_run / "weights").iterdir()}
 
 

@@ -11,3 +11,4 @@ target_every: 3000
 mirror: false
 priority_floor: 1.0
 margin_priority: false
+harm_penalty: 0.0

@@ -1,1 +1,2 @@
 name: tiles
+dueling: max

@@ -46,13 +46,17 @@ class Agent:
 
     def reset(self, seed: int | None = None) -> None:
         """Begin an episode. The same seed and the same frames give the same actions."""
-        self._thread.episode = Playthrough(self._weights, self._subagents, self.control, np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        self._thread.episode = Playthrough(self._weights, self._subagents.items, self.control, rng)
 
     def act(self, image: np.ndarray, inventory: Mapping[str, int] | None = None) -> Any:
         """One game frame in, the world's own action out. Items missing from `inventory` count as none held."""
         frame = _as_uint8(image, self._frame_shape, "act takes a uint8 image")
-        self._episode.control = self.control
-        return self._episode.act(frame, inventory)
+        episode, q = self._episode, None
+        episode.control = self.control
+        if item := episode.see(frame, inventory):
+            q = self._subagents.q_values(item, episode.state()[None], episode.rng if self.control.noise else None)[0]
+        return episode.act(q)
 
     def q_values(self, item: str, states: np.ndarray) -> np.ndarray:
         """An item's Q values for a batch of stacked frames, with noise off: one row per state."""

@@ -18,6 +18,6 @@ class Compiled:
         return self._function.experimental_get_tracing_count()
 
     def __call__(self, *flat: Any) -> Any:
-        tensors = [value if isinstance(value, tf.Tensor) else tf.convert_to_tensor(value) for value in flat]
+        tensors = [value if isinstance(value, tf.Tensor) else tf.constant(value) for value in flat]
         # The public call matches every argument against the signature, which takes longer than the network.
         return self._graph._call_flat(tensors, self._graph.captured_inputs)

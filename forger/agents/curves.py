@@ -26,6 +26,10 @@ class Curves:
             pending["margin_loss"].append(report.margin_loss[own & expert])
             pending["agreement"].append(report.agrees[own & expert])
             pending["q"].append(report.q[own])
+            pending["demo_share"].append(1 - batch.played[own])
+
+    def note(self, item: str, metric: str, value: float) -> None:
+        self._pending[item][metric].append(np.array([value]))
 
     def close_point(self, update: int) -> dict[str, Point]:
         for item, pending in self._pending.items():

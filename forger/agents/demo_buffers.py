@@ -8,11 +8,12 @@ import numpy as np
 from forger import console
 from forger.agents.frames import FrameFile
 from forger.agents.replay import Buffer
-from forger.agents.transitions import make_transitions
+from forger.agents.transitions import make_transitions, pseudo_rewards
 from forger.agents.weights import Weights
 from forger.demos.slices import cut_slices
 from forger.demos.store import Demos
 from forger.settings import LearnerSettings
+from forger.worlds import world_kind
 
 _FRAMES_AT_ONCE = 1024
 
@@ -26,13 +27,17 @@ class DemoBuffers(NamedTuple):
 
 def load_demo_buffers(demos: Demos, weights: Weights, settings: LearnerSettings, frames: FrameFile) -> DemoBuffers:
     demos.require_world(weights.world.name)
+    health = world_kind(weights.world.name).health
     parts, frames_taken = defaultdict(list), defaultdict(list)
     with console.progress("Slicing", len(demos)) as advance:
         for demo in demos:
             for piece in cut_slices(demo, weights.chain, weights.rules):
-                steps, counts = np.s_[piece.start : piece.end], demo.inventory[piece.item][piece.start : piece.end + 1]
+                steps, rows = np.s_[piece.start : piece.end], np.s_[piece.start : piece.end + 1]
+                counts = demo.inventory[piece.item][rows]
+                levels = demo.inventory[health][rows] if health in demo.inventory else None
+                rewards = pseudo_rewards(counts, levels, settings.harm_penalty)
                 transitions = make_transitions(
-                    demo.actions[steps], counts, piece.terminal, weights.preprocessing, settings.gamma, settings.n_step
+                    demo.actions[steps], rewards, piece.terminal, weights.preprocessing, settings.gamma, settings.n_step
                 )
                 first_row = frames.reserve(len(counts))
                 transitions["frames"] += first_row
@@ -46,5 +51,5 @@ def load_demo_buffers(demos: Demos, weights: Weights, settings: LearnerSettings,
                 if counts[-1] > counts[-2]:
                     frames_taken[piece.item].append(piece.end - piece.start)
             advance()
-    buffers = {item: Buffer(np.concatenate(parts[item]), settings) for item in frames_taken}
+    buffers = {item: Buffer.of_demonstrations(np.concatenate(parts[item]), settings) for item in frames_taken}
     return DemoBuffers(buffers, dict(frames_taken))

@@ -13,7 +13,7 @@ from forger.agents.compiled import Compiled
 from forger.agents.replay import Batch
 from forger.agents.subagents import Group, Parameters, SubAgents
 from forger.errors import ForgerError
-from forger.settings import LearnerSettings
+from forger.settings import LearnerSettings, OnlineSettings
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-7
 _WARM_UP = 0.02
@@ -47,8 +47,14 @@ def learning_rate(settings: LearnerSettings, progress: float) -> float:
 
 
 class Learner:
-    def __init__(self, subagents: SubAgents, settings: LearnerSettings, rng: np.random.Generator) -> None:
-        self._subagents, self._settings, self._rng = subagents, settings, rng
+    def __init__(
+        self,
+        subagents: SubAgents,
+        settings: LearnerSettings,
+        rng: np.random.Generator,
+        online: OnlineSettings | None = None,
+    ) -> None:
+        self._subagents, self._settings, self._rng, self._online = subagents, settings, rng, online
         self._training: dict[Group, _Training] = {}
         shape, tensors = subagents.state_shape, subagents.specs
         rows, numbers, td = tf.TensorSpec([None]), tf.TensorSpec([None], tf.int32), tf.TensorSpec([2, None])
@@ -61,6 +67,11 @@ class Learner:
             next_states=tf.TensorSpec([2, None, *shape], tf.uint8),
             rewards=td,
             discounts=td,
+            played=rows,
+            chances=rows,
+            returns=rows,
+            advantages=rows,
+            spreads=rows,
         )
         heads, seeds = tf.TensorSpec([len(subagents.groups[0])]), tf.TensorSpec([3, 2], tf.int32)
         signature = [*[tensors] * 4, batch, seeds, heads, tf.TensorSpec([3])]
@@ -87,7 +98,7 @@ class Learner:
             np.array([rate, 1 - _BETA1**state.updates, 1 - _BETA2**state.updates], np.float32),
         )
         report = Report(*(tensor.numpy() for tensor in tensors))
-        if not (np.isfinite(report.td_loss).all() and np.isfinite(report.margin_loss).all()):
+        if not (np.isfinite(report.td_loss).all() and np.isfinite(report.q).all()):
             raise ForgerError(f"The loss stopped being finite at update {state.updates}. Lower learner.learning_rate.")
         self._subagents.parameters[group] = parameters
         return report
@@ -124,8 +135,16 @@ class Learner:
         )
         agrees = tf.argmax(q, axis=1, output_type=tf.int32) == batch.actions
         surprise = tf.abs(errors[0])
+        for_every_row = tf.pad(surprise, [[0, tf.shape(q)[0] - td_rows]])
         if settings.margin_priority:
-            surprise = tf.pad(surprise, [[0, tf.shape(q)[0] - td_rows]]) + batch.expert * margin
+            surprise = for_every_row = for_every_row + batch.expert * margin
+        if (online := self._online) and online.loss == "advantage":
+            chances = losses.pick(tf.nn.softmax(q / online.temperature), batch.actions)
+            policy = losses.clipped_advantage(chances, batch.chances, batch.advantages, online.clip)
+            # Divided by the spread, an item that counts to nine pulls on a shared trunk no harder than any other.
+            value = tf.math.divide_no_nan((tf.reduce_max(q, axis=1) - batch.returns) ** 2, 2 * batch.spreads)
+            total += tf.reduce_mean(batch.weights * batch.played * (policy + online.value_weight * value))
+            surprise = tf.where(batch.played > 0, batch.advantages * (1 - chances), for_every_row)
         return total, Report(surprise, td, margin, q_taken, agrees)
 
     def _step(

@@ -3,10 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+from forger.agents.controller import require_weights
 from forger.agents.original import is_original, read_original
 from forger.agents.weights import MANIFEST, Weights, read_weights
 from forger.chains.forms import read_chain
+from forger.chains.rules import load_rules
+from forger.errors import ForgerError
 from forger.files import PathLike
+from forger.settings import ControlSettings, WorldSettings
 
 
 def open_weights(folder: Path, chain: PathLike | None = None) -> Weights:
@@ -14,3 +18,18 @@ def open_weights(folder: Path, chain: PathLike | None = None) -> Weights:
         return read_original(folder, chain)
     weights = read_weights(folder)
     return replace(weights, chain=read_chain(chain, weights.rules)) if chain else weights
+
+
+def weights_to_play(folder: str, chain: str | None, world: WorldSettings, control: ControlSettings) -> Weights:
+    """The weights in `folder`, under a command's settings."""
+    saved = open_weights(Path(folder), chain)
+    rules = load_rules(world.name, world.rules) if world.rules else saved.rules
+    for what, theirs, ours in (
+        ("the world", saved.world.name, world.name),
+        ("a frame stack of", saved.world.frame_stack, world.frame_stack),
+    ):
+        if theirs != ours:
+            raise ForgerError(f"{folder} is for {what} {theirs}, not {ours}. Leave that key out.")
+    weights = replace(saved, world=world, control=control, rules=rules)
+    require_weights(weights)
+    return weights

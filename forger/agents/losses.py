@@ -1,4 +1,4 @@
-"""The DQfD losses (Hester et al., 2018) as pure functions of arrays, one value per row."""
+"""The losses of DQfD (Hester et al., 2018) and of play, as pure functions of arrays, one value per row."""
 
 from typing import Any
 
@@ -28,3 +28,11 @@ def hinge_margin(q: Any, actions: Any, margin: float) -> Any:
 def soft_margin(q: Any, actions: Any, temperature: float) -> Any:
     """The cross-entropy of the demonstrated action under softmax(Q / temperature)."""
     return -pick(tf.nn.log_softmax(q / temperature), actions)
+
+
+def clipped_advantage(chance_now: Any, chance_then: Any, advantage: Any, clip: float) -> Any:
+    """PPO's objective (Schulman et al., 2017), negated. It stops pulling once a chance has moved by `clip`."""
+    ratio = chance_now / tf.maximum(chance_then, 1e-6)
+    # An action that has grown likelier since it did badly is pushed back, but no harder than at three times.
+    ratio *= tf.stop_gradient(3 / tf.maximum(ratio, 3))
+    return -tf.minimum(ratio * advantage, tf.clip_by_value(ratio, 1 / (1 + clip), 1 + clip) * advantage)

@@ -19,8 +19,10 @@ def build_network(settings: NetworkSettings, shape: Shape, actions: int, heads: 
     return network(settings, shape, actions, heads, rng)
 
 
-def dueling(value: Any, advantage: Any) -> Any:
-    return value + advantage - tf.reduce_mean(advantage, axis=1, keepdims=True)
+def dueling(value: Any, advantage: Any, baseline: str) -> Any:
+    """Both forms of Wang et al. (2016). With "max", the value stream alone gives the best action's Q."""
+    reduce = tf.reduce_max if baseline == "max" else tf.reduce_mean
+    return value + advantage - reduce(advantage, axis=1, keepdims=True)
 
 
 class TileNetwork(keras.Model):
@@ -36,6 +38,7 @@ class TileNetwork(keras.Model):
 
     def __init__(self, settings: NetworkSettings, shape: Shape, actions: int, heads: int, rng: np.random.Generator):
         super().__init__()
+        self.baseline = settings.dueling
         width, hidden, noisy = settings.channels, settings.hidden, settings.noisy
         narrow, half = width // 4, width // 2
         self.tile = Dense("tile", self.TILE**2 * shape[2], width, rng)
@@ -71,13 +74,12 @@ class TileNetwork(keras.Model):
         x = tf.nn.relu(self.second(tf.nn.relu(self.first(x, noise=noise)), noise=noise))
         # A head learns only how it differs from the rest, so an item with few demonstrations still walks well.
         advantage = self.common(x, noise=noise) + self.advantage(x, items=items, noise=noise)
-        return dueling(self.value(x, items=items, noise=noise), self.ADVANTAGE_SCALE * advantage)
+        return dueling(self.value(x, items=items, noise=noise), self.ADVANTAGE_SCALE * advantage, self.baseline)
 
     # Both convolutions are written as a reshuffle and a matrix product, which XLA runs a third faster on a CPU.
     def _split_tiles(self, states: Any) -> Any:
-        side, row = self.TILE * self.GRID, self.TILE * states.shape[3]
-        x = tf.reshape(states[:, :side, :side], [-1, self.GRID, self.TILE, self.GRID, row])
-        return tf.reshape(tf.transpose(x, [0, 1, 3, 2, 4]), [-1, self.GRID, self.GRID, self.TILE * row])
+        side, shape = self.TILE * self.GRID, [-1, self.GRID, self.GRID, self.TILE * states.shape[3]]
+        return tf.concat([tf.reshape(states[:, row : side : self.TILE, :side], shape) for row in range(self.TILE)], 3)
 
     def _neighbourhoods(self, x: Any) -> Any:
         padded = tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]])
@@ -93,6 +95,7 @@ class PaperNetwork(keras.Model):
 
     def __init__(self, settings: NetworkSettings, shape: Shape, actions: int, heads: int, rng: np.random.Generator):
         super().__init__()
+        self.baseline = settings.dueling
         padded = settings.name == "tf1_minerl_dqfd"
         self.convolutions = [
             keras.layers.Conv2D(
@@ -121,7 +124,7 @@ class PaperNetwork(keras.Model):
             x = layer(x)
         for_advantage, for_value = tf.split(tf.nn.relu(self.hidden(_flatten(x), noise=noise)), 2, axis=1)
         advantage = self.advantage(for_advantage, items=items, noise=noise)
-        return dueling(self.value(for_value, items=items, noise=noise), advantage)
+        return dueling(self.value(for_value, items=items, noise=noise), advantage, self.baseline)
 
 
 def _flatten(x: Any) -> Any:

@@ -1,8 +1,9 @@
 """An agent within one episode: the controller's choice of subtask, and that sub-agent's choice of action."""
 
+import copy
 from collections import deque
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -13,59 +14,74 @@ from forger.agents.weights import Weights
 from forger.settings import ControlSettings
 from forger.worlds import world_kind
 
-if TYPE_CHECKING:
-    from forger.agents.subagents import SubAgents
-
 
 class Playthrough:
-    """After each `act`, `decision` is the controller's and `move` is the sub-agent's discrete action."""
+    """Each frame takes a `see` and an `act`. The network runs between them, so that episodes can share its call.
 
-    def __init__(self, weights: Weights, subagents: "SubAgents", control: ControlSettings, rng: np.random.Generator):
-        self.control = control
+    `decision` is the controller's, and `move` is the sub-agent's discrete action. `by_chance` marks a move that
+    its Q values had no say in. `served` names the items that have a sub-agent.
+    """
+
+    def __init__(self, weights: Weights, served: Collection[str], control: ControlSettings, rng: np.random.Generator):
+        self.control, self.rng = control, rng
         self.decision: Decision | None = None
         self.move: int | None = None
-        self._subagents, self._rng = subagents, rng
+        self.by_chance = False
+        self._served = served
         self._kind, self._preprocessing = world_kind(weights.world.name), weights.preprocessing
         self._controller = (
             StrictController(weights.chain, weights.rules)
             if control.mode == "strict"
-            else AdaptiveController(weights.chain, weights.rules, weights.world, served=subagents.items)
+            else AdaptiveController(weights.chain, weights.rules, weights.world, served)
         )
+        self._constants = self._kind, weights.chain, weights.rules, weights.world
         self._goal = Decision(weights.chain[-1])
         self._frames: deque[np.ndarray] = deque(maxlen=self._preprocessing.span)
         self._ruts, self._rut_penalty = Ruts(), weights.world.rut_penalty
         self._age = self._level = 0
 
-    def act(self, image: np.ndarray, inventory: Mapping[str, int] | None) -> Any:
+    def see(self, image: np.ndarray, inventory: Mapping[str, int] | None) -> str | None:
+        """Take a frame in. Returns the item whose Q values for `state()` the next `act` needs, if it needs any."""
         held = as_counts(inventory)
         self.decision = self._controller.decide(held)
         decision = self.decision or self._goal  # a caller may play on past the goal
+        item = decision.subtask.item
         if decision.fresh:
             self._frames.clear()
             self._age = 0
-        if decision.fresh or held[decision.subtask.item] > self._level:
+        if decision.fresh or held[item] > self._level:
             self._ruts.clear()
-        self._level = held[decision.subtask.item]
+        self._level = held[item]
         self._frames.append(image)
-        if self._age % self._preprocessing.skip == 0:
-            self.move = self._choose(decision)
-        self._age += 1
-        return self._kind.encode(self.move, decision.command, self._rng)
+        return item if self._age % self._preprocessing.skip == 0 and item in self._served else None
 
     def state(self) -> np.ndarray:
+        if self._preprocessing.stack == 1:
+            return self._frames[-1]
         return join(np.stack([self._frames[row] for row in self._preprocessing.rows(len(self._frames) - 1)]))
 
-    def _choose(self, decision: Decision) -> int | None:
-        control, rng, item = self.control, self._rng, decision.subtask.item
+    def act(self, q: np.ndarray | None) -> Any:
+        """The world's own action."""
+        decision = self.decision or self._goal
+        if self._age % self._preprocessing.skip == 0:
+            self.move = self._choose(decision, q)
+        self._age += 1
+        return self._kind.encode(self.move, decision.command, self.rng)
+
+    def fork(self) -> "Playthrough":
+        """A copy that plays on by itself. It draws from the same random generator, and so plays differently."""
+        return copy.deepcopy(self, {id(part): part for part in (self.rng, *self._constants)})
+
+    def _choose(self, decision: Decision, q: np.ndarray | None) -> int | None:
+        control, rng = self.control, self.rng
+        self.by_chance = True
         if decision.wander:
             return int(rng.choice(self._kind.wander))
-        if item not in self._subagents.items:
+        if q is None:
             return None
         if rng.random() < control.epsilon:
             return int(rng.integers(len(self._kind.actions)))
-        q = self._subagents.q_values(item, self.state()[None], rng if control.noise else None)[0]
-        scores = q - self._rut_penalty * self._ruts.repeats(q) ** 2
-        # Adding Gumbel noise and taking the best is sampling from softmax(scores / temperature).
-        action = int(np.argmax(scores + control.temperature * rng.gumbel(size=len(q))))
-        self._ruts.note(q, action)
-        return action
+        self.by_chance = False
+        # Adding Gumbel noise and taking the best is sampling from softmax(Q / temperature).
+        scores = q + control.temperature * rng.gumbel(size=len(q))
+        return self._ruts.choose(q, scores, self._rut_penalty) if self._rut_penalty else int(scores.argmax())

@@ -28,6 +28,9 @@ class Priorities:
         self._largest_error = max(self._largest_error, float(sizes.max(initial=0)))
         self._set(rows, (sizes + self._floor) ** self._exponent)
 
+    def remove(self, rows: np.ndarray) -> None:
+        self._set(rows, 0.0)
+
     def sample(self, count: int, rng: np.random.Generator, importance: float) -> tuple[np.ndarray, np.ndarray]:
         """One row from each of `count` equal shares of the total, and their importance weights."""
         ends = np.cumsum(self._sums)

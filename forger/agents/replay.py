@@ -1,8 +1,9 @@
 """Prioritised replay per item, and the make-up of a batch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,20 +14,27 @@ from forger.settings import LearnerSettings
 from forger.worlds.protocol import WorldKind
 
 
+@dataclass
 class Buffer:
-    """Transitions with their priorities."""
+    """An item's transitions: the `size` rows of `transitions` that have a priority."""
 
-    def __init__(self, transitions: np.ndarray, settings: LearnerSettings) -> None:
-        self.transitions = transitions
-        self.priorities = Priorities(len(transitions), settings.priority_exponent, settings.priority_floor)
-        self.priorities.add(np.arange(len(transitions)))
+    transitions: np.ndarray
+    priorities: Priorities
+    importance: float
+    size: int = 0
+
+    @classmethod
+    def of_demonstrations(cls, transitions: np.ndarray, settings: LearnerSettings) -> Self:
+        priorities = Priorities(len(transitions), settings.priority_exponent, settings.priority_floor)
+        priorities.add(np.arange(len(transitions)))
+        return cls(transitions, priorities, settings.importance_exponent, len(transitions))
 
     def __len__(self) -> int:
-        return len(self.transitions)
+        return self.size
 
 
 class Batch(NamedTuple):
-    """B rows for the margin loss. The first T of them also have what the TD losses need."""
+    """B rows, of which the first T also have what the TD losses need."""
 
     states: np.ndarray  # [B, height, width, channels]
     heads: np.ndarray  # [B], the item's place in its group
@@ -36,45 +44,71 @@ class Batch(NamedTuple):
     next_states: np.ndarray  # [2, T, height, width, channels], 1 and n steps on
     rewards: np.ndarray  # [2, T]
     discounts: np.ndarray  # [2, T]
+    played: np.ndarray  # [B], 1 for the item's own play
+    chances: np.ndarray  # [B]; this and the next three count only where played
+    returns: np.ndarray  # [B]
+    advantages: np.ndarray  # [B]
+    spreads: np.ndarray  # [B]
+
+
+class Source(IntEnum):
+    SHOWN = 0  # the item's own demonstrations
+    BORROWED = 1  # another item's, which pay nothing
+    PLAYED = 2
 
 
 @dataclass(frozen=True)
 class Draw:
-    """Rows of one buffer, drawn to train one head. `borrowed` rows are another item's, and pay nothing."""
+    """Rows of one buffer, drawn to train one head."""
 
     buffer: Buffer
     rows: np.ndarray
     weights: np.ndarray
     head: int
-    borrowed: bool = False
+    source: Source
 
 
+class Portion(NamedTuple):
+    """An item's `weight` among the items of a batch, and the share of its rows that are demonstrations."""
+
+    weight: float
+    demo_share: float = 1.0
+
+
+def portions_by_size(sizes: Mapping[str, int]) -> dict[str, Portion]:
+    """By the square root of their data, so that neither a long search nor a three-step craft takes over."""
+    total = sum(size**0.5 for size in sizes.values())
+    return {item: Portion(size**0.5 / total) for item, size in sizes.items()}
+
+
+@dataclass
 class Replay:
-    """Draws batches from every item's demonstrations."""
+    """Draws batches from the items' demonstrations, and from what they have `played`."""
 
-    def __init__(self, demos: Mapping[str, Buffer], frames: FrameFile, kind: WorldKind, settings: LearnerSettings):
-        self.demos = demos
-        self._frames, self._kind, self._settings = frames, kind, settings
+    demos: Mapping[str, Buffer]
+    frames: FrameFile
+    kind: WorldKind
+    settings: LearnerSettings
+    played: Mapping[str, Buffer] = field(default_factory=dict)
 
-    def shares(self, items: Sequence[str]) -> np.ndarray:
-        """By the square root of their data, so that neither a long search nor a three-step craft takes over."""
-        roots = np.sqrt([len(self.demos[item]) for item in items])
-        return roots / roots.sum()
-
-    def sample(self, group: Sequence[str], items: Sequence[str], rng: np.random.Generator) -> tuple[Batch, list[Draw]]:
-        """A batch that trains `items`, which are heads of `group`, and the draws behind its rows."""
-        settings = self._settings
+    def sample(
+        self, group: Sequence[str], portions: Mapping[str, Portion], rng: np.random.Generator
+    ) -> tuple[Batch, list[Draw]]:
+        """A batch that trains the items of `portions`, which are heads of `group`, and the draws behind its rows."""
+        settings = self.settings
         td_rows = max(1, round(settings.batch_size * settings.td_share))
-        shares = self.shares(items)
+        weights = np.array([portion.weight for portion in portions.values()])
         with_td: list[Draw] = []
         without_td: list[Draw] = []
-        counts = rng.multinomial(td_rows, shares), rng.multinomial(settings.batch_size - td_rows, shares)
-        for item, td_count, plain_count in zip(items, *counts, strict=True):
+        counts = [rng.multinomial(rows, weights / weights.sum()) for rows in (td_rows, settings.batch_size - td_rows)]
+        for (item, portion), td_count, plain_count in zip(portions.items(), *counts, strict=True):
             head = group.index(item)
-            borrowed = rng.binomial(td_count, settings.augmentation) if len(self.demos) > 1 else 0
-            with_td += self._draw(self.demos[item], td_count - borrowed, head, rng)
+            # Rounded at random, or an item with a few rows in each batch would always get none of one kind.
+            td_shown, plain_shown = (int(n * portion.demo_share + rng.random()) for n in (td_count, plain_count))
+            borrowed = rng.binomial(td_shown, settings.augmentation) if len(self.demos) > 1 else 0
+            with_td += self._draw(item, head, td_shown - borrowed, td_count - td_shown, rng)
             with_td += self._borrow(item, borrowed, head, rng)
-            without_td += self._draw(self.demos[item], plain_count, head, rng)
+            without_td += self._draw(item, head, plain_shown, plain_count - plain_shown, rng)
         draws = [*with_td, *without_td]
         return self._gather(draws, td_rows, rng), draws
 
@@ -82,15 +116,17 @@ class Replay:
         """`errors` may stop short of the batch's end. The rows past it keep their priorities."""
         start = 0
         for draw in draws:
-            if not draw.borrowed and start < len(errors):
+            if draw.source != Source.BORROWED and start < len(errors):
                 draw.buffer.priorities.update(draw.rows, errors[start : start + len(draw.rows)])
             start += len(draw.rows)
 
-    def _draw(self, buffer: Buffer, count: int, head: int, rng: np.random.Generator) -> list[Draw]:
-        if not count:
-            return []
-        rows, weights = buffer.priorities.sample(count, rng, self._settings.importance_exponent)
-        return [Draw(buffer, rows, weights, head)]
+    def _draw(self, item: str, head: int, shown: int, played: int, rng: np.random.Generator) -> list[Draw]:
+        draws = []
+        for buffers, count, source in ((self.demos, shown, Source.SHOWN), (self.played, played, Source.PLAYED)):
+            if count:
+                buffer = buffers[item]
+                draws.append(Draw(buffer, *buffer.priorities.sample(count, rng, buffer.importance), head, source))
+        return draws
 
     def _borrow(self, item: str, count: int, head: int, rng: np.random.Generator) -> list[Draw]:
         """Augmentation: rows from the other items' slices, uniformly."""
@@ -99,7 +135,7 @@ class Replay:
         others = [buffer for other, buffer in self.demos.items() if other != item]
         sizes = np.array([len(buffer) for buffer in others])
         return [
-            Draw(buffer, rng.integers(len(buffer), size=share), np.ones(share), head, borrowed=True)
+            Draw(buffer, rng.integers(len(buffer), size=share), np.ones(share), head, Source.BORROWED)
             for buffer, share in zip(others, rng.multinomial(count, sizes / sizes.sum()), strict=True)
             if share
         ]
@@ -107,21 +143,26 @@ class Replay:
     def _gather(self, draws: Sequence[Draw], td_rows: int, rng: np.random.Generator) -> Batch:
         dtype = draws[0].buffer.transitions.dtype
         rows = np.concatenate([draw.buffer.transitions[draw.rows] for draw in draws], dtype=dtype)
-        facts = [(draw.head, not draw.borrowed) for draw in draws]
-        heads, own = np.repeat(np.array(facts, np.int32), [len(draw.rows) for draw in draws], axis=0).T
+        facts = [(draw.head, draw.source) for draw in draws]
+        heads, sources = np.repeat(np.array(facts, np.int32), [len(draw.rows) for draw in draws], axis=0).T
         td = rows[:td_rows]
         batch = Batch(
-            states=join(self._frames.read(rows["frames"][:, 0])),
+            states=join(self.frames.read(rows["frames"][:, 0])),
             heads=heads,
             actions=rows["action"].copy(),
-            expert=own.astype(np.float32),
+            expert=(sources == Source.SHOWN).astype(np.float32),
             weights=np.concatenate([draw.weights for draw in draws], dtype=np.float32),
-            next_states=join(self._frames.read(td["frames"][:, 1:].swapaxes(0, 1))),
-            rewards=(td["rewards"].T * own[:td_rows]).astype(np.float32),
+            next_states=join(self.frames.read(td["frames"][:, 1:].swapaxes(0, 1))),
+            rewards=(td["rewards"].T * (sources[:td_rows] != Source.BORROWED)).astype(np.float32),
             discounts=td["discounts"].T.copy(),
+            played=(sources == Source.PLAYED).astype(np.float32),
+            chances=rows["chance"].copy(),
+            returns=rows["return"].copy(),
+            advantages=rows["advantage"].copy(),
+            spreads=rows["spread"].copy(),
         )
-        if self._settings.mirror:
-            _mirror(batch, self._kind, rng)
+        if self.settings.mirror:
+            _mirror(batch, self.kind, rng)
         return batch
 
 

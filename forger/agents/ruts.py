@@ -1,7 +1,5 @@
 """Keep a sub-agent from doing the same thing in the same situation for ever."""
 
-from collections import deque
-
 import numpy as np
 
 _MEMORY = 20
@@ -14,18 +12,20 @@ class Ruts:
     """
 
     def __init__(self) -> None:
-        self._choices: deque[tuple[np.ndarray, int]] = deque(maxlen=_MEMORY)
+        self._situations = np.empty((0, 0), np.float32)
+        self._actions = np.zeros(_MEMORY, np.intp)
+        self._count = 0
 
-    def repeats(self, q: np.ndarray) -> np.ndarray:
-        """How often each action was lately taken in this situation."""
-        advantages, counts = q - q.mean(), np.zeros(len(q))
-        if self._choices:
-            earlier, actions = map(np.array, zip(*self._choices, strict=True))
-            np.add.at(counts, actions[np.abs(earlier - advantages).max(axis=1) < _SAME_SITUATION], 1)
-        return counts
-
-    def note(self, q: np.ndarray, action: int) -> None:
-        self._choices.append((q - q.mean(), action))
+    def choose(self, q: np.ndarray, scores: np.ndarray, penalty: float) -> int:
+        """The action with the best score, less `penalty` times the square of its recent uses in this situation."""
+        advantages, known = q - q.sum() / len(q), min(self._count, _MEMORY)
+        if not known:
+            self._situations = np.empty((_MEMORY, len(q)), np.float32)
+        same = np.abs(self._situations[:known] - advantages).max(axis=1) < _SAME_SITUATION
+        action = int((scores - penalty * np.bincount(self._actions[:known][same], minlength=len(q)) ** 2).argmax())
+        self._situations[self._count % _MEMORY], self._actions[self._count % _MEMORY] = advantages, action
+        self._count += 1
+        return action
 
     def clear(self) -> None:
-        self._choices.clear()
+        self._count = 0

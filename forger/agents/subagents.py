@@ -21,7 +21,7 @@ from forger.worlds import world_kind
 Parameters = list[Any]
 Group = tuple[str, ...]
 # XLA compiles per batch size, so every batch is cut and padded to one of these.
-_BATCH_SIZES = (1, 8, 64)
+_BATCH_SIZES = (1, 4, 16, 32)
 
 
 class SubAgents:
@@ -67,21 +67,26 @@ class SubAgents:
         """Q for a batch of states. Noisy layers draw from `noise`, and are off without it."""
         if item not in self._group_of:
             raise unknown("sub-agent", item, self.items)
-        group = self._group_of[item]
-        parameters = self.parameters[group]
-        values = [np.zeros((0, self.action_count), np.float32)]
-        for start in range(0, len(states), _BATCH_SIZES[-1]):
-            chunk = states[start : start + _BATCH_SIZES[-1]]
-            size = next(size for size in _BATCH_SIZES if size >= len(chunk))
-            inputs = (
-                chunk if size == len(chunk) else np.resize(chunk, (size, *self.state_shape)),
-                np.full(size, group.index(item), np.int32),
-                noise.integers(2**31, size=2, dtype=np.int32) if noise else np.zeros(2, np.int32),
-                np.float32(noise is not None),
-            )
-            q = self.call(*parameters, *inputs)
-            values.append(q.numpy()[: len(chunk)])
-        return np.concatenate(values)
+        return self.q_values_for([item] * len(states), states, noise)
+
+    def q_values_for(
+        self, items: Sequence[str], states: np.ndarray, noise: np.random.Generator | None = None
+    ) -> np.ndarray:
+        """Q for states that each have an item of their own, in as few calls as the groups allow."""
+        values = np.empty((len(states), self.action_count), np.float32)
+        for group, parameters in self.parameters.items():
+            own = [row for row, item in enumerate(items) if item in group]
+            for start in range(0, len(own), _BATCH_SIZES[-1]):
+                rows = own[start : start + _BATCH_SIZES[-1]]
+                padded = rows + rows[:1] * (next(size for size in _BATCH_SIZES if size >= len(rows)) - len(rows))
+                inputs = (
+                    states[padded],
+                    np.array([group.index(items[row]) for row in padded], np.int32),
+                    noise.integers(2**31, size=2, dtype=np.int32) if noise else np.zeros(2, np.int32),
+                    np.float32(noise is not None),
+                )
+                values[rows] = self.call(*parameters, *inputs).numpy()[: len(rows)]
+        return values
 
     def load(self, weights: Weights) -> None:
         """Take over the tensors of each item that `weights` has."""

@@ -9,26 +9,43 @@ def transition_type(stack: int) -> np.dtype:
     """`frames` are rows of a frame file: for the state, the next state, and the state n steps on.
 
     `rewards` and `discounts` are for 1 and n steps, so that a target is reward + discount * value.
+    Play alone fills in the rest: the action's `chance` when it was taken, its lambda `return`, its `advantage`,
+    and the `spread` of the item's advantages, in units of which the advantage is given.
     """
-    return np.dtype([("frames", "i4", (3, stack)), ("action", "i4"), ("rewards", "f4", 2), ("discounts", "f4", 2)])
+    steps = [("frames", "i4", (3, stack)), ("action", "i4"), ("rewards", "f4", 2), ("discounts", "f4", 2)]
+    return np.dtype([*steps, ("chance", "f4"), ("return", "f4"), ("advantage", "f4"), ("spread", "f4")])
+
+
+def pseudo_rewards(counts: np.ndarray, health: np.ndarray | None = None, harm_penalty: float = 0.0) -> np.ndarray:
+    """T rewards from T + 1 levels: 1 for each unit of the item gained, less a penalty for each point of health lost."""
+    gained = np.maximum(np.diff(counts), 0)
+    return gained if health is None else gained + harm_penalty * np.minimum(np.diff(health), 0)
+
+
+def lambda_returns(rewards: np.ndarray, values: np.ndarray, gamma: float, trace: float) -> np.ndarray:
+    """T returns from T rewards and T + 1 values, of which the last is 0 at a terminal state."""
+    returns, later = np.empty(len(rewards)), values[-1]
+    for t in reversed(range(len(rewards))):
+        returns[t] = later = rewards[t] + gamma * ((1 - trace) * values[t + 1] + trace * later)
+    return returns
 
 
 def make_transitions(
-    actions: np.ndarray, counts: np.ndarray, terminal: bool, preprocessing: Preprocessing, gamma: float, n_step: int
+    actions: np.ndarray, rewards: np.ndarray, terminal: bool, preprocessing: Preprocessing, gamma: float, n_step: int
 ) -> np.ndarray:
     """One transition per frame of a slice, with frame rows counted from the slice's start.
 
-    `counts` has the item's T + 1 levels; each unit gained pays 1. Only a `terminal` end stops bootstrapping.
+    Only a `terminal` end stops bootstrapping.
     """
     end = len(actions)
-    gained = np.concatenate([[0], np.cumsum(np.maximum(np.diff(counts), 0))])
+    gained = np.concatenate([[0], np.cumsum(rewards)])
     # Column k is the frame k agent steps later.
     later = np.minimum(np.arange(end)[:, None] + preprocessing.skip * np.arange(n_step + 1), end)
     returns = np.cumsum(np.diff(gained[later]) * gamma ** np.arange(n_step), axis=1)
     steps_taken = np.cumsum(np.diff(later) > 0, axis=1)
     discounts = gamma**steps_taken * ~(terminal & (later[:, 1:] == end))
 
-    transitions = np.empty(end, transition_type(preprocessing.stack))
+    transitions = np.zeros(end, transition_type(preprocessing.stack))
     transitions["frames"] = preprocessing.rows(later[:, [0, 1, -1]])
     transitions["action"] = actions
     transitions["rewards"] = returns[:, [0, -1]]

@@ -31,6 +31,8 @@ def _weights_inside(root: Path, source: object) -> Path:
     """People zip the weights folder, its contents, or the whole run."""
     folders = [root, *sorted(path for path in root.rglob("*") if path.is_dir())]
     found = [folder for folder in folders if (folder / MANIFEST).is_file() or is_original(folder)]
+    # A forged run also keeps its pretrained and its last weights, further down.
+    found = [folder for folder in found if len(folder.parts) == min(len(other.parts) for other in found)]
     if len(found) != 1:
         raise ForgerError(f"{source} holds {len(found)} sets of weights. Give one that holds a single weights folder.")
     return found[0]

@@ -1,8 +1,8 @@
-"""Send training metrics to wandb, if asked to. Nothing is sent by default."""
+"""Send training metrics to TensorBoard or wandb, if asked to. Nothing is sent by default."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +11,50 @@ from forger.settings import LoggerSettings
 
 @dataclass
 class Logger:
-    run: Any = None
+    """`link` is what the weights keep, so that publishing can attach them to their wandb run."""
 
-    @property
-    def link(self) -> dict[str, Any]:
-        """What the weights keep, so that publishing can attach them to this run."""
-        if self.run is None:
-            return {}
-        return {"wandb": {"entity": self.run.entity or "", "project": self.run.project, "id": self.run.id}}
+    write: Callable[[dict[str, float], int], None] | None = None
+    link: dict[str, Any] = field(default_factory=dict)
 
     def log(self, points: Mapping[str, Mapping[str, float]]) -> None:
-        if self.run is not None:
-            self.run.log(
-                {f"{item}/{metric}": value for item, point in points.items() for metric, value in point.items()}
-            )
+        """A point for each item. They share their `update`."""
+        if self.write and points:
+            values = {f"{item}/{metric}": value for item, point in points.items() for metric, value in point.items()}
+            self.write(values, int(next(iter(points.values()))["update"]))
 
 
 @contextlib.contextmanager
-def logging_to(settings: LoggerSettings, folder: Path, config: Mapping[str, Any]) -> Iterator[Logger]:
-    if settings.name == "none":
-        yield Logger()
-        return
-    from forger.hub.wandb_session import explained, start_run
+def logging_to(settings: LoggerSettings, stage: str, folder: Path, config: Mapping[str, Any]) -> Iterator[Logger]:
+    if settings.name == "wandb":
+        from forger.hub.wandb_session import explained, start_run
 
-    with explained("start a wandb run"):
-        run = start_run(folder, entity=settings.entity, project=settings.project, job_type="pretrain", config=config)
-    with run:
-        yield Logger(run)
+        with explained("start a wandb run"):
+            run = start_run(folder, entity=settings.entity, project=settings.project, job_type=stage, config=config)
+        with run:
+            link = {"wandb": {"entity": run.entity or "", "project": run.project, "id": run.id}}
+            yield Logger(lambda values, _: run.log(values), link)
+    elif settings.name == "tensorboard":
+        with _event_file(folder / "tensorboard" / stage) as write:
+            yield Logger(write)
+    else:
+        yield Logger()
+
+
+@contextlib.contextmanager
+def _event_file(folder: Path) -> Iterator[Callable[[dict[str, float], int], None]]:
+    """`tf.summary.scalar` needs the tensorboard package, which only the viewer should."""
+    from forger.agents.backend import tf
+
+    scalar = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "scalars"})
+
+    def write(values: dict[str, float], update: int) -> None:
+        with writer.as_default():
+            for tag, value in values.items():
+                tf.summary.write(tag, float(value), update, scalar)
+        writer.flush()
+
+    with contextlib.closing(tf.summary.create_file_writer(str(folder))) as writer:
+        yield write
 
 
 def require_login(settings: LoggerSettings) -> None:

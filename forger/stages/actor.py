@@ -1,56 +1,85 @@
-"""Play one episode with an agent, and keep what happened."""
+"""A worker that plays: several worlds in step, so that one call of the network serves them all."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
 from forger import console
-from forger.agents.playthrough import Playthrough
+from forger.agents.turns import Turn
 from forger.agents.weights import Weights
 from forger.errors import ForgerError
-from forger.stages.outcome import GOAL, Attempt, Clip, Outcome
+from forger.settings import WorldSettings
+from forger.stages.episode import Episode, Practice, filmed, practised
+from forger.stages.outcome import Clip, Outcome
 from forger.worlds import world_kind
-from forger.worlds.protocol import WorldLostError
+from forger.worlds.protocol import World, WorldLostError
 
+R = TypeVar("R")
 _TRIES = 3
+_WORLDS_IN_STEP = 32
+
+
+def split_seeds(seeds: Sequence[int], world: WorldSettings) -> list[Sequence[int]]:
+    """An actor's jobs. They don't depend on the number of workers, and so neither do the episodes."""
+    size = 1 if world_kind(world.name).heavy else _WORLDS_IN_STEP
+    return [seeds[start : start + size] for start in range(0, len(seeds), size)]
 
 
 class Actor:
-    """A world and the sub-agents that play it. Each worker has one."""
-
     def __init__(self, weights: Weights, number: int) -> None:
         from forger.agents.subagents import SubAgents  # only workers pay for importing TensorFlow
 
         self._weights = weights
         self._subagents = SubAgents(weights)
-        self._world = world_kind(weights.world.name).start(weights.world, number)
+        self._start_world = partial(world_kind(weights.world.name).start, weights.world, number)
+        self._worlds: list[World] = []
 
-    def play(self, seed: int) -> tuple[Outcome, Clip]:
-        """An episode whose world is lost doesn't count, and is played again."""
-        for _ in range(_TRIES):
-            try:
-                return self._play(seed)
-            except WorldLostError as error:
-                cause = error
-                console.warn(f"The world was lost ({cause}). Seed {seed} is played again.")
-        raise ForgerError(f"The world was lost {_TRIES} times in a row ({cause}). Check that the game is running.")
+    def film(self, seeds: Sequence[int]) -> list[tuple[Outcome, Clip]]:
+        return self._play(partial(filmed, self._weights), seeds)
+
+    def score(self, job: tuple[Weights, Sequence[int]]) -> list[Outcome]:
+        self._take(job[0])
+        return [outcome for outcome, _ in self.film(job[1])]
+
+    def practise(self, job: tuple[Weights, Practice, Sequence[int]]) -> list[tuple[Outcome, list[Turn]]]:
+        weights, practice, seeds = job
+        self._take(weights)
+        return self._play(partial(practised, weights, practice), seeds)
 
     def close(self) -> None:
-        self._world.close()
+        for world in self._worlds:
+            world.close()
 
-    def _play(self, seed: int) -> tuple[Outcome, Clip]:
-        weights = self._weights
-        player = Playthrough(weights, self._subagents, weights.control, np.random.default_rng(seed))
-        outcome, clip = Outcome(seed), Clip()
-        step = self._world.reset(seed)
-        while True:
-            action = player.act(step.image, step.inventory)
-            if player.decision is None or step.ending:
-                break
-            subtask = player.decision.subtask
-            if player.decision.fresh:
-                outcome.attempts.append(Attempt(subtask.item))
-            clip.add(step.image, str(subtask))
-            before, step = step, self._world.step(action)
-            outcome.note(subtask, player.move, before, step)
-        outcome.ending = GOAL if player.decision is None else str(step.ending)
-        clip.finish(step.image, outcome.ending)
-        return outcome, clip
+    def _take(self, weights: Weights) -> None:
+        self._weights = weights
+        self._subagents.load(weights)
+
+    def _play(self, begin: Callable[[World, int], Episode[R]], seeds: Sequence[int]) -> list[R]:
+        self._worlds += [self._start_world() for _ in seeds[len(self._worlds) :]]
+        noise = np.random.default_rng([seeds[0], len(seeds)]) if self._weights.control.noise else None
+        episodes = [_retried(partial(begin, world, seed), seed) for world, seed in zip(self._worlds, seeds)]  # noqa: B905
+        results: dict[int, R] = {}
+        answers: dict[int, Any] = dict.fromkeys(range(len(seeds)))
+        while answers:
+            questions = {}
+            for number, q in answers.items():
+                try:
+                    questions[number] = episodes[number].send(q)
+                except StopIteration as end:
+                    results[number] = end.value
+            items, states = [item for item, _ in questions.values()], [state for _, state in questions.values()]
+            answers = dict(zip(questions, self._subagents.q_values_for(items, np.array(states), noise), strict=True))
+        return [results[number] for number in range(len(seeds))]
+
+
+def _retried(begin: Callable[[], Episode[R]], seed: int) -> Episode[R]:
+    """An episode whose world is lost doesn't count, and is played again."""
+    for _ in range(_TRIES):
+        try:
+            return (yield from begin())
+        except WorldLostError as error:
+            cause = error
+            console.warn(f"The world was lost ({cause}). Seed {seed} is played again.")
+    raise ForgerError(f"The world was lost {_TRIES} times in a row ({cause}). Check that the game is running.")

@@ -1,22 +1,18 @@
 """Score an agent on unseen worlds. Nothing here trains, or writes to the weights."""
 
 import json
-from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from forger import console
-from forger.agents.controller import require_weights
-from forger.agents.loading import open_weights
-from forger.agents.weights import Weights
+from forger.agents.loading import weights_to_play
 from forger.chains.chain import items_of
-from forger.chains.rules import load_rules
-from forger.errors import ForgerError
 from forger.files import write_text
 from forger.seeds import world_seeds
 from forger.settings import EvaluateSettings
-from forger.stages.episodes import Actor
+from forger.stages.actor import Actor, split_seeds
 from forger.stages.outcome import Clip, Outcome
 from forger.stages.report import write_report
 from forger.stages.scores import summarise
@@ -24,7 +20,8 @@ from forger.workers import Workers, count_workers
 
 
 def evaluate(settings: EvaluateSettings) -> dict[str, Any]:
-    weights, folder = _weights_to_play(settings), Path(settings.run_dir)
+    weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
+    folder = Path(settings.run_dir)
     folder.mkdir(parents=True, exist_ok=True)
     items = items_of(weights.chain)
     outcomes: list[Outcome] = []
@@ -33,12 +30,12 @@ def evaluate(settings: EvaluateSettings) -> dict[str, Any]:
     def merit(episode: tuple[Outcome, Clip]) -> tuple[int, int]:
         return sum(item in episode[0].reached for item in items), -episode[0].steps
 
-    count = count_workers(settings.workers, weights.world, settings.episodes)
+    jobs = split_seeds(world_seeds("evaluation", settings.seed, settings.episodes), weights.world)
     with (
-        Workers(partial(Actor, weights), count) as workers,
+        Workers(partial(Actor, weights), count_workers(settings.workers, weights.world, len(jobs))) as workers,
         console.progress("Evaluating", settings.episodes) as advance,
     ):
-        for episode in workers.map(Actor.play, world_seeds("evaluation", settings.seed, settings.episodes)):
+        for episode in chain.from_iterable(workers.map(Actor.film, jobs)):
             outcomes.append(episode[0])
             filmed = [max(*filmed, episode, episode, key=merit), min(*filmed, episode, episode, key=merit)]
             advance()
@@ -57,17 +54,3 @@ def evaluate(settings: EvaluateSettings) -> dict[str, Any]:
         f"Mean reward {summary['mean_reward']:.2f}. Wrote {folder / 'evaluation.json'} and {folder / 'report.html'}"
     )
     return summary
-
-
-def _weights_to_play(settings: EvaluateSettings) -> Weights:
-    saved = open_weights(Path(settings.weights), settings.chain)
-    rules = load_rules(settings.world.name, settings.world.rules) if settings.world.rules else saved.rules
-    weights = replace(saved, world=settings.world, control=settings.control, rules=rules)
-    for what, theirs, ours in (
-        ("the world", saved.world.name, weights.world.name),
-        ("a frame stack of", saved.world.frame_stack, weights.world.frame_stack),
-    ):
-        if theirs != ours:
-            raise ForgerError(f"{settings.weights} is for {what} {theirs}, not {ours}. Leave that key out.")
-    require_weights(weights)
-    return weights

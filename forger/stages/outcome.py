@@ -19,6 +19,7 @@ class Attempt:
     frames: int = 0
     succeeded: bool = False
     longest_rut: int = 0
+    ended_the_episode: bool = False
 
 
 @dataclass
@@ -38,6 +39,18 @@ class Outcome:
     def last_subtask(self) -> str | None:
         return self.attempts[-1].item if self.attempts else None
 
+    def record_of(self, item: str) -> Attempt | None:
+        """The item's turns up to its first success or the episode's end, as one. None if it had no turn."""
+        record = None
+        for attempt in self.attempts:
+            if attempt.item == item:
+                record = record or Attempt(item)
+                record.frames, record.succeeded = record.frames + attempt.frames, attempt.succeeded
+                record.longest_rut = max(record.longest_rut, attempt.longest_rut)
+                if attempt.succeeded or attempt.ended_the_episode:  # what follows is a retry in practice
+                    break
+        return record
+
     def note(self, subtask: Subtask, move: int | None, before: Step, after: Step) -> None:
         """Count one frame, which belongs to the last attempt."""
         self.steps += 1
@@ -51,6 +64,7 @@ class Outcome:
         attempt.frames += 1
         attempt.longest_rut = max(attempt.longest_rut, self._rut)
         attempt.succeeded = after.inventory.get(subtask.item, 0) >= subtask.count
+        attempt.ended_the_episode = bool(after.ending)
 
 
 @dataclass

@@ -1,7 +1,5 @@
 """Imitate: train each item's sub-agent on the demonstrations with DQfD."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -12,9 +10,10 @@ from forger.agents.controller import items_needing_weights
 from forger.agents.curves import Curves
 from forger.agents.demo_buffers import load_demo_buffers
 from forger.agents.frames import FrameFile
-from forger.agents.learner import Learner, learning_rate
-from forger.agents.replay import Replay
-from forger.agents.subagents import Group, SubAgents
+from forger.agents.learner import learning_rate
+from forger.agents.replay import Portion, Replay, portions_by_size
+from forger.agents.subagents import SubAgents
+from forger.agents.trainer import Trainer
 from forger.agents.weights import Weights, read_weights, save_weights
 from forger.chains.chain import items_of
 from forger.chains.check import check_chain
@@ -35,7 +34,7 @@ def pretrain(settings: PretrainSettings) -> Path:
     with Demos(settings.demos) as demos:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with (
-            logging_to(settings.logger, folder.parent, asdict(settings)) as logger,
+            logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)) as logger,
             FrameFile(kind.frame_shape, folder.parent) as frames,
         ):
             buffers, frames_taken = load_demo_buffers(demos, start, settings.learner, frames)
@@ -64,35 +63,23 @@ def pretrain(settings: PretrainSettings) -> Path:
 def _imitate(
     subagents: SubAgents, replay: Replay, items: list[str], settings: PretrainSettings, logger: Logger
 ) -> Curves:
-    sampling, noise = np.random.default_rng(settings.seed).spawn(2)
-    learner, curves = Learner(subagents, settings.learner, noise), Curves()
-
-    def train(group: Group, trained: Sequence[str], updates: int, advance: Callable[..., None]) -> None:
-        frozen = set(group).difference(trained)
-        batch, draws = replay.sample(group, trained, sampling)
-        with ThreadPoolExecutor(1) as thread:
-            for update in range(1, updates + 1):
-                rate = learning_rate(settings.learner, (update - 0.5) / updates)
-                running = thread.submit(learner.update, group, batch, rate, frozen)
-                upcoming = replay.sample(group, trained, sampling)  # drawn while the update runs
-                report = running.result()
-                replay.reprioritise(draws, report.errors)
-                curves.add(group, batch, report)
+    trainer = Trainer(subagents, replay, settings.seed)
+    portions = portions_by_size({item: len(replay.demos[item]) for item in items})
+    schedule: list[tuple[dict[str, Portion], int]] = [(portions, settings.updates)]
+    if not settings.network.shared:
+        schedule = [
+            ({item: portion}, max(1, settings.item_updates.get(item, round(portion.weight * settings.updates))))
+            for item, portion in portions.items()
+        ]
+    with console.progress("Pretraining", sum(updates for _, updates in schedule)) as advance:
+        for trained, updates in schedule:
+            rates = [learning_rate(settings.learner, (update + 0.5) / updates) for update in range(updates)]
+            for update in trainer.train(trained, rates):
                 if update % max(1, updates // _CURVE_POINTS) == 0 or update in (1, updates):
-                    logger.log(curves.close_point(update))
-                    note = f"agreement {curves.latest('agreement', trained):.0%}"
-                batch, draws = upcoming
+                    logger.log(trainer.curves.close_point(update))
+                    note = f"agreement {trainer.curves.latest('agreement', list(trained)):.0%}"
                 advance(note=note)
-
-    if settings.network.shared:
-        schedule = [(subagents.groups[0], items, settings.updates)]
-    else:
-        shares = zip(items, replay.shares(items) * settings.updates, strict=True)
-        schedule = [((i,), [i], max(1, settings.item_updates.get(i, round(share)))) for i, share in shares]
-    with console.progress("Pretraining", sum(updates for _, _, updates in schedule)) as advance:
-        for group, trained, updates in schedule:
-            train(group, trained, updates, advance)
-    return curves
+    return trainer.curves
 
 
 def _starting_weights(settings: PretrainSettings, folder: Path) -> Weights:

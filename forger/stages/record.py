@@ -27,7 +27,7 @@ def record(settings: RecordSettings) -> Path:
     goal = known_name("item", settings.goal or rules.goal, rules.items, "goal")
     with appending(path, kind.name, kind.actions) as store:
         asked = world_seeds("demonstration", settings.seed, settings.episodes)
-        seeds = [seed for seed in asked if _name(seed) not in store.names]
+        seeds = [seed for seed in asked if _name(seed, settings) not in store.names]
         reached = frames = 0
         with (
             Workers(
@@ -46,8 +46,8 @@ def record(settings: RecordSettings) -> Path:
     return path
 
 
-def _name(seed: int) -> str:
-    return f"scripted-{seed}"
+def _name(seed: int, settings: RecordSettings) -> str:
+    return f"scripted-{seed}" + (f"-corrupt{settings.corrupt:g}" if settings.corrupt else "")
 
 
 class _Recorder:
@@ -66,10 +66,15 @@ class _Recorder:
             # A stumble away from a station would cost another, and teach a wasteful chain.
             at_work = any(earlier in kind.commands for earlier in actions[-_STEADY_FRAMES:])
             stumbled.append(not at_work and rng.random() < self._settings.stumble)
-            actions.append(int(rng.choice(kind.wander)) if stumbled[-1] else next_action())
+            if stumbled[-1]:
+                actions.append(int(rng.choice(kind.wander)))
+            elif self._settings.corrupt and rng.random() < self._settings.corrupt:
+                actions.append(int(rng.integers(len(kind.actions))))
+            else:
+                actions.append(next_action())
             steps.append(self._world.step(kind.encode(actions[-1], None, rng)))
         return Trajectory(
-            name=_name(seed),
+            name=_name(seed, self._settings),
             images=np.stack([step.image for step in steps]),
             inventory={item: np.array([step.inventory[item] for step in steps]) for item in steps[0].inventory},
             actions=np.array(actions),

@@ -17,11 +17,17 @@ from forger.stages.outcome import GOAL, Clip, Outcome
 from forger.stages.scores import RUT_ACTIONS, score_subagents
 from forger.stages.video import to_mp4
 
-_METRICS = {
+_PRETRAINING = {
     "td_loss": "TD loss (1-step + n-step)",
     "margin_loss": "Margin loss",
     "agreement": "Agreement with demonstrations",
     "q": "Mean Q",
+}
+_FORGING = {
+    "success": "Success from the hand-over",
+    "steps_to_success": "Steps to success",
+    "demo_share": "Share of demonstrations",
+    **{metric: _PRETRAINING[metric] for metric in ("td_loss", "margin_loss", "q")},
 }
 
 
@@ -47,7 +53,12 @@ def write_report(
         subagents=subagents,
         weakest=min(in_chain, key=lambda score: score.success, default=None),
         rut_actions=RUT_ACTIONS,
-        curves=_data_url("image/svg+xml", _plot(curves)) if (curves := weights.training.get("pretrain")) else None,
+        plots={
+            stage: _data_url("image/svg+xml", _plot(weights.training[stage], metrics))
+            for stage, metrics in (("pretrain", _PRETRAINING), ("forge", _FORGING))
+            if weights.training.get(stage)
+        },
+        validation=weights.training.get("validation"),
         videos=[
             (title, outcome, _data_url("video/mp4", to_mp4(clip)))
             for title, (outcome, clip) in zip(("A good episode", "A bad episode"), best_and_worst, strict=True)
@@ -56,13 +67,13 @@ def write_report(
     write_text(path, page)
 
 
-def _plot(curves: Mapping[str, Sequence[Mapping[str, float]]]) -> bytes:
+def _plot(curves: Mapping[str, Sequence[Mapping[str, float]]], metrics: Mapping[str, str]) -> bytes:
     with rc_context({"text.parse_math": False, "svg.hashsalt": "forger", "font.size": 9}):
-        figure = Figure((9, 5), layout="constrained")
-        for index, metric in enumerate(_METRICS, 1):
-            axes = figure.add_subplot(2, 2, index, title=_METRICS[metric], xlabel="update")
+        figure = Figure((9, 1.25 * len(metrics)), layout="constrained")
+        for index, metric in enumerate(metrics, 1):
+            axes = figure.add_subplot(len(metrics) // 2, 2, index, title=metrics[metric], xlabel="update")
             axes.spines[["top", "right"]].set_visible(False)
-            if metric.endswith("loss"):
+            if metric.endswith("loss") and any(point.get(metric) for points in curves.values() for point in points):
                 axes.set_yscale("log")
                 axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")  # the default writes maths, which is off
             for points in curves.values():

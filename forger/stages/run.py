@@ -15,6 +15,7 @@ from forger.hub.logger import require_login
 from forger.settings import (
     EvaluateSettings,
     ExtractSettings,
+    ForgeSettings,
     ImportSettings,
     PretrainSettings,
     RecordSettings,
@@ -26,7 +27,7 @@ from forger.stages.import_demos import import_demos
 from forger.stages.record import record
 from forger.worlds import world_kind
 
-_SHARED_KEYS = ("world", "network", "learner", "control", "logger", "workers", "goal", "seed")
+_SHARED_KEYS = ("world", "network", "learner", "online", "control", "logger", "workers", "goal", "seed")
 # Keys that don't shape the demonstrations or the weights, and so may change between runs in one folder.
 _FREE_KEYS = ("workers", "logger", "evaluate", "control", "run_dir", "recipe", "world.ports")
 
@@ -45,9 +46,11 @@ def run(settings: RunSettings) -> dict[str, Any]:
         )
     require_login(settings.logger)
     _claim(folder, settings)
+    forges = settings.forge.steps is not None or settings.forge.minutes is not None
+    pretrained = folder / "pretrained" / "weights" if forges else weights
 
-    if weights.exists():
-        console.say(f"{weights} is trained already.")
+    if pretrained.exists() or weights.exists():
+        console.say(f"{pretrained} is trained already.")
     else:
         if settings.source and not settings.demos:
             import_demos(ImportSettings(settings.source, demos))
@@ -60,21 +63,20 @@ def run(settings: RunSettings) -> dict[str, Any]:
 
         from forger.stages.pretrain import pretrain  # TensorFlow takes seconds to import, so show progress first
 
-        pretrain(
-            _for_stage(
-                PretrainSettings, settings, settings.pretrain, demos=demos, chain=str(chain), run_dir=str(folder)
-            )
-        )
+        files = {"demos": demos, "chain": chain, "run_dir": pretrained.parent}
+        pretrain(_for_stage(PretrainSettings, settings, settings.pretrain, **files))
+    if not weights.exists():
+        from forger.stages.forge import forge
 
-    return evaluate(
-        _for_stage(EvaluateSettings, settings, settings.evaluate, weights=str(weights), run_dir=str(folder))
-    )
+        forge(_for_stage(ForgeSettings, settings, settings.forge, demos=demos, weights=pretrained, run_dir=folder))
+
+    return evaluate(_for_stage(EvaluateSettings, settings, settings.evaluate, weights=weights, run_dir=folder))
 
 
-def _for_stage(schema: Any, settings: RunSettings, own: Any, **paths: str) -> Any:
+def _for_stage(schema: Any, settings: RunSettings, own: Any, **paths: str | Path) -> Any:
     """A command's settings: the run's shared sections, the stage's own keys, and its files."""
     shared = {name: getattr(settings, name) for name in _SHARED_KEYS if name in schema.__dataclass_fields__}
-    return schema(**shared, **asdict(own), **paths)
+    return schema(**shared, **asdict(own), **{name: str(path) for name, path in paths.items()})
 
 
 def _claim(folder: Path, settings: RunSettings) -> None:
@@ -82,7 +84,7 @@ def _claim(folder: Path, settings: RunSettings) -> None:
     path, config = folder / "config.yaml", asdict(settings) | {"run_dir": None}
     if (folder / "weights").exists() and not path.exists():
         raise ForgerError(f"{folder} holds weights that 'forger run' didn't make. Give another run_dir=.")
-    if path.exists() and any((folder / name).exists() for name in ("demos.h5", "weights")):
+    if path.exists() and any((folder / name).exists() for name in ("demos.h5", "pretrained", "weights")):
         old, new = _flatten(read_document(path)), _flatten(config)
         changed = [key for key in new if key in old and old[key] != new[key] and not key.startswith(_FREE_KEYS)]
         if changed:

@@ -67,13 +67,11 @@ class SubAgentScore:
 def score_subagents(outcomes: Sequence[Outcome], weights: Weights) -> list[SubAgentScore]:
     scores = []
     for item in [*items_of(weights.chain), *weights.rules.needs]:
-        turns = [mine for outcome in outcomes if (mine := [a for a in outcome.attempts if a.item == item])]
+        turns = [record for outcome in outcomes if (record := outcome.record_of(item))]
         if not turns:
             continue
-        firsts = [next((i for i, attempt in enumerate(mine) if attempt.succeeded), None) for mine in turns]
-        times = [sum(a.frames for a in mine[: i + 1]) for mine, i in zip(turns, firsts, strict=True) if i is not None]
-        rut_frames = RUT_ACTIONS * weights.world.frame_skip
-        ruts = sum(any(attempt.longest_rut >= rut_frames for attempt in mine) for mine in turns)
+        times = [record.frames for record in turns if record.succeeded]
+        ruts = sum(record.longest_rut >= RUT_ACTIONS * weights.world.frame_skip for record in turns)
         demo_frames = weights.training.get("demo_frames", {}).get(item)
         success, frames = len(times) / len(turns), median(times) if times else None
         scores.append(SubAgentScore(item, len(turns), success, frames, demo_frames, ruts >= RUT_SHARE * len(turns)))

@@ -1,0 +1,84 @@
+"""The items' agent buffers: what they played, in one ring of frames that forgets the oldest first."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from forger.agents.frames import FrameFile
+from forger.agents.priorities import Priorities
+from forger.agents.replay import Buffer
+from forger.agents.transitions import transition_type
+from forger.agents.turns import Turn
+from forger.settings import OnlineSettings
+
+# Keeps the noise in a craft that always works from being blown up to the size of a real signal.
+_LEAST_SPREAD = 0.05
+
+
+class _Held(NamedTuple):
+    buffer: Buffer
+    rows: range
+
+
+class PlayBuffers:
+    """Row r of the ring has a frame, and the transition that starts from it. A turn's last row has only the frame."""
+
+    def __init__(
+        self, items: Sequence[str], frames: FrameFile, stack: int, exponent: float, settings: OnlineSettings
+    ) -> None:
+        self._frames, self._settings = frames, settings
+        self._first_frame = frames.reserve(settings.capacity)
+        self._transitions = np.zeros(settings.capacity, transition_type(stack))
+        self._held: deque[_Held] = deque()
+        self._next = 0
+        self.buffers = {
+            item: Buffer(
+                self._transitions,
+                Priorities(settings.capacity, exponent, settings.priority_floor),
+                settings.importance_exponent,
+            )
+            for item in items
+        }
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {item: len(buffer) for item, buffer in self.buffers.items()}
+
+    def add(self, turns: Sequence[Turn]) -> None:
+        """A round's turns. Advantages are scaled by their spread within each item, whose rewards differ in size."""
+        spreads = {
+            item: np.concatenate([turn.transitions["advantage"] for turn in turns if turn.item == item]).std()
+            for item in {turn.item for turn in turns}
+        }
+        for turn in turns:
+            buffer, start = self.buffers[turn.item], self._make_room(len(turn.frames))
+            rows = np.arange(start, start + len(turn.transitions))
+            transitions = turn.transitions.copy()
+            transitions["frames"] += self._first_frame + start
+            transitions["spread"] = max(spreads[turn.item], _LEAST_SPREAD)
+            transitions["advantage"] /= transitions["spread"]
+            self._transitions[rows] = transitions
+            self._frames.write(self._first_frame + start, turn.frames)
+            if self._settings.loss == "advantage":  # the size of its gradient is known already
+                buffer.priorities.update(rows, transitions["advantage"] * (1 - transitions["chance"]))
+            else:
+                buffer.priorities.add(rows)
+            buffer.size += len(rows)
+            self._held.append(_Held(buffer, range(start, start + len(rows))))
+
+    def _make_room(self, count: int) -> int:
+        """Drop whole turns until `count` rows are free in one piece, and return the first of them."""
+        if self._next + count > self._settings.capacity:
+            self._drop_until(self._settings.capacity)
+            self._next = 0
+        self._drop_until(self._next + count)
+        self._next += count
+        return self._next - count
+
+    def _drop_until(self, end: int) -> None:
+        while self._held and self._next <= self._held[0].rows.start < end:
+            buffer, rows = self._held.popleft()
+            buffer.priorities.remove(np.array(rows))
+            buffer.size -= len(rows)

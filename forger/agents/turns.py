@@ -1,0 +1,71 @@
+"""A sub-agent's unbroken turn in play, as something to learn from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from forger.agents.preprocess import Preprocessing
+from forger.agents.transitions import lambda_returns, make_transitions, pseudo_rewards
+from forger.settings import LearnerSettings, OnlineSettings
+
+
+class Turn(NamedTuple):
+    """T transitions, and the T + 1 frames that they number from 0. Frames that an action was held over are left out."""
+
+    item: str
+    frames: np.ndarray
+    transitions: np.ndarray
+
+
+class Choice(NamedTuple):
+    move: int
+    q: np.ndarray
+    by_chance: bool
+
+
+@dataclass
+class TurnLog:
+    """Collects a turn as it is played. `levels` has the item's count and the health on every game frame."""
+
+    item: str
+    health: str | None
+    preprocessing: Preprocessing
+    frames: list[np.ndarray] = field(default_factory=list)
+    levels: list[tuple[int, int]] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+
+    def add(self, image: np.ndarray, inventory: Mapping[str, int], choice: Choice | None) -> None:
+        """One game frame, with the choice that was made on it, if one was."""
+        self.levels.append((inventory.get(self.item, 0), inventory.get(self.health or "", 0)))
+        if choice:
+            self.frames.append(image)
+            self.choices.append(choice)
+
+    def end(self, image: np.ndarray, inventory: Mapping[str, int]) -> None:
+        self.add(image, inventory, None)
+        self.frames.append(image)
+
+    def last_frames(self) -> np.ndarray:
+        """The stack of the state that the turn ended in."""
+        return np.stack([self.frames[row] for row in self._per_choice.rows(len(self.frames) - 1)])
+
+    def to_turn(self, last_q: np.ndarray | None, learner: LearnerSettings, online: OnlineSettings) -> Turn:
+        """`last_q` values the state that the turn ended in. It is None where that state is terminal."""
+        moves, q, by_chance = map(np.array, zip(*self.choices, strict=True))
+        counts, health = np.array(self.levels).T
+        per_frame = pseudo_rewards(counts, health, learner.harm_penalty)
+        rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), self.preprocessing.skip))
+        transitions = make_transitions(moves, rewards, last_q is None, self._per_choice, learner.gamma, learner.n_step)
+        if online.loss == "advantage":
+            values = np.append(q.max(axis=1), 0.0 if last_q is None else last_q.max())
+            transitions["return"] = lambda_returns(rewards, values, learner.gamma, online.trace)
+            transitions["advantage"] = (transitions["return"] - values[:-1]) * ~by_chance
+            transitions["chance"] = softmax(q / online.temperature, axis=1)[np.arange(len(moves)), moves]
+        return Turn(self.item, np.stack(self.frames), transitions)
+
+    @property
+    def _per_choice(self) -> Preprocessing:
+        return Preprocessing(1, self.preprocessing.stack)

@@ -1,0 +1,107 @@
+"""One episode of an agent in a world, written as a generator so that several can share the network's calls."""
+
+import copy
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from forger.agents.playthrough import Playthrough
+from forger.agents.preprocess import join
+from forger.agents.turns import Choice, Turn, TurnLog
+from forger.agents.weights import Weights
+from forger.settings import LearnerSettings, OnlineSettings
+from forger.stages.outcome import GOAL, Attempt, Clip, Outcome
+from forger.worlds import world_kind
+from forger.worlds.protocol import Rewindable, Step, World
+
+R = TypeVar("R")
+# Yields (item, state), is sent that item's Q values, and returns its result.
+Episode = Generator[tuple[str, np.ndarray], np.ndarray, R]
+
+
+def filmed(weights: Weights, world: World, seed: int) -> Episode[tuple[Outcome, Clip]]:
+    player = Playthrough(weights, list(weights.items), weights.control, np.random.default_rng(seed))
+    outcome, clip = Outcome(seed), Clip()
+    step = world.reset(seed)
+    while True:
+        item = player.see(step.image, step.inventory)
+        if player.decision is None or step.ending:
+            break
+        clip.add(step.image, str(player.decision.subtask))
+        step = _take_step(player, (yield item, player.state()) if item else None, world, step, outcome)
+    outcome.ending = GOAL if player.decision is None else str(step.ending)
+    clip.finish(step.image, outcome.ending)
+    return outcome, clip
+
+
+@dataclass(frozen=True)
+class Practice:
+    """What forging asks of its episodes. They end once nothing is left to play but what `items` leaves out."""
+
+    items: list[str]
+    learner: LearnerSettings
+    online: OnlineSettings
+    stop_after: str | None = None
+
+
+class _HandOver(NamedTuple):
+    world: Any
+    player: Playthrough
+    step: Step
+
+
+def practised(weights: Weights, practice: Practice, world: World, seed: int) -> Episode[tuple[Outcome, list[Turn]]]:
+    """An episode that keeps each turn of the items being forged.
+
+    One that fails goes back to its last hand-over, where the world can, so that the items after it get their turn.
+    """
+    player = Playthrough(weights, list(weights.items), weights.control, np.random.default_rng(seed))
+    outcome, health = Outcome(seed), world_kind(weights.world.name).health
+    turns: list[Turn] = []
+    log, hand_over, retries = None, None, practice.online.retries
+    step = world.reset(seed)
+    item = player.see(step.image, step.inventory)
+    while True:
+        decision = player.decision
+        done = outcome.attempts and outcome.attempts[-1].succeeded and outcome.last_subtask == practice.stop_after
+        over = decision is None or step.ending or done
+        if log and (over or (decision and decision.fresh)):
+            log.end(step.image, step.inventory)
+            # A need, the clock or the controller's patience may cut a turn short. Anything else is its real end.
+            paused = step.ending or (decision and (decision.wander or decision.subtask.item in weights.rules.needs))
+            terminal = outcome.attempts[-1].succeeded or step.terminal or not paused
+            last_q = None if terminal else (yield log.item, join(log.last_frames()))
+            turns.append(log.to_turn(last_q, practice.learner, practice.online))
+            log = None
+        if decision is None or done or (step.ending and not (hand_over and retries)):
+            return outcome, turns
+        if step.ending:
+            assert hand_over and isinstance(world, Rewindable)
+            world.restore(hand_over.world)
+            player, step, retries = hand_over.player, hand_over.step, retries - 1
+            item = player.decision.subtask.item if player.decision else None
+            continue
+        if decision.fresh:
+            name = decision.subtask.item
+            log = TurnLog(name, health, weights.preprocessing) if name in practice.items else None
+            if name == (practice.stop_after or weights.chain[-1].item):
+                hand_over = None  # no later item is waiting
+            elif retries and item and name in weights.rules.gather and isinstance(world, Rewindable):
+                hand_over = _HandOver(world.save(), player.fork(), copy.copy(step))
+        q = (yield item, player.state()) if item else None
+        before, step = step, _take_step(player, q, world, step, outcome)
+        if log:
+            chose = q is not None and player.move is not None
+            log.add(before.image, before.inventory, Choice(player.move, q, player.by_chance) if chose else None)
+        item = player.see(step.image, step.inventory)
+
+
+def _take_step(player: Playthrough, q: np.ndarray | None, world: World, before: Step, outcome: Outcome) -> Step:
+    assert player.decision
+    if player.decision.fresh:
+        outcome.attempts.append(Attempt(player.decision.subtask.item))
+    after = world.step(player.act(q))
+    outcome.note(player.decision.subtask, player.move, before, after)
+    return after

@@ -1,0 +1,50 @@
+"""Score weights on validation seeds while they are forged, and keep the best and the last."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from forger.agents.weights import Weights, save_weights
+from forger.chains.chain import items_of
+from forger.seeds import world_seeds
+from forger.stages.actor import Actor, split_seeds
+from forger.workers import Workers
+
+
+@dataclass
+class Score:
+    """`rates` has the share of the episodes that reach each item of the chain."""
+
+    update: int
+    steps: int
+    reward: float
+    rates: dict[str, float]
+    kept: bool = False
+
+    @property
+    def merit(self) -> float:
+        """How much of the chain is reached, or the reward where there is no chain."""
+        return fmean(self.rates.values()) if self.rates else self.reward
+
+
+class Validation:
+    """Of equal scores, the latest counts as the best."""
+
+    def __init__(self, workers: Workers[Actor], episodes: int, seed: int, folder: Path) -> None:
+        self._workers, self._seeds, self._folder = workers, world_seeds("validation", seed, episodes), folder
+        self.scores: list[Score] = []
+        self.best: Weights
+
+    def score(self, weights: Weights, update: int, steps: int) -> Score:
+        jobs = [(weights, seeds) for seeds in split_seeds(self._seeds, weights.world)]
+        outcomes = [outcome for part in self._workers.map(Actor.score, jobs) for outcome in part]
+        rates = {item: fmean(item in outcome.reached for outcome in outcomes) for item in items_of(weights.chain)}
+        score = Score(update, steps, fmean(outcome.reward for outcome in outcomes), rates)
+        self.scores.append(score)
+        save_weights(weights, self._folder / "last")
+        if score.merit >= max(earlier.merit for earlier in self.scores):
+            self.best = weights
+            for earlier in self.scores:
+                earlier.kept = earlier is score
+            save_weights(weights, self._folder / "best")
+        return score

@@ -1,0 +1,195 @@
+import json
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import blank_weights, numbered_frames
+
+import forger
+from forger.agents.forgetting import Forgetting, demo_share
+from forger.agents.frames import FrameFile
+from forger.agents.play_buffers import PlayBuffers
+from forger.agents.preprocess import Preprocessing
+from forger.agents.replay import Buffer, Replay
+from forger.agents.transitions import make_transitions
+from forger.agents.turns import Choice, Turn, TurnLog
+from forger.agents.weights import read_weights
+from forger.errors import ForgerError
+from forger.settings import LearnerSettings, OnlineSettings
+from forger.stages.episode import Practice, practised
+from forger.worlds import world_kind
+from forger.worlds.protocol import Step
+
+CRAFTER = world_kind("crafter")
+TINY = {"validations": 1, "validation_episodes": 2, "world": {"max_steps": 40}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "shares"),
+    [
+        ({"schedule": "linear"}, [1, 0.5, 0, 0]),
+        ({"schedule": "floor", "demo_share": 0.6}, [1, 0.6, 0.6, 0.6]),
+        ({"schedule": "constant", "demo_share": 0.3}, [0.3] * 4),
+        ({"schedule": "linear", "forget_over": 0}, [0] * 4),
+    ],
+)
+def test_the_schedules(keys, shares):
+    settings = OnlineSettings(**{"forget_over": 50} | keys)
+    assert [demo_share(turns, settings) for turns in (0, 25, 50, 500)] == pytest.approx(shares)
+
+
+def turn_of(item, steps, shade):
+    """Every frame is filled with `shade`, and every step pays 1."""
+    transitions = make_transitions(np.zeros(steps), np.ones(steps), True, Preprocessing(1, 1), 0.9, 3)
+    return Turn(item, np.full((steps + 1, 64, 64, 3), shade, np.uint8), transitions)
+
+
+@pytest.fixture
+def frames(tmp_path):
+    with FrameFile(CRAFTER.frame_shape, tmp_path) as frames:
+        yield frames
+
+
+def test_a_batch_follows_each_items_own_clock_and_only_its_own_demonstrations_are_examples(frames):
+    items, online = ("wood", "stone"), OnlineSettings(schedule="linear", forget_over=4, start=20, capacity=500)
+    learner, shown = LearnerSettings(batch_size=1000, td_share=1, augmentation=0.25, mirror=False), {}
+    for shade, item in enumerate(items):  # demonstrations have shades 0 and 1, and play 10 and 11
+        turn = turn_of(item, 9, shade)
+        turn.transitions["frames"] += (first := frames.reserve(10))
+        frames.write(first, turn.frames)
+        shown[item] = Buffer.of_demonstrations(turn.transitions, learner)
+    played, forgetting = PlayBuffers(items, frames, 1, 0.6, online), Forgetting(online, shown)
+    replay, rng, seen = Replay(shown, frames, CRAFTER, learner, played.buffers), np.random.default_rng(0), []
+    for _ in range(7):
+        played.add([turn_of("wood", 20, 10), turn_of("stone", 7, 11)])
+        forgetting.advance(Counter(items), played.sizes)
+        batch, _ = replay.sample(items, forgetting.portions(played.sizes), rng)
+        shades = batch.states[:, 0, 0, 0]
+        assert np.array_equal(batch.expert, shades == batch.heads)
+        assert np.array_equal(batch.played, shades == 10 + batch.heads)
+        assert np.array_equal(batch.rewards[0], batch.expert + batch.played)
+        seen.append([np.mean(shades[batch.heads == head] < 10) for head in (0, 1)])
+    wood, stone = np.transpose(seen)
+    assert wood == pytest.approx([1, 0.75, 0.5, 0.25, 0, 0, 0], abs=0.01)
+    assert stone == pytest.approx([1, 1, 1, 0.75, 0.5, 0.25, 0], abs=0.01)  # it has enough play after three rounds
+
+
+def test_a_rare_item_gets_more_than_its_share_and_one_with_nothing_gets_none():
+    forgetting, sizes = Forgetting(OnlineSettings(start=100), shown=[]), {"wood": 10_000, "iron": 100, "diamond": 0}
+    forgetting.advance(Counter(), sizes)
+    wood, iron, diamond = forgetting.portions(sizes).values()
+    assert (iron.weight / wood.weight, iron.demo_share, diamond.weight) == pytest.approx((0.1, 0, 0))
+
+
+def test_the_agent_buffers_drop_the_oldest_turns_whole_and_never_serve_an_overwritten_frame(frames):
+    rng, online = np.random.default_rng(0), OnlineSettings(capacity=60)
+    played, lengths = PlayBuffers(["a", "b"], frames, 1, 0.6, online), {}
+    for number in range(80):
+        lengths[number] = int(rng.integers(1, 20))
+        played.add([turn_of("ab"[number % 2], lengths[number], number)])
+        held = set()
+        for parity, buffer in enumerate(played.buffers.values()):
+            if len(buffer):
+                rows = np.unique(buffer.priorities.sample(200, rng, 1)[0])
+                shades = frames.read(buffer.transitions["frames"][rows])[..., 0, 0, 0].reshape(-1, 3)
+                assert len(rows) == len(buffer) and (shades == shades[:, :1]).all() and (shades % 2 == parity).all()
+                assert all(lengths[shade] == count for shade, count in Counter(shades[:, 0].tolist()).items())
+                held |= set(shades[:, 0].tolist())
+        assert held == set(range(min(held), number + 1))
+        assert min(held) == 0 or sum(lengths[turn] + 1 for turn in held) > 60 - 2 * 20
+
+
+def test_a_turn_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewards():
+    log, images = TurnLog("log", "health", Preprocessing(2, 2)), numbered_frames(4)
+    choices = [Choice(0, np.array([1.0, 1.0]), False), None, Choice(1, np.array([2.0, 0.0]), True)]
+    for image, logs, choice in zip(images, (0, 1, 2), choices, strict=False):
+        log.add(image, {"log": logs, "health": 9}, choice)
+    log.end(images[3], {"log": 2, "health": 7})
+    turn = log.to_turn(np.array([0.0, 4.0]), LearnerSettings(gamma=0.5, harm_penalty=0.5), OnlineSettings(trace=0))
+    assert turn.frames[:, 0, 0, 0].tolist() == [0, 2, 3]
+    assert turn.transitions["frames"][:, :2].tolist() == [[[0, 0], [0, 1]], [[0, 1], [1, 2]]]
+    assert turn.transitions["rewards"][:, 0].tolist() == [2, -1]
+    assert turn.transitions["return"].tolist() == [3, 1]
+    assert turn.transitions["advantage"].tolist() == [2, 0]  # a random move is no one's choice
+    assert turn.transitions["chance"][0] == 0.5
+
+
+class Script:
+    """A world that plays back steps. After a `restore` it plays back `second_time`."""
+
+    def __init__(self, steps, second_time=()):
+        self.steps, self.second_time = list(steps), list(second_time)
+
+    def reset(self, seed):
+        return self.step(None)
+
+    def step(self, action):
+        inventory, ending = self.steps.pop(0)
+        return Step(numbered_frames(1)[0], inventory, ending=ending)
+
+    def save(self):
+        return len(self.steps)
+
+    def restore(self, saved):
+        self.steps, self.restored = self.second_time, saved
+
+
+def turns_in(world, items=("wood", "sapling", "drink"), chain="wood:1 sapling:1", stop_after=None, **online):
+    weights = replace(blank_weights(chain), items={item: {} for item in ("wood", "sapling", "drink")})
+    episode = practised(weights, Practice(items, LearnerSettings(), OnlineSettings(**online), stop_after), world, 0)
+    try:
+        episode.send(None)
+        while True:
+            episode.send(np.zeros(17))
+    except StopIteration as end:
+        return [(turn.item, len(turn.transitions), not turn.transitions["discounts"][-1, 0]) for turn in end.value[1]]
+
+
+def test_a_turn_is_terminal_at_its_goal_or_a_death_and_not_at_an_interrupt_or_the_time_limit():
+    steps = [({}, None), ({"drink": 1}, None), ({"drink": 9}, None), ({}, None), ({"wood": 1}, None)]
+    before = [("wood", 1, False), ("drink", 1, True), ("wood", 2, True)]
+    assert turns_in(Script([*steps, ({"wood": 1}, "died")])) == [*before, ("sapling", 1, True)]
+    assert turns_in(Script([*steps, ({"wood": 1}, "time limit")])) == [*before, ("sapling", 1, False)]
+    assert turns_in(Script(steps), items=["wood"], stop_after="wood") == before[::2]
+
+
+def test_a_failed_episode_goes_back_to_its_hand_over_so_that_later_items_get_a_turn():
+    first, second = [({}, None), ({}, "died")], [({}, None), ({"wood": 1}, None), ({"wood": 1}, "died")]
+    assert turns_in(Script(first, second), retries=0) == [("wood", 1, True)]
+    world = Script(first, second)
+    assert turns_in(world, retries=5) == [("wood", 1, True), ("wood", 2, True), ("sapling", 1, True)]
+    assert world.restored == 1
+
+
+def test_forging_one_item_leaves_the_input_and_the_other_items_as_they_were(tiny_run, tmp_path, wandb_server):
+    before = {file: file.read_bytes() for file in (tiny_run / "weights").iterdir()}
+    keys = {"demos": tiny_run / "demos.h5", "weights": tiny_run / "weights", "items": ["wood"], **TINY}
+    online = {"round": 4, "start": 10, "updates_per_step": 0.05, "batch_size": 8}
+    weights = forger.forge(run_dir=tmp_path, steps=300, online=online, logger="wandb", **keys)
+    assert before == {file: file.read_bytes() for file in (tiny_run / "weights").iterdir()}
+    old, last = read_weights(tiny_run / "weights"), read_weights(tmp_path / "forging" / "last")
+    assert replace(last, items=last.items | {"wood": old.items["wood"]}).fingerprint() == old.fingerprint()
+    assert last.fingerprint() != old.fingerprint()
+    assert read_weights(weights).fingerprint() == read_weights(tmp_path / "forging" / "best").fingerprint()
+    assert {"wood/success", "wood/demo_share", "wood/q"} <= {key for row in wandb_server.history for key in row}
+    training = json.loads((weights / "manifest.json").read_text())["training"]
+    assert [score["kept"] for score in training["validation"]].count(True) == 1
+    with pytest.raises(ForgerError, match="exists already"):
+        forger.forge(run_dir=tiny_run, **keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"items": ["wod"]}, "Did you mean 'wood'"),
+        ({"online": {"capacity": 50}}, "must hold an episode"),
+        ({"online": {"temperature": 0}}, "temperature above 0"),
+        ({"weights": None}, "has no chain"),
+        ({"demos": "none.h5"}, "no store at none.h5"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_written(keys, message, tmp_path):
+    with pytest.raises(ForgerError, match=message):
+        forger.forge(**{"weights": "crafter-pretrained", "demos": None, "run_dir": tmp_path / "run"} | keys)
+    assert not (tmp_path / "run").exists()
