@@ -10,13 +10,16 @@ from PIL import Image
 from forger.agents.loading import open_weights
 from forger.hub.locate import locate_weights
 from forger.seeds import world_seeds
-from forger.stages.episodes import Actor
+from forger.stages.actor import Actor
 from forger.stages.outcome import GOAL
 from forger.stages.video import captioned
+from forger.worlds import world_kind
 
 weights, path = sys.argv[1:]
-episodes = map(Actor(open_weights(locate_weights(weights)), 0).play, world_seeds("validation", 0, 100))
+episodes = Actor(open_weights(locate_weights(weights)), 0).film(world_seeds("validation", 0, 32))
 outcome, clip = next(episode for episode in episodes if episode[0].ending == GOAL)
-first, *rest = (picture.quantize(method=Image.Quantize.FASTOCTREE) for picture in captioned(clip))
+first, *rest = (
+    picture.quantize(method=Image.Quantize.FASTOCTREE) for picture in captioned(clip, world_kind("crafter").layout)
+)
 first.save(path, save_all=True, append_images=rest, duration=[120] * len(rest) + [2000], loop=0, optimize=True)
 print(f"Seed {outcome.seed}, {outcome.steps} steps")

@@ -1,6 +1,7 @@
 """Learn long skill chains from demonstrations, with ForgER. The names below are the whole public interface."""
 
 from forger.api import (
+    add_demos,
     check,
     doctor,
     download,
@@ -8,17 +9,22 @@ from forger.api import (
     extract,
     forge,
     import_demos,
+    inspect,
     load,
     pretrain,
     publish,
     read_demos,
     record,
     run,
+    watch,
 )
 from forger.errors import ForgerError
+from forger.step import Step
 
 __all__ = [
     "ForgerError",
+    "Step",
+    "add_demos",
     "check",
     "doctor",
     "download",
@@ -26,10 +32,12 @@ __all__ = [
     "extract",
     "forge",
     "import_demos",
+    "inspect",
     "load",
     "pretrain",
     "publish",
     "read_demos",
     "record",
     "run",
+    "watch",
 ]

@@ -8,6 +8,7 @@ Imports wait until a call, so `import forger` is instant.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,16 +21,21 @@ if TYPE_CHECKING:
     from forger.stages.doctor import Finding
 
 
-def load(weights: PathLike, chain: PathLike | None = None) -> Agent:
+def load(weights: PathLike, chain: PathLike | None = None, trust: bool = False) -> Agent:
     """The agent in a folder, a zip or a wandb artifact, or the ready-made "crafter-pretrained".
 
     `chain` replaces the agent's own. Weights in the original's layout have none, and play ForgER++ by default.
+    Weights with a `network.trunk` of their author's own run the code that it names, and so need `trust`.
     """
     from forger.agents.agent import Agent
     from forger.agents.loading import open_weights
     from forger.hub.locate import locate_weights
+    from forger.plugins import require_trust
 
-    return Agent(open_weights(locate_weights(weights), chain))
+    opened = open_weights(locate_weights(weights), chain)
+    if not trust:
+        require_trust({"network.trunk": opened.network.trunk})
+    return Agent(opened)
 
 
 def read_demos(demos: PathLike) -> Demos:
@@ -45,13 +51,24 @@ def run(**keys: Any) -> dict[str, Any]:
 
 
 def record(**keys: Any) -> Path:
-    """Record `episodes` scripted demonstrations of `world` into the store `demos`, and return its path."""
+    """Record `episodes` of `world` into the store `demos`, and return its path."""
     return _call("record", keys)
 
 
 def import_demos(**keys: Any) -> Path:
     """Add the recordings in `source` to the store `demos`, and return its path."""
     return _call("import", keys)
+
+
+def add_demos(episodes: Iterable[Mapping[str, Any]], **keys: Any) -> Path:
+    """Add episodes of `world` to the store `demos`, and return its path. If one is refused, none is added.
+
+    An episode of T steps has T + 1 `observations` and T `actions`, numbered from 0. It may have T `rewards`, an
+    `inventory` of T + 1 counts for each item, a `name`, and `terminal` if the game ended it and not a time limit.
+    """
+    from forger.commands import ADD_DEMOS
+
+    return ADD_DEMOS.execute(ADD_DEMOS.configure(keys), episodes)
 
 
 def extract(**keys: Any) -> Extraction:
@@ -77,6 +94,16 @@ def forge(**keys: Any) -> Path:
 def evaluate(**keys: Any) -> dict[str, Any]:
     """Play `episodes` with `weights` and write a report in `run_dir`. Returns what evaluation.json holds."""
     return _call("evaluate", keys)
+
+
+def watch(**keys: Any) -> None:
+    """Show `weights` playing in a window, until `episodes` are over or the window is closed."""
+    _call("watch", keys)
+
+
+def inspect(**keys: Any) -> None:
+    """Print a summary of `source`: a store, a chain, weights or a run. A store's contact sheet goes to `sheet`."""
+    _call("inspect", keys)
 
 
 def publish(**keys: Any) -> str:

@@ -5,12 +5,11 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import yaml
 
-from forger import console
+from forger import console, sweep
 from forger.chains.check import Verdict
 from forger.commands import COMMANDS, Command
 from forger.config import GROUPS, choices_of, keys_of, parse_overrides, value_of
@@ -50,22 +49,24 @@ def _dispatch(arguments: list[str]) -> int:
     if _HELP_FLAGS.intersection(arguments):
         _print_help(name, command)
         return OK
-    show_only, sweep = _take_cfg_flag(arguments), bool(_MULTIRUN_FLAGS.intersection(arguments))
+    show_only, multirun = _take_cfg_flag(arguments), bool(_MULTIRUN_FLAGS.intersection(arguments))
     overrides = [argument for argument in arguments if argument not in _MULTIRUN_FLAGS]
-    jobs = [command.configure(keys) for keys in parse_overrides(command.schema, overrides, sweep)]
-    status = OK
-    for number, settings in enumerate(jobs):
-        if sweep and hasattr(settings, "run_dir"):
-            settings.run_dir = str(Path(settings.run_dir or "runs/multirun") / str(number))
-        if show_only:
-            print(yaml.safe_dump(dataclasses.asdict(settings), sort_keys=False), end="")
-            continue
-        if sweep:
-            console.say(f"Job {number + 1} of {len(jobs)}", "bold")
-        result = command.execute(settings)
-        if isinstance(result, Verdict) and not result.ok:
-            status = FAULT_FOUND
-    return status
+    keys = list(parse_overrides(command.schema, overrides, multirun))
+    jobs = [command.configure(job) for job in keys]
+    folder = sweep.separate(jobs) if multirun else None
+    if show_only:
+        print(yaml.safe_dump_all(map(dataclasses.asdict, jobs), sort_keys=False), end="")
+        return OK
+    results = []
+    try:
+        for number, settings in enumerate(jobs, 1):
+            if multirun:
+                console.say(f"Job {number} of {len(jobs)}", "bold")
+            results.append(command.execute(settings))
+    finally:
+        if folder and results:
+            sweep.compare(keys, results, folder)
+    return FAULT_FOUND if any(isinstance(result, Verdict) and not result.ok for result in results) else OK
 
 
 def _take_cfg_flag(arguments: list[str]) -> bool:

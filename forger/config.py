@@ -17,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from forger.errors import ForgerError, unknown
 from forger.files import packaged, read_document
+from forger.plugins import require_trust
 
 _DEFAULT_CHOICES = {
     "world": "crafter",
@@ -27,7 +28,11 @@ _DEFAULT_CHOICES = {
     "workers": "local",
 }
 GROUPS = tuple(_DEFAULT_CHOICES)
-_CHOICES_FOR_WORLD = {"minerl": {"network": "minerl_dqfd", "learner": "paper", "online": "paper"}}
+_CHOICES_FOR_WORLD = {
+    "minerl": {"network": "minerl_dqfd", "learner": "paper", "online": "paper"},
+    "gymnasium": {"network": "general"},
+    "custom": {"network": "general"},
+}
 
 
 def keys_of(schema: Any, prefix: str = "") -> dict[str, Field[Any]]:
@@ -88,7 +93,14 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
     choices = _DEFAULT_CHOICES | {"world": world} | _CHOICES_FOR_WORLD.get(world, {}) | chosen
     if inherited.get("world", {}).get("name", world) != world:
         inherited = {}
-    inherited = {name: section for name, section in inherited.items() if name == "world" or name not in chosen}
+    told = {
+        f"{name}.{key}": value
+        for name, section in inherited.items()
+        for key, value in section.items()
+        if f"{name}.{key}" in known and f"{name}.{key}" not in values and (name == "world" or name not in chosen)
+    }
+    if "trust" in known and values.get("trust") is not True:
+        require_trust({name: value for name, value in told.items() if known[name].metadata.get("code")})
 
     groups = [group for group in GROUPS if group in schema.__dataclass_fields__]
     for group in groups:
@@ -96,9 +108,7 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
             raise unknown(group, choices[group], choices_of(group))
     store = ConfigStore.instance()
     store.store("forger_schema", schema)
-    store.store(
-        "forger_job", {"defaults": ["forger_schema", *({g: choices[g]} for g in groups), "_self_"], **inherited}
-    )
+    store.store("forger_job", {"defaults": ["forger_schema", *({g: choices[g]} for g in groups), "_self_"]})
     with hydra.initialize_config_module("forger.conf", version_base="1.3"):
         config = hydra.compose("forger_job")
     OmegaConf.set_struct(config, False)  # keys were checked above, and item_updates takes any
@@ -111,7 +121,11 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
         except (OmegaConfBaseException, ValueError) as error:
             raise ForgerError(f"{name}={values[name]} doesn't fit: {str(error).splitlines()[0]}.") from error
     settings = OmegaConf.to_object(config)
-    for name, value in texts.items():  # set last, so that "${" in a path is no interpolation
+    # These are set last, so that "${" in a path or in a file is no interpolation.
+    for name, value in told.items():
+        own = value_of(settings, name)
+        setattr(*_locate(settings, name), value | own if isinstance(own, dict) else value)
+    for name, value in texts.items():
         setattr(*_locate(settings, name), _as_text(name, value, known[name]))
     for name, spec in known.items():
         _validate(name, value_of(settings, name), spec.metadata)

@@ -8,7 +8,7 @@ from datetime import timedelta
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 _SECONDS_BETWEEN_LINES = 20
@@ -27,7 +27,7 @@ def warn(text: str) -> None:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    grid = Table(*headers, box=box.SIMPLE_HEAD)
+    grid = Table(*(Column(Text(printable(header))) for header in headers), box=box.SIMPLE_HEAD)
     for row in rows:
         grid.add_row(*(Text(printable(str(cell))) for cell in row))
     console = Console()

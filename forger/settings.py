@@ -15,6 +15,15 @@ def path(default: Any, about: str, optional: bool = False) -> Any:
     return key(default, about, text=True, path=True, optional=optional)
 
 
+def code(about: str) -> Any:
+    """A setting that may name code to run. From a store or weights, such a name is followed only with `trust`."""
+    return key(None, about, text=True, code=True)
+
+
+def trust_key() -> Any:
+    return key(False, "run the code that the weights or the store name")
+
+
 def seed_key() -> Any:
     return key(0, "random seed", low=0, high=MAX_SEED)
 
@@ -29,18 +38,25 @@ class WorldSettings:
     gather_patience: int = key(150, "frames with no gain before gathering is given up", low=1)
     make_patience: int = key(20, "frames with no gain before making is given up", low=1)
     rut_penalty: float = key(0.03, "Q taken off an action, times the square of its fruitless repeats", low=0)
-    id: str | None = key(None, "MineRL: the environment")
+    copies: int = key(32, "worlds that a worker plays in step; always 1 of Minecraft", low=1, high=1024)
+    id: str | None = code("the environment; for world=custom, a class as FILE.py:NAME")
+    arguments: dict[str, Any] = field(default_factory=dict, metadata={"about": "your own world: what to make it with"})
+    observe: list[str] = field(default_factory=list, metadata={"about": "Gymnasium: the keys to see; all if unset"})
+    inventory: str | None = code("Gymnasium: observation.KEY, info.KEY or FILE.py:FUNCTION; one flat agent if unset")
+    demonstrator: str | None = code("your own world: a scripted player for record, as FILE.py:FUNCTION")
+    layout: str | None = key(None, "your own world: its observation and actions, found without your help", text=True)
     ports: list[int] = field(default_factory=list, metadata={"about": "MineRL: ports of running games to attach to"})
 
 
 @dataclass
 class NetworkSettings:
-    name: str = key("tiles", "the architecture", choices=("tiles", "minerl_dqfd", "tf1_minerl_dqfd"))
+    name: str = key("tiles", "the architecture", choices=("tiles", "general", "minerl_dqfd", "tf1_minerl_dqfd"))
     shared: bool = key(True, "one trunk with a head per item, or else a network per item")
     noisy: bool = key(False, "noisy dense layers")
     dueling: str = key("mean", "what is taken off the advantages", choices=("mean", "max"))
     channels: int = key(32, "tiles: width of the convolutions", low=4)
-    hidden: int = key(256, "tiles: width of the dense layers", low=4)
+    hidden: int = key(256, "tiles, general: width of the dense layers", low=4)
+    trunk: str | None = code("general: what makes a Keras layer from observation to features, as FILE.py:NAME")
 
 
 @dataclass
@@ -115,8 +131,9 @@ class LoggerSettings:
 
 @dataclass
 class RecordStage:
-    episodes: int = key(400, "scripted episodes to record", low=1, high=MAX_EPISODES)
+    episodes: int = key(400, "episodes to record", low=1, high=MAX_EPISODES)
     stumble: float = key(0.08, "share of random moves, marked as such, that show how to recover", low=0, high=1)
+    player: str = key("scripted", "who plays; a human uses the keyboard", choices=("scripted", "human"))
     corrupt: float = key(0.0, "share of random actions that pass for the demonstrator's own", low=0, high=1)
 
 
@@ -131,8 +148,9 @@ class RecordSettings(RecordStage):
 
 @dataclass
 class ImportSettings:
-    source: str | None = path(None, "a folder or zip of MineRL or Crafter recordings")
+    source: str | None = path(None, "a folder or zip of MineRL, Crafter or Minari recordings")
     demos: str = path("demos.h5", "the store to write, or to add to")
+    world: WorldSettings = field(default_factory=WorldSettings)
 
 
 @dataclass
@@ -197,6 +215,7 @@ class ForgeSettings(ForgeStage):
     chain: str | None = path(None, "a chain to play in place of the one that the weights hold")
     run_dir: str = path("runs/forge", "weights/ is written here")
     items: list[str] = field(default_factory=list, metadata={"about": "forge only these; the others play unchanged"})
+    trust: bool = trust_key()
     seed: int = seed_key()
 
 
@@ -213,7 +232,27 @@ class EvaluateSettings(EvaluateStage):
     weights: str = path("runs/quickstart/weights", "a folder, a zip, a wandb artifact or crafter-pretrained")
     chain: str | None = path(None, "a chain to play in place of the one that the weights hold")
     run_dir: str = path("runs/evaluate", "evaluation.json and report.html are written here")
+    trust: bool = trust_key()
     seed: int = seed_key()
+
+
+@dataclass
+class WatchSettings:
+    world: WorldSettings = field(default_factory=WorldSettings)
+    control: ControlSettings = field(default_factory=ControlSettings)
+    weights: str = path("runs/quickstart/weights", "a folder, a zip, a wandb artifact or crafter-pretrained")
+    chain: str | None = path(None, "a chain to play in place of the one that the weights hold")
+    episodes: int = key(10, "episodes to show", low=1, high=MAX_EPISODES)
+    speed: float = key(8.0, "game frames a second", low=0.01)
+    trust: bool = trust_key()
+    seed: int = seed_key()
+
+
+@dataclass
+class InspectSettings:
+    source: str | None = path(None, "a store, a chain, weights or a run's folder")
+    chain: str | None = path(None, "the chain to slice a store by; one is extracted if unset")
+    sheet: str = path("contact-sheet.png", "where a store's contact sheet is written")
 
 
 @dataclass
@@ -254,4 +293,5 @@ class RunSettings:
     demos: str | None = path(None, "a store to use as it is, in place of recording or importing")
     goal: str | None = key(None, "the item to end on; the world's last if unset", text=True)
     chain: str | None = path(None, "a chain to use in place of extracting one")
+    trust: bool = trust_key()
     seed: int = seed_key()

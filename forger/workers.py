@@ -85,7 +85,7 @@ def count_workers(settings: WorkerSettings, world: WorldSettings, jobs: int, bus
     """As many as asked for, or else one per core for a world that is cheap to start. Never more than the jobs."""
     if world.ports:
         return max(1, min(settings.count or len(world.ports), len(world.ports), jobs))
-    by_default = 1 if world_kind(world.name).heavy else min(loky.cpu_count() - busy_cores, _MOST_BY_DEFAULT)
+    by_default = 1 if world_kind(world).heavy else min(loky.cpu_count() - busy_cores, _MOST_BY_DEFAULT)
     return max(1, min(settings.count or by_default, jobs))
 
 

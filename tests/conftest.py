@@ -45,6 +45,12 @@ def tiny_run(tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def no_screen(monkeypatch):
+    """Windows open in memory."""
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+
+
 @pytest.fixture(scope="session")
 def checkpoints(samples, tmp_path_factory):
     """Checkpoints in the original's three forms, and the Q values that it gives for them."""

@@ -8,10 +8,12 @@ from forger.chains.chain import Command
 from forger.demos.slices import Slice, cut_slices
 from forger.demos.store import appending
 from forger.errors import ForgerError
+from forger.settings import WorldSettings
+from forger.worlds import world_kind
 
 
 def write(path, *episodes, world="crafter"):
-    with appending(path, world, ["noop"]) as store:
+    with appending(path, WorldSettings(world), world_kind(world).layout) as store:
         for episode in episodes:
             store.add(episode)
     return path
@@ -32,7 +34,7 @@ def test_a_store_gives_back_what_was_written_and_leaves_frames_on_disk(tmp_path)
 def test_ctrl_c_keeps_finished_episodes_and_a_failure_keeps_the_old_store(tmp_path):
     path = write(tmp_path / "d.h5", trajectory("first", wood=[0, 1]))
     for name, error in (("second", KeyboardInterrupt), ("third", OSError)):
-        with pytest.raises(error), appending(path, "crafter", ["noop"]) as store:
+        with pytest.raises(error), appending(path, WorldSettings(), world_kind("crafter").layout) as store:
             store.add(trajectory(name, wood=[0, 1]))
             raise error
     assert [demo.name for demo in forger.read_demos(path)] == ["first", "second"]

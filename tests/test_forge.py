@@ -18,8 +18,8 @@ from forger.agents.weights import read_weights
 from forger.errors import ForgerError
 from forger.settings import LearnerSettings, OnlineSettings
 from forger.stages.episode import Practice, practised
+from forger.step import Step
 from forger.worlds import world_kind
-from forger.worlds.protocol import Step
 
 CRAFTER = world_kind("crafter")
 TINY = {"validations": 1, "validation_episodes": 2, "world": {"max_steps": 40}}
@@ -104,8 +104,8 @@ def test_a_turn_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewar
     log, images = TurnLog("log", "health", Preprocessing(2, 2)), numbered_frames(4)
     choices = [Choice(0, np.array([1.0, 1.0]), False), None, Choice(1, np.array([2.0, 0.0]), True)]
     for image, logs, choice in zip(images, (0, 1, 2), choices, strict=False):
-        log.add(image, {"log": logs, "health": 9}, choice)
-    log.end(images[3], {"log": 2, "health": 7})
+        log.add(Step(image, {"log": logs, "health": 9}), choice)
+    log.end(Step(images[3], {"log": 2, "health": 7}))
     turn = log.to_turn(np.array([0.0, 4.0]), LearnerSettings(gamma=0.5, harm_penalty=0.5), OnlineSettings(trace=0))
     assert turn.frames[:, 0, 0, 0].tolist() == [0, 2, 3]
     assert turn.transitions["frames"][:, :2].tolist() == [[[0, 0], [0, 1]], [[0, 1], [1, 2]]]

@@ -41,7 +41,7 @@ def load(tmp_path):
     with FrameFile(CRAFTER.frame_shape, tmp_path) as frames:
 
         def load(demo, weights, settings):
-            with appending(tmp_path / "d.h5", "crafter", CRAFTER.actions) as store:
+            with appending(tmp_path / "d.h5", WorldSettings(), CRAFTER.layout) as store:
                 store.add(demo)
             return load_demo_buffers(forger.read_demos(tmp_path / "d.h5"), weights, settings, frames).buffers, frames
 

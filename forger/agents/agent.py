@@ -8,6 +8,7 @@ import numpy as np
 
 from forger.agents.controller import require_weights
 from forger.agents.playthrough import Playthrough
+from forger.agents.preprocess import join
 from forger.agents.subagents import SubAgents
 from forger.agents.weights import Weights
 from forger.chains.chain import Chain, Subtask
@@ -30,7 +31,7 @@ class Agent:
         require_weights(weights)
         self.control: ControlSettings = weights.control
         self._weights = weights
-        self._frame_shape = world_kind(weights.world.name).frame_shape
+        self._layout = world_kind(weights.world).layout
         self._subagents = SubAgents(weights)
         self._thread = threading.local()
 
@@ -40,39 +41,47 @@ class Agent:
 
     @property
     def subtask(self) -> Subtask | None:
-        """What the last action worked on. None before the first, and once the chain is finished."""
+        """What the last action worked on. None before the first, once the chain is finished, and with no chain."""
         decision = self._episode.decision
-        return decision.subtask if decision else None
+        return decision.subtask if decision and self.chain else None
 
     def reset(self, seed: int | None = None) -> None:
         """Begin an episode. The same seed and the same frames give the same actions."""
         rng = np.random.default_rng(seed)
         self._thread.episode = Playthrough(self._weights, self._subagents.items, self.control, rng)
 
-    def act(self, image: np.ndarray, inventory: Mapping[str, int] | None = None) -> Any:
-        """One game frame in, the world's own action out. Items missing from `inventory` count as none held."""
-        frame = _as_uint8(image, self._frame_shape, "act takes a uint8 image")
+    def act(self, image: Any, inventory: Mapping[str, int] | None = None) -> Any:
+        """One game frame in, the world's own action out. Items missing from `inventory` count as none held.
+
+        In a world of your own, `image` is the observation as the world gives it.
+        """
+        frame = self._layout.pack(image)
         episode, q = self._episode, None
         episode.control = self.control
         if item := episode.see(frame, inventory):
             q = self._subagents.q_values(item, episode.state()[None], episode.rng if self.control.noise else None)[0]
         return episode.act(q)
 
-    def q_values(self, item: str, states: np.ndarray) -> np.ndarray:
-        """An item's Q values for a batch of stacked frames, with noise off: one row per state."""
-        shape = (*np.shape(states)[:1], *self._subagents.state_shape)
-        return self._subagents.q_values(item, _as_uint8(states, shape, "q_values takes a batch of uint8 states"))
+    def q_values(self, item: str, states: Any) -> np.ndarray:
+        """An item's Q values for a batch of stacked frames, with noise off: one row per state.
+
+        Where an observation is not one image, give a list of observations, or of lists if frames are stacked.
+        """
+        shape = self._subagents.state_shape
+        if isinstance(states, np.ndarray) and states.shape[1:] == shape and np.issubdtype(states.dtype, np.integer):
+            return self._subagents.q_values(item, states.astype(np.uint8))
+        stack = self._weights.preprocessing.stack
+        try:
+            stacks = [[self._layout.pack(seen) for seen in (state if stack > 1 else [state])] for state in states]
+            frames = np.array(stacks, np.uint8).reshape(len(stacks), stack, *self._layout.frame_shape)
+        except (ForgerError, TypeError, ValueError) as error:
+            raise ForgerError(
+                f"q_values takes a batch of uint8 states of shape {shape}, or of observations."
+            ) from error
+        return self._subagents.q_values(item, join(frames))
 
     @property
     def _episode(self) -> Playthrough:
         if not hasattr(self._thread, "episode"):
             self.reset()
         return self._thread.episode
-
-
-def _as_uint8(array: Any, shape: tuple[int, ...], demand: str) -> np.ndarray:
-    """A copy, because a world may draw its next frame into the same memory."""
-    array = np.asarray(array)
-    if array.shape != shape or not np.issubdtype(array.dtype, np.integer):
-        raise ForgerError(f"{demand} of shape {shape}, not {array.dtype} of shape {array.shape}.")
-    return array.astype(np.uint8)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from forger.agents.weights import Weights
-from forger.chains.chain import Chain, Command, Subtask, items_of
+from forger.chains.chain import FLAT, Chain, Command, Subtask, items_of
 from forger.chains.repair import repair
 from forger.chains.rules import Rules
 from forger.chains.simulate import Player
@@ -16,6 +16,7 @@ from forger.settings import WorldSettings
 # The inventory shows a command's effect a frame or more late. Repeating it sooner would waste material.
 COMMAND_WAIT = 4
 _WANDER_FRAMES = 6
+_ENDLESS = Subtask(FLAT, 1)
 
 
 class Decision(NamedTuple):
@@ -45,6 +46,24 @@ class StrictController:
         commands = step.commands if self._rules.issues_commands else ()
         self._frames += 1
         return Decision(step, commands[(self._frames - 1) % len(commands)] if commands else None, self._frames == 1)
+
+
+class InOrderController:
+    """For a world with no rules: on to the next subtask whose level isn't held. With no chain, one endless turn."""
+
+    def __init__(self, chain: Chain) -> None:
+        self._chain, self._index = chain, 0
+        self._current: Subtask | None = None
+
+    def decide(self, held: Counter[str]) -> Decision | None:
+        """None once the chain is finished."""
+        chain = self._chain
+        while self._index < len(chain) and held[chain[self._index].item] >= chain[self._index].count:
+            self._index += 1
+        if chain and self._index == len(chain):
+            return None
+        before, self._current = self._current, chain[self._index] if chain else _ENDLESS
+        return Decision(self._current, fresh=before != self._current)
 
 
 class AdaptiveController:
@@ -165,8 +184,20 @@ class AdaptiveController:
         return Player(self._rules, self._held, self._stations)
 
 
+def controller_for(
+    weights: Weights, mode: str, served: Collection[str]
+) -> StrictController | InOrderController | AdaptiveController:
+    if weights.chain and mode == "strict":
+        return StrictController(weights.chain, weights.rules)
+    if weights.chain and weights.rules.known:
+        return AdaptiveController(weights.chain, weights.rules, weights.world, served)
+    return InOrderController(weights.chain)
+
+
 def items_needing_weights(chain: Chain, rules: Rules) -> list[str]:
     """The items that take a sub-agent. Where commands are issued, making takes none."""
+    if not (chain and rules.known):
+        return items_of(chain) or [FLAT]
     items = items_of([*chain, *repair(chain, rules)[0]])
     return [item for item in items if item in rules.gather or not rules.issues_commands]
 

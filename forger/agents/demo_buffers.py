@@ -26,29 +26,32 @@ class DemoBuffers(NamedTuple):
 
 
 def load_demo_buffers(demos: Demos, weights: Weights, settings: LearnerSettings, frames: FrameFile) -> DemoBuffers:
-    demos.require_world(weights.world.name)
-    health = world_kind(weights.world.name).health
+    demos.require_world(weights.world.name, world_kind(weights.world).layout)
+    health = world_kind(weights.world).health
     parts, frames_taken = defaultdict(list), defaultdict(list)
     with console.progress("Slicing", len(demos)) as advance:
         for demo in demos:
             for piece in cut_slices(demo, weights.chain, weights.rules):
                 steps, rows = np.s_[piece.start : piece.end], np.s_[piece.start : piece.end + 1]
-                counts = demo.inventory[piece.item][rows]
-                levels = demo.inventory[health][rows] if health in demo.inventory else None
-                rewards = pseudo_rewards(counts, levels, settings.harm_penalty)
+                rewards, succeeded = demo.rewards[steps], True
+                if weights.chain:
+                    counts = demo.inventory[piece.item][rows]
+                    levels = demo.inventory[health][rows] if health and health in demo.inventory else None
+                    rewards, succeeded = pseudo_rewards(counts, levels, settings.harm_penalty), counts[-1] > counts[-2]
                 transitions = make_transitions(
                     demo.actions[steps], rewards, piece.terminal, weights.preprocessing, settings.gamma, settings.n_step
                 )
-                first_row = frames.reserve(len(counts))
+                first_row = frames.reserve(len(rewards) + 1)
                 transitions["frames"] += first_row
                 for start in range(piece.start, piece.end + 1, _FRAMES_AT_ONCE):
                     with demos.reading():
                         images = demo.images[start : min(start + _FRAMES_AT_ONCE, piece.end + 1)]
                     frames.write(first_row + start - piece.start, images)
                 if demo.ignored is not None:
-                    transitions = transitions[~demo.ignored[steps] | (transitions["rewards"][:, 0] > 0)]
+                    gains = transitions["rewards"][:, 0] > 0  # a gain is kept, whatever led to it
+                    transitions = transitions[~demo.ignored[steps] | (gains & bool(weights.chain))]
                 parts[piece.item].append(transitions)
-                if counts[-1] > counts[-2]:
+                if succeeded:
                     frames_taken[piece.item].append(piece.end - piece.start)
             advance()
     buffers = {item: Buffer.of_demonstrations(np.concatenate(parts[item]), settings) for item in frames_taken}

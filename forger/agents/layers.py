@@ -1,4 +1,4 @@
-"""The dense layer of every network: optionally noisy, optionally with a copy per item."""
+"""What the networks are built from."""
 
 import zlib
 from typing import Any, NamedTuple
@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forger.agents.backend import keras, tf
+
+# Demonstrated actions lead by a few tenths, while values run to the length of a subtask's count.
+ADVANTAGE_SCALE = 0.1
 
 
 class Noise(NamedTuple):
@@ -67,3 +70,30 @@ class Dense(keras.layers.Layer):
             return tf.reshape(flat, [-1, *x.shape[1:-1], self.units])
         every_head = tf.einsum("bi,hiu->bhu", x, kernel) + bias
         return tf.reduce_sum(every_head * tf.one_hot(items, self.heads)[:, :, None], axis=1)
+
+
+def dueling(value: Any, advantage: Any, baseline: str) -> Any:
+    """Both forms of Wang et al. (2016). With "max", the value stream alone gives the best action's Q."""
+    reduce = tf.reduce_max if baseline == "max" else tf.reduce_mean
+    return value + advantage - reduce(advantage, axis=1, keepdims=True)
+
+
+def nature_convolutions(rng: np.random.Generator, name: str = "conv", padded: bool = False) -> list[Any]:
+    """The three of Mnih et al. (2015). As in the original ForgER, padded ones have no bias."""
+    return [
+        keras.layers.Conv2D(
+            filters,
+            size,
+            stride,
+            "same" if padded else "valid",
+            use_bias=not padded,
+            activation="relu",
+            kernel_initializer=he_normal(rng),
+            name=f"{name}{index}",
+        )
+        for index, (filters, size, stride) in enumerate([(32, 8, 4), (64, 4, 2), (64, 3, 1)])
+    ]
+
+
+def flatten(x: Any) -> Any:
+    return tf.reshape(x, [-1, x.shape[1:].num_elements()])

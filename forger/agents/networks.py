@@ -5,24 +5,25 @@ from typing import Any
 import numpy as np
 
 from forger.agents.backend import keras, tf
-from forger.agents.layers import Dense, Noise, he_normal
+from forger.agents.general_network import GeneralNetwork
+from forger.agents.layers import ADVANTAGE_SCALE, Dense, Noise, dueling, flatten, nature_convolutions
+from forger.demos.layout import Layout
 from forger.errors import ForgerError
 from forger.settings import NetworkSettings
 
 Shape = tuple[int, ...]
 
 
-def build_network(settings: NetworkSettings, shape: Shape, actions: int, heads: int, rng: np.random.Generator) -> Any:
-    if shape[:2] != (64, 64):
-        raise ForgerError(f"network={settings.name} takes 64x64 frames, not {shape[0]}x{shape[1]}.")
+def build_network(settings: NetworkSettings, layout: Layout, stack: int, heads: int, rng: np.random.Generator) -> Any:
+    if settings.name == "general":
+        return GeneralNetwork(settings, layout, stack, heads, rng)
+    if settings.trunk:
+        raise ForgerError(f"network={settings.name} has a trunk of its own. Add network=general to use network.trunk.")
+    height, width, channels = layout.frame_shape
+    if (height, width) != (64, 64):
+        raise ForgerError(f"network={settings.name} takes a 64x64 image, not {layout}. Use network=general.")
     network = TileNetwork if settings.name == "tiles" else PaperNetwork
-    return network(settings, shape, actions, heads, rng)
-
-
-def dueling(value: Any, advantage: Any, baseline: str) -> Any:
-    """Both forms of Wang et al. (2016). With "max", the value stream alone gives the best action's Q."""
-    reduce = tf.reduce_max if baseline == "max" else tf.reduce_mean
-    return value + advantage - reduce(advantage, axis=1, keepdims=True)
+    return network(settings, (height, width, stack * channels), len(layout.actions), heads, rng)
 
 
 class TileNetwork(keras.Model):
@@ -33,8 +34,6 @@ class TileNetwork(keras.Model):
     """
 
     TILE, GRID, MAP_ROWS = 7, 9, 7
-    # Demonstrated actions lead by a few tenths, while values run to the length of a subtask's count.
-    ADVANTAGE_SCALE = 0.1
 
     def __init__(self, settings: NetworkSettings, shape: Shape, actions: int, heads: int, rng: np.random.Generator):
         super().__init__()
@@ -70,11 +69,11 @@ class TileNetwork(keras.Model):
         x = self.narrow(ground)
         x = tf.nn.relu(self.squeeze(tf.nn.relu(self.around(self._neighbourhoods(x)))))
 
-        x = tf.concat([_flatten(x), _flatten(within_reach), _flatten(self.stock(inventory))], axis=1)
+        x = tf.concat([flatten(x), flatten(within_reach), flatten(self.stock(inventory))], axis=1)
         x = tf.nn.relu(self.second(tf.nn.relu(self.first(x, noise=noise)), noise=noise))
         # A head learns only how it differs from the rest, so an item with few demonstrations still walks well.
         advantage = self.common(x, noise=noise) + self.advantage(x, items=items, noise=noise)
-        return dueling(self.value(x, items=items, noise=noise), self.ADVANTAGE_SCALE * advantage, self.baseline)
+        return dueling(self.value(x, items=items, noise=noise), ADVANTAGE_SCALE * advantage, self.baseline)
 
     # Both convolutions are written as a reshuffle and a matrix product, which XLA runs a third faster on a CPU.
     def _split_tiles(self, states: Any) -> Any:
@@ -96,20 +95,7 @@ class PaperNetwork(keras.Model):
     def __init__(self, settings: NetworkSettings, shape: Shape, actions: int, heads: int, rng: np.random.Generator):
         super().__init__()
         self.baseline = settings.dueling
-        padded = settings.name == "tf1_minerl_dqfd"
-        self.convolutions = [
-            keras.layers.Conv2D(
-                filters,
-                size,
-                stride,
-                "same" if padded else "valid",
-                use_bias=not padded,
-                activation="relu",
-                kernel_initializer=he_normal(rng),
-                name=f"conv{index}",
-            )
-            for index, (filters, size, stride) in enumerate([(32, 8, 4), (64, 4, 2), (64, 3, 1)])
-        ]
+        self.convolutions = nature_convolutions(rng, padded=settings.name == "tf1_minerl_dqfd")
         for layer in self.convolutions:
             layer.build((None, *shape))
             shape = layer.compute_output_shape((None, *shape))[1:]
@@ -122,10 +108,6 @@ class PaperNetwork(keras.Model):
         x = tf.cast(states, tf.float32) / 255
         for layer in self.convolutions:
             x = layer(x)
-        for_advantage, for_value = tf.split(tf.nn.relu(self.hidden(_flatten(x), noise=noise)), 2, axis=1)
+        for_advantage, for_value = tf.split(tf.nn.relu(self.hidden(flatten(x), noise=noise)), 2, axis=1)
         advantage = self.advantage(for_advantage, items=items, noise=noise)
         return dueling(self.value(for_value, items=items, noise=noise), advantage, self.baseline)
-
-
-def _flatten(x: Any) -> Any:
-    return tf.reshape(x, [-1, x.shape[1:].num_elements()])

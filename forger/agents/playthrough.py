@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from forger.agents.controller import AdaptiveController, Decision, StrictController, as_counts
+from forger.agents.controller import Decision, as_counts, controller_for
 from forger.agents.preprocess import join
 from forger.agents.ruts import Ruts
 from forger.agents.weights import Weights
@@ -28,14 +28,10 @@ class Playthrough:
         self.move: int | None = None
         self.by_chance = False
         self._served = served
-        self._kind, self._preprocessing = world_kind(weights.world.name), weights.preprocessing
-        self._controller = (
-            StrictController(weights.chain, weights.rules)
-            if control.mode == "strict"
-            else AdaptiveController(weights.chain, weights.rules, weights.world, served)
-        )
+        self._kind, self._preprocessing = world_kind(weights.world), weights.preprocessing
+        self._controller = controller_for(weights, control.mode, served)
         self._constants = self._kind, weights.chain, weights.rules, weights.world
-        self._goal = Decision(weights.chain[-1])
+        self._chain = weights.chain
         self._frames: deque[np.ndarray] = deque(maxlen=self._preprocessing.span)
         self._ruts, self._rut_penalty = Ruts(), weights.world.rut_penalty
         self._age = self._level = 0
@@ -44,7 +40,7 @@ class Playthrough:
         """Take a frame in. Returns the item whose Q values for `state()` the next `act` needs, if it needs any."""
         held = as_counts(inventory)
         self.decision = self._controller.decide(held)
-        decision = self.decision or self._goal  # a caller may play on past the goal
+        decision = self.decision or Decision(self._chain[-1])  # a caller may play on past the goal
         item = decision.subtask.item
         if decision.fresh:
             self._frames.clear()
@@ -62,7 +58,7 @@ class Playthrough:
 
     def act(self, q: np.ndarray | None) -> Any:
         """The world's own action."""
-        decision = self.decision or self._goal
+        decision = self.decision or Decision(self._chain[-1])
         if self._age % self._preprocessing.skip == 0:
             self.move = self._choose(decision, q)
         self._age += 1

@@ -31,7 +31,7 @@ class SubAgents:
     """
 
     def __init__(self, weights: Weights, items: Sequence[str] = (), seed: int = 0) -> None:
-        kind = world_kind(weights.world.name)
+        kind = world_kind(weights.world)
         self.items = list(dict.fromkeys([*weights.items, *items]))
         self.groups: list[Group] = [tuple(self.items)] if weights.network.shared else [(i,) for i in self.items]
         self.state_shape = weights.preprocessing.state_shape(kind.frame_shape)
@@ -41,18 +41,21 @@ class SubAgents:
 
         def build(group: Group) -> Any:
             rng = np.random.default_rng([seed, *"".join(group).encode()])
-            return build_network(weights.network, self.state_shape, self.action_count, len(group), rng)
+            return build_network(weights.network, kind.layout, weights.preprocessing.stack, len(group), rng)
 
         self._model = build(self.groups[0])
         owners = {id(tensor): layer for layer in self._model.layers for tensor in layer.weights}
         variables = self._model.trainable_variables
-        self.names = [f"{owners[id(tensor)].name}.{tensor.name}" for tensor in variables]
+        names = [f"{owners[id(tensor)].name}.{tensor.name}" for tensor in variables]
+        self.names = [f"{name}{names[:index].count(name) or ''}" for index, name in enumerate(names)]  # a user's trunk
         self.per_item = [getattr(owners[id(tensor)], "heads", None) is not None for tensor in variables]
         self.specs = [tf.TensorSpec(tensor.shape, tf.float32) for tensor in variables]
         self.parameters: dict[Group, Parameters] = {}
         for group in self.groups:
             is_new = group != self.groups[0] and group[0] not in weights.items
-            self.parameters[group] = [tf.constant(v.numpy()) for v in (build(group) if is_new else self._model).weights]
+            self.parameters[group] = [
+                tf.constant(v.numpy()) for v in (build(group) if is_new else self._model).trainable_variables
+            ]
         self.load(weights)
 
         states, numbers = tf.TensorSpec([None, *self.state_shape], tf.uint8), tf.TensorSpec([None], tf.int32)

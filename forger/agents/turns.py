@@ -1,6 +1,5 @@
 """A sub-agent's unbroken turn in play, as something to learn from."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from scipy.special import softmax
 from forger.agents.preprocess import Preprocessing
 from forger.agents.transitions import lambda_returns, make_transitions, pseudo_rewards
 from forger.settings import LearnerSettings, OnlineSettings
+from forger.step import Step
 
 
 class Turn(NamedTuple):
@@ -33,20 +33,23 @@ class TurnLog:
     item: str
     health: str | None
     preprocessing: Preprocessing
+    flat: bool = False
     frames: list[np.ndarray] = field(default_factory=list)
     levels: list[tuple[int, int]] = field(default_factory=list)
+    paid: list[float] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
 
-    def add(self, image: np.ndarray, inventory: Mapping[str, int], choice: Choice | None) -> None:
+    def add(self, step: Step, choice: Choice | None) -> None:
         """One game frame, with the choice that was made on it, if one was."""
-        self.levels.append((inventory.get(self.item, 0), inventory.get(self.health or "", 0)))
+        self.levels.append((step.inventory.get(self.item, 0), step.inventory.get(self.health or "", 0)))
+        self.paid.append(step.reward)
         if choice:
-            self.frames.append(image)
+            self.frames.append(step.image)
             self.choices.append(choice)
 
-    def end(self, image: np.ndarray, inventory: Mapping[str, int]) -> None:
-        self.add(image, inventory, None)
-        self.frames.append(image)
+    def end(self, step: Step) -> None:
+        self.add(step, None)
+        self.frames.append(step.image)
 
     def last_frames(self) -> np.ndarray:
         """The stack of the state that the turn ended in."""
@@ -56,7 +59,7 @@ class TurnLog:
         """`last_q` values the state that the turn ended in. It is None where that state is terminal."""
         moves, q, by_chance = map(np.array, zip(*self.choices, strict=True))
         counts, health = np.array(self.levels).T
-        per_frame = pseudo_rewards(counts, health, learner.harm_penalty)
+        per_frame = np.array(self.paid[1:]) if self.flat else pseudo_rewards(counts, health, learner.harm_penalty)
         rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), self.preprocessing.skip))
         transitions = make_transitions(moves, rewards, last_q is None, self._per_choice, learner.gamma, learner.n_step)
         if online.loss == "advantage":

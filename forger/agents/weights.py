@@ -17,11 +17,12 @@ from forger.chains.rules import Rules, rules_from_data
 from forger.errors import ForgerError
 from forger.files import checksum, replacing, require_version
 from forger.settings import ControlSettings, NetworkSettings, WorldSettings
-from forger.worlds import world_kind
+from forger.worlds import OWN, world_kind
 
 FORMAT, VERSION = "forger-weights", 1
 MANIFEST = "manifest.json"
 _WORLD_KEYS = ("name", "id", "max_steps", "gather_patience", "make_patience", "rut_penalty")
+_OWN_WORLD_KEYS = ("copies", "arguments", "observe", "inventory", "layout")
 _HOW_TO_GET_WEIGHTS = "Train some with 'forger run', or try weights=crafter-pretrained."
 Tensors = dict[str, np.ndarray]
 
@@ -29,6 +30,8 @@ Tensors = dict[str, np.ndarray]
 @dataclass(frozen=True)
 class Weights:
     """Everything that an agent needs to play. `trunk` is empty where each item has a network of its own.
+
+    With no `chain` the agent is flat: one sub-agent, FLAT, plays for the world's own reward.
 
     `training` tells how they were made: settings, loss curves, and the demonstrations' time for each item.
     """
@@ -56,7 +59,8 @@ class Weights:
 
 
 def save_weights(weights: Weights, folder: Path) -> None:
-    kind = world_kind(weights.world.name)
+    kind = world_kind(weights.world)
+    world_keys = _WORLD_KEYS + (_OWN_WORLD_KEYS if kind.name in OWN else ())
     with replacing(folder) as draft:
         draft.mkdir()
         # An item's name comes from a user's rules, so only its harmless letters go into a path.
@@ -67,7 +71,7 @@ def save_weights(weights: Weights, folder: Path) -> None:
         manifest = {
             "format": FORMAT,
             "version": VERSION,
-            "world": {key: getattr(weights.world, key) for key in _WORLD_KEYS},
+            "world": {key: getattr(weights.world, key) for key in world_keys},
             "actions": kind.actions,
             "preprocessing": {"frame_shape": kind.frame_shape, **asdict(weights.preprocessing)},
             "network": asdict(weights.network),
@@ -94,7 +98,9 @@ def read_weights(folder: Path) -> Weights:
         require_version(manifest["version"], VERSION, str(folder))
         frames, rules = manifest["preprocessing"], rules_from_data(manifest["rules"], str(path))
         world = WorldSettings(**manifest["world"], frame_skip=frames["skip"], frame_stack=frames["stack"])
-        kind = world_kind(world.name)
+        if world.name in OWN and not world.layout:
+            raise ValueError("no layout")  # finding it would run what world.id names
+        kind = world_kind(world)
         for what, theirs, ours in (
             ("actions", manifest["actions"], kind.actions),
             ("frames of shape", frames["frame_shape"], kind.frame_shape),
@@ -105,7 +111,7 @@ def read_weights(folder: Path) -> Weights:
             world,
             NetworkSettings(**manifest["network"]),
             ControlSettings(**manifest["control"]),
-            chain_from_data(manifest["chain"], rules, str(path)),
+            chain_from_data(manifest["chain"], rules, str(path)) if manifest["chain"] else (),
             rules,
             _read_tensors(folder, manifest["trunk"], "the trunk") if manifest["trunk"] else {},
             {item: _read_tensors(folder, entry, item) for item, entry in manifest["items"].items()},

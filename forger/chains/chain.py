@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 PLACE, EQUIP = "place", "equip"
+FLAT = "reward"  # the one sub-agent of a world with no inventory, whose chain is empty
 
 
 class Command(NamedTuple):

@@ -22,6 +22,11 @@ class Verdict:
 
 
 def check_chain(chain: Chain, rules: Rules) -> Verdict:
+    if not rules.known:
+        unknowable = "Without rules, there is no knowing what an item takes, or if the order and the amounts work."
+        return Verdict(
+            None, f"The chain is well formed, and ends on {chain[-1]}.", (f"{unknowable} See world.rules=.",)
+        )
     # The game burns by inventory slot, which a chain can't foresee, so each fuel gets a turn at being first.
     trials = {
         fuel: rehearse(chain, Player(rules, burn_first=fuel), as_written=rules.issues_commands)

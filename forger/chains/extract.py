@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from forger.chains.chain import Chain, Subtask, items_of
+from forger.chains.forms import known_name
 from forger.chains.repair import Fix, repair
 from forger.chains.rules import Rules
 from forger.chains.simulate import Player, rehearse
@@ -26,6 +27,8 @@ class Extraction:
 
 
 def extract_chain(sequences: Sequence[Chain], rules: Rules, goal: str) -> Extraction:
+    if not rules.known:
+        return _as_mined(sequences, goal)
     needed = rules.prerequisites(goal) | {goal}
     examples = _furthest(sequences, goal, needed)
     mined = mine(examples)
@@ -42,6 +45,18 @@ def extract_chain(sequences: Sequence[Chain], rules: Rules, goal: str) -> Extrac
     chain = _in_whole_batches(chain, rules)
     changes += _describe(kept, chain, fixes)
     return Extraction(chain, _support(chain, sequences), tuple(changes))
+
+
+def _as_mined(sequences: Sequence[Chain], goal: str) -> Extraction:
+    """With no rules to prove it by. With no `goal` either, the chain ends where half of the sequences get to."""
+    gained = {step.item for sequence in sequences for step in sequence}
+    if gained and goal:
+        sequences_used = _furthest(sequences, known_name("item", goal, gained, "goal"), gained)
+    else:
+        sequences_used = list(sequences)
+    if not gained or not (chain := mine(sequences_used)):
+        raise ForgerError("No item is gained in half of the demonstrations. Check world.inventory=, or give goal=.")
+    return Extraction(chain, _support(chain, sequences), ("There are no rules, so the chain stands as it was mined.",))
 
 
 def mine(examples: Sequence[Chain]) -> Chain:

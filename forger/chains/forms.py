@@ -1,6 +1,7 @@
 """A chain's forms on disk: the original ForgER's token list and its YAML subtasks."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import yaml
 
 from forger.chains.chain import Chain, Command, Subtask
-from forger.chains.rules import Rules
+from forger.chains.rules import Rules, load_rules, shipped_rules
 from forger.errors import ForgerError, unknown
 from forger.files import PathLike, packaged, read_document, write_text
 
@@ -26,6 +27,17 @@ def find_chain(name: PathLike) -> Path:
     if str(name) in shipped:
         return shipped[str(name)]
     raise ForgerError(f"There is no chain file {path}. Ready-made chains: {', '.join(sorted(shipped))}.")
+
+
+def world_named_in(listing: Path, default: str) -> str:
+    """The world whose items a chain or sequence file names most."""
+    try:
+        with find_chain(listing).open(errors="replace") as file:
+            words = set(re.findall(r"\w+", file.read(100_000).lower()))
+    except (ForgerError, OSError):
+        return default  # reading the file says what is wrong with it
+    named = {world: len(words.intersection(load_rules(world).items)) for world in shipped_rules()}
+    return max(named, key=named.__getitem__) if any(named.values()) else default
 
 
 def read_chain(name: PathLike, rules: Rules) -> Chain:
@@ -59,7 +71,7 @@ def parse_tokens(tokens: Iterable[Any], rules: Rules, where: str) -> tuple[Chain
         here = f"{where}, token {number}"
         match token.split(":") if isinstance(token, str) else None:
             case [item, count]:
-                steps.append(Subtask(known_name("item", item, rules.items, here), _count(count, here), tuple(commands)))
+                steps.append(Subtask(item_name(item, rules, here), _count(count, here), tuple(commands)))
                 commands = []
             case [verb, _, target]:
                 commands += _commands(verb, target, rules, here)
@@ -104,6 +116,16 @@ def known_name(kind: str, name: Any, known: Iterable[str], where: str) -> str:
     return spellings[name.strip().casefold()]
 
 
+def goal_of(name: str | None, rules: Rules) -> str:
+    """The goal that was asked for, or else the world's own. Empty where there is neither."""
+    return item_name(name or rules.goal, rules, "goal")
+
+
+def item_name(name: Any, rules: Rules, where: str) -> str:
+    """With no rules to spell it, a name stands as it is."""
+    return known_name("item", name, rules.items if rules.known else [str(name).strip()], where)
+
+
 def _pipeline_subtasks(tasks: Any, where: str) -> Any:
     rows = tasks if isinstance(tasks, list) else []
     found = [task["subtasks"] for task in rows if isinstance(task, dict) and task.get("subtasks")]
@@ -121,7 +143,7 @@ def _subtask(row: Any, rules: Rules, where: str) -> Subtask:
     if not isinstance(actions, list) or any(not isinstance(a, dict) or a.keys() != {"name", "target"} for a in actions):
         raise ForgerError(f"{where}: write actions as [{{name: craft, target: planks}}].")
     commands = [command for a in actions for command in _commands(a["name"], a["target"], rules, where)]
-    item = known_name("item", row.get("item_name"), rules.items, where)
+    item = item_name(row.get("item_name"), rules, where)
     return Subtask(item, _count(row.get("item_count"), where), tuple(commands))
 
 
@@ -134,6 +156,8 @@ def _count(value: Any, where: str) -> int:
 
 def _commands(verb: Any, target: Any, rules: Rules, where: str) -> list[Command]:
     """The command, or nothing where the target is 0 or 'none'."""
+    if not rules.known:
+        raise ForgerError(f"{where}: a world with no rules has no commands. Take it out, or give world.rules=.")
     verb = known_name("verb", verb, rules.verbs, where)
     targets = ["none", *rules.verbs[verb]]
     numbered = {str(number): name for number, name in enumerate(targets)}

@@ -54,6 +54,11 @@ class Rules:
     commands: str = "learned"
 
     @property
+    def known(self) -> bool:
+        """False for `NO_RULES`, under which any name is an item and nothing is known of what it takes."""
+        return bool(self.gather or self.make)
+
+    @property
     def issues_commands(self) -> bool:
         """Whether the controller adds commands to movement. Otherwise they are a sub-agent's own actions."""
         return self.commands == "issued"
@@ -103,16 +108,18 @@ class Rules:
         return {"version": VERSION, **asdict(self)}
 
 
+NO_RULES = Rules(goal="", gather={})
+
+
 def shipped_rules() -> dict[str, Path]:
     return {path.stem: path for path in sorted((packaged("chain_files") / "rules").glob("*.yaml"))}
 
 
 def load_rules(world: str, path: str | None = None) -> Rules:
-    """The rules in the file at `path`, or else those that ship for `world`."""
-    shipped = shipped_rules()
-    if not path and world not in shipped:
-        raise unknown("world", world, shipped)
-    file = Path(path) if path else shipped[world]
+    """The rules in the file at `path`, or else those that ship for `world`, if any do."""
+    file = Path(path) if path else shipped_rules().get(world)
+    if file is None:
+        return NO_RULES
     return rules_from_data(read_document(file), str(file))
 
 
@@ -147,7 +154,7 @@ def _validate(rules: Rules, where: str) -> None:
         raise unknown("value of commands", rules.commands, ["learned", "issued"], where)
     counted = [*(recipe.uses for recipe in rules.make.values()), *rules.place.values(), rules.fuel]
     tools = [source.tools for source in rules.gather.values()]
-    for names in (*counted, *tools, [rules.goal]):
+    for names in (*counted, *tools, [rules.goal] if rules != NO_RULES else []):
         for name in set(names).difference(rules.items):
             raise unknown("item", name, rules.items, where)
     amounts = [rules.most_held, *(recipe.gives for recipe in rules.make.values())]

@@ -31,7 +31,7 @@ def sequence_of(inventory: Mapping[str, np.ndarray], commands: Iterable[tuple[in
         commands_at[step].append(command)
     steps: list[Subtask] = []
     start = 0
-    for step, item in gains(inventory, rules.items):
+    for step, item in gains(inventory, rules.items or inventory):
         if not steps or steps[-1].item != item:
             steps.append(Subtask(item, 0))
         given = [*steps[-1].commands, *(c for t in range(start, step + 1) for c in commands_at.get(t, ()))]

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from forger.chains.chain import Chain
+from forger.chains.chain import FLAT, Chain
 from forger.chains.rules import Need, Rules
 from forger.chains.sequences import gains
 from forger.demos.trajectory import Trajectory
@@ -29,6 +29,8 @@ class Slice:
 
 def cut_slices(demo: Trajectory, chain: Chain, rules: Rules) -> list[Slice]:
     """Each step belongs to the next gain that the chain wants, unless a need was being served."""
+    if not chain:
+        return [Slice(FLAT, 0, len(demo), demo.terminal)]
     # Later pieces override earlier ones. Where two needs overlap, the one listed first in the rules is being served.
     ranked = list(_work(demo, chain))
     for name, need in reversed(rules.needs.items()):

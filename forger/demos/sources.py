@@ -26,7 +26,11 @@ def walk(source: Path) -> Iterator[Entry]:
     """Every file at or below `source`, in order. A zip counts as a folder, unless it can't be opened."""
     if not source.exists():
         raise ForgerError(f"There is no {source}. Give source= a folder or zip of recordings.")
-    yield from _walk(source, set())
+    yield from walk_below(source)
+
+
+def walk_below(folder: Entry) -> Iterator[Entry]:
+    return _walk(folder, set())
 
 
 def _walk(entry: Entry, visited: set[Path]) -> Iterator[Entry]:

@@ -1,8 +1,10 @@
 """The demonstration store: one versioned HDF5 file, written an episode at a time and read lazily."""
 
 import contextlib
+import json
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -10,12 +12,15 @@ import h5py
 import numpy as np
 
 from forger.chains.chain import Command
+from forger.demos.layout import Layout
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
 from forger.files import PathLike, replacing, require_version
+from forger.settings import WorldSettings
 
 FORMAT, VERSION = "forger-demonstrations", 1
 CHUNK_FRAMES = 32
+_WORLD_KEYS = ("id", "arguments", "observe", "inventory", "layout")
 
 
 class Demos(Sequence[Trajectory]):
@@ -38,6 +43,14 @@ class Demos(Sequence[Trajectory]):
             self.world = str(self._file.attrs["world"])
             self.action_names = tuple(self._file.attrs["actions"])
             self._episodes = self._file["episodes"]
+            # A world of the user's own: the settings that say how to make it and read it.
+            self.world_settings: dict[str, Any] = json.loads(self._file.attrs.get("world_settings", "{}"))
+            self.layout = Layout.from_json(self.world_settings["layout"]) if self.world_settings else None
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether it is of a user's world that has no inventory."""
+        return bool(self.layout) and not any(demo.inventory for demo in self)
 
     def __len__(self) -> int:
         return len(self._episodes)
@@ -51,20 +64,22 @@ class Demos(Sequence[Trajectory]):
             return [self[i] for i in range(len(self))[index]]
         key = _key(range(len(self))[index])
         with self.reading():
-            return _read_episode(self._episodes[key])
+            return replace(_read_episode(self._episodes[key]), layout=self.layout)
 
-    def require_world(self, world: str) -> None:
+    def require_world(self, world: str, layout: Layout | None = None) -> None:
         if self.world != world:
             raise ForgerError(
                 f"{self.path} holds {self.world} episodes, not {world} ones. Give another demos= or world=."
             )
+        if self.layout and layout and self.layout != layout:
+            raise ForgerError(f"{self.path} is for {self.layout}, not {layout}. Give another demos= or world.id=.")
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
         """Turns HDF5's errors into one that names this store."""
         try:
             yield
-        except (OSError, KeyError, RuntimeError) as error:
+        except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise ForgerError(
                 f"{self.path} is damaged, or is no store ({error}). Record or import it again."
             ) from error
@@ -103,7 +118,7 @@ class StoreWriter:
 
 
 @contextlib.contextmanager
-def appending(path: Path, world: str, action_names: Sequence[str]) -> Iterator[StoreWriter]:
+def appending(path: Path, world: WorldSettings, layout: Layout) -> Iterator[StoreWriter]:
     """Add to the store at `path`, or start one. Ctrl-C keeps the episodes finished so far.
 
     The work happens on a copy, because an HDF5 file killed in mid-write may never open again.
@@ -112,11 +127,13 @@ def appending(path: Path, world: str, action_names: Sequence[str]) -> Iterator[S
     with replacing(path) as draft:
         if path.exists():
             with Demos(path) as existing:
-                existing.require_world(world)
+                existing.require_world(world.name, layout)
             shutil.copyfile(path, draft)
         with h5py.File(draft, "a") as file:
             if "episodes" not in file:
-                file.attrs.update(format=FORMAT, version=VERSION, world=world, actions=list(action_names))
+                file.attrs.update(format=FORMAT, version=VERSION, world=world.name, actions=list(layout.actions))
+                if world.layout:
+                    file.attrs["world_settings"] = json.dumps({key: getattr(world, key) for key in _WORLD_KEYS})
                 file.create_group("episodes")
             try:
                 yield StoreWriter(file)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from forger.chains.chain import Command
+from forger.demos.layout import Layout
 from forger.errors import ForgerError
 
 
@@ -23,6 +24,7 @@ class Trajectory:
         ignored: T flags, or None. A flagged step is no example to learn from: a stumble, or time in a menu.
         source: who played, such as "scripted".
         seed: the world's seed, where it is known.
+        layout: in a world of the user's own, how `observations` are packed into `images`.
     """
 
     name: str
@@ -35,6 +37,7 @@ class Trajectory:
     ignored: np.ndarray | None = None
     source: str = ""
     seed: int | None = None
+    layout: Layout | None = None
 
     def __post_init__(self) -> None:
         expected = {"images": len(self) + 1, "rewards": len(self)}
@@ -44,6 +47,12 @@ class Trajectory:
         for key, rows in found.items():
             if rows != expected[key]:
                 raise ForgerError(f"{self.name}: {len(self)} actions need {expected[key]} rows of {key}, not {rows}.")
+
+    @property
+    def observations(self) -> Any:
+        """T + 1 rows as the world gave them: an array, or a dict of arrays by dotted key. This reads them all."""
+        parts = self.layout.unpack(self.images[:]) if self.layout else {"observation": self.images[:]}
+        return parts if self.layout and self.layout.parts[0].keys else parts["observation"]
 
     def __len__(self) -> int:
         return len(self.actions)

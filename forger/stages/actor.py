@@ -18,12 +18,11 @@ from forger.worlds.protocol import World, WorldLostError
 
 R = TypeVar("R")
 _TRIES = 3
-_WORLDS_IN_STEP = 32
 
 
 def split_seeds(seeds: Sequence[int], world: WorldSettings) -> list[Sequence[int]]:
     """An actor's jobs. They don't depend on the number of workers, and so neither do the episodes."""
-    size = 1 if world_kind(world.name).heavy else _WORLDS_IN_STEP
+    size = 1 if world_kind(world).heavy else world.copies
     return [seeds[start : start + size] for start in range(0, len(seeds), size)]
 
 
@@ -33,7 +32,7 @@ class Actor:
 
         self._weights = weights
         self._subagents = SubAgents(weights)
-        self._start_world = partial(world_kind(weights.world.name).start, weights.world, number)
+        self._start_world = partial(world_kind(weights.world).start, weights.world, number)
         self._worlds: list[World] = []
 
     def film(self, seeds: Sequence[int]) -> list[tuple[Outcome, Clip]]:

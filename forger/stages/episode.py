@@ -1,6 +1,5 @@
 """One episode of an agent in a world, written as a generator so that several can share the network's calls."""
 
-import copy
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -13,8 +12,9 @@ from forger.agents.turns import Choice, Turn, TurnLog
 from forger.agents.weights import Weights
 from forger.settings import LearnerSettings, OnlineSettings
 from forger.stages.outcome import GOAL, Attempt, Clip, Outcome
+from forger.step import Step
 from forger.worlds import world_kind
-from forger.worlds.protocol import Rewindable, Step, World
+from forger.worlds.protocol import Rewindable, World
 
 R = TypeVar("R")
 # Yields (item, state), is sent that item's Q values, and returns its result.
@@ -29,7 +29,7 @@ def filmed(weights: Weights, world: World, seed: int) -> Episode[tuple[Outcome, 
         item = player.see(step.image, step.inventory)
         if player.decision is None or step.ending:
             break
-        clip.add(step.image, str(player.decision.subtask))
+        clip.add(step.image, str(player.decision.subtask) if weights.chain else f"reward {outcome.reward:g}")
         step = _take_step(player, (yield item, player.state()) if item else None, world, step, outcome)
     outcome.ending = GOAL if player.decision is None else str(step.ending)
     clip.finish(step.image, outcome.ending)
@@ -58,9 +58,10 @@ def practised(weights: Weights, practice: Practice, world: World, seed: int) -> 
     One that fails goes back to its last hand-over, where the world can, so that the items after it get their turn.
     """
     player = Playthrough(weights, list(weights.items), weights.control, np.random.default_rng(seed))
-    outcome, health = Outcome(seed), world_kind(weights.world.name).health
+    outcome, health = Outcome(seed), world_kind(weights.world).health
     turns: list[Turn] = []
-    log, hand_over, retries = None, None, practice.online.retries
+    log: TurnLog | None = None
+    hand_over, retries = None, practice.online.retries
     step = world.reset(seed)
     item = player.see(step.image, step.inventory)
     while True:
@@ -68,7 +69,7 @@ def practised(weights: Weights, practice: Practice, world: World, seed: int) -> 
         done = outcome.attempts and outcome.attempts[-1].succeeded and outcome.last_subtask == practice.stop_after
         over = decision is None or step.ending or done
         if log and (over or (decision and decision.fresh)):
-            log.end(step.image, step.inventory)
+            log.end(step)
             # A need, the clock or the controller's patience may cut a turn short. Anything else is its real end.
             paused = step.ending or (decision and (decision.wander or decision.subtask.item in weights.rules.needs))
             terminal = outcome.attempts[-1].succeeded or step.terminal or not paused
@@ -85,16 +86,15 @@ def practised(weights: Weights, practice: Practice, world: World, seed: int) -> 
             continue
         if decision.fresh:
             name = decision.subtask.item
-            log = TurnLog(name, health, weights.preprocessing) if name in practice.items else None
-            if name == (practice.stop_after or weights.chain[-1].item):
+            log = TurnLog(name, health, weights.preprocessing, not weights.chain) if name in practice.items else None
+            if not weights.chain or name == (practice.stop_after or weights.chain[-1].item):
                 hand_over = None  # no later item is waiting
             elif retries and item and name in weights.rules.gather and isinstance(world, Rewindable):
-                hand_over = _HandOver(world.save(), player.fork(), copy.copy(step))
+                hand_over = _HandOver(world.save(), player.fork(), step)
         q = (yield item, player.state()) if item else None
         before, step = step, _take_step(player, q, world, step, outcome)
         if log:
-            chose = q is not None and player.move is not None
-            log.add(before.image, before.inventory, Choice(player.move, q, player.by_chance) if chose else None)
+            log.add(before, None if q is None or player.move is None else Choice(player.move, q, player.by_chance))
         item = player.see(step.image, step.inventory)
 
 

@@ -15,7 +15,7 @@ from forger.settings import EvaluateSettings
 from forger.stages.actor import Actor, split_seeds
 from forger.stages.outcome import Clip, Outcome
 from forger.stages.report import write_report
-from forger.stages.scores import summarise
+from forger.stages.scores import print_rates, summarise
 from forger.workers import Workers, count_workers
 
 
@@ -27,8 +27,9 @@ def evaluate(settings: EvaluateSettings) -> dict[str, Any]:
     outcomes: list[Outcome] = []
     filmed: list[tuple[Outcome, Clip]] = []
 
-    def merit(episode: tuple[Outcome, Clip]) -> tuple[int, int]:
-        return sum(item in episode[0].reached for item in items), -episode[0].steps
+    def merit(episode: tuple[Outcome, Clip]) -> tuple[float, int]:
+        outcome = episode[0]
+        return sum(item in outcome.reached for item in items) if items else outcome.reward, -outcome.steps
 
     jobs = split_seeds(world_seeds("evaluation", settings.seed, settings.episodes), weights.world)
     with (
@@ -43,14 +44,6 @@ def evaluate(settings: EvaluateSettings) -> dict[str, Any]:
     summary = summarise(outcomes, weights)
     write_text(folder / "evaluation.json", json.dumps(summary, indent=1) + "\n")
     write_report(folder / "report.html", summary, outcomes, filmed, weights)
-    console.table(
-        ["Item", "Episodes", "Rate", "95% interval"],
-        [
-            [item, f"{row['count']}/{len(outcomes)}", f"{row['rate']:.1%}", "{:.1%} to {:.1%}".format(*row["interval"])]
-            for item, row in summary["items"].items()
-        ],
-    )
-    console.say(
-        f"Mean reward {summary['mean_reward']:.2f}. Wrote {folder / 'evaluation.json'} and {folder / 'report.html'}"
-    )
+    print_rates(summary)
+    console.say(f"Wrote {folder / 'evaluation.json'} and {folder / 'report.html'}")
     return summary

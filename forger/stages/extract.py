@@ -6,7 +6,7 @@ from forger import console
 from forger.chains.chain import Chain
 from forger.chains.check import check_chain
 from forger.chains.extract import Extraction, extract_chain
-from forger.chains.forms import known_name, write_chain
+from forger.chains.forms import goal_of, write_chain
 from forger.chains.rules import Rules, load_rules
 from forger.chains.sequences import read_sequences, sequence_of
 from forger.demos.store import Demos
@@ -16,7 +16,7 @@ from forger.settings import ExtractSettings
 
 def extract(settings: ExtractSettings) -> Extraction:
     rules, path = load_rules(settings.world.name, settings.world.rules), Path(settings.chain)
-    goal = known_name("item", settings.goal or rules.goal, rules.items, "goal")
+    goal = goal_of(settings.goal, rules)
     source = Path(settings.sequences or settings.demos or "demos.h5")
     if settings.demos and settings.sequences:
         raise ForgerError("Give demos= or sequences=, not both.")
@@ -44,6 +44,8 @@ def extract(settings: ExtractSettings) -> Extraction:
 def _from_store(path: Path, world: str, rules: Rules, goal: str) -> list[Chain]:
     with Demos(path) as demos:
         demos.require_world(world)
+        if demos.is_flat:
+            raise ForgerError(f"{path} has no inventory, so it has no chain. 'forger pretrain' needs none for it.")
         found = [(goal in demo.inventory, sequence_of(demo.inventory, demo.commands, rules)) for demo in demos]
     # Treechop's inventory has logs alone, so it has no say on other goals unless there is nothing else.
     return [sequence for has_say, sequence in found if has_say] or [sequence for _, sequence in found]

@@ -52,7 +52,7 @@ def forge(settings: ForgeSettings) -> Path:
         demos = stack.enter_context(Demos(settings.demos)) if settings.demos else None
         folder.mkdir(parents=True, exist_ok=True)
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, asdict(settings)))
-        frames = stack.enter_context(FrameFile(world_kind(start.world.name).frame_shape, folder))
+        frames = stack.enter_context(FrameFile(world_kind(start.world).frame_shape, folder))
         shown = load_demo_buffers(demos, start, settings.learner, frames).buffers if demos is not None else {}
         jobs = len(split_seeds(range(settings.online.round), start.world))
         count = count_workers(settings.workers, start.world, jobs, busy_cores=1)
@@ -109,7 +109,7 @@ class _Forging:
         self._settings, self._subagents, self._workers, self._logger = settings, subagents, workers, logger
         self._learner = replace(settings.learner, **{key: getattr(online, key) for key in _SET_ANEW})
         self._played = PlayBuffers(items, frames, world.frame_stack, self._learner.priority_exponent, online)
-        replay = Replay(shown, frames, world_kind(world.name), self._learner, self._played.buffers)
+        replay = Replay(shown, frames, world_kind(world), self._learner, self._played.buffers)
         self._trainer = Trainer(subagents, replay, settings.seed, online)
         self._forgetting = Forgetting(online, shown)
         self._practice = Practice(items, self._learner, online, _last_to_play(subagents.export(), items))
@@ -205,10 +205,11 @@ def _require_sense(settings: ForgeSettings) -> None:
 def _starting_subagents(settings: ForgeSettings) -> SubAgents:
     if settings.weights:
         return SubAgents(weights_to_play(settings.weights, settings.chain, settings.world, settings.control))
-    if not settings.chain:
+    if not settings.chain and (settings.world.name != "gymnasium" or settings.world.inventory):
         raise ForgerError("A new agent has no chain. Give chain=, or weights= to start from.")
     rules = load_rules(settings.world.name, settings.world.rules)
-    blank = Weights(settings.world, settings.network, settings.control, read_chain(settings.chain, rules), rules)
+    chain = read_chain(settings.chain, rules) if settings.chain else ()
+    blank = Weights(settings.world, settings.network, settings.control, chain, rules)
     return SubAgents(blank, items_needing_weights(blank.chain, rules), settings.seed)
 
 

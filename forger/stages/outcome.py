@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from forger.chains.chain import Subtask
-from forger.worlds.protocol import Step
+from forger.step import Step
 
 GOAL = "goal"
 _MOST_CLIP_FRAMES = 600

@@ -29,9 +29,9 @@ _CURVE_POINTS = 50
 
 
 def pretrain(settings: PretrainSettings) -> Path:
-    folder, kind = Path(settings.run_dir) / "weights", world_kind(settings.world.name)
-    start = _starting_weights(settings, folder)
+    folder, kind = Path(settings.run_dir) / "weights", world_kind(settings.world)
     with Demos(settings.demos) as demos:
+        start = _starting_weights(settings, folder, demos.is_flat)
         folder.parent.mkdir(parents=True, exist_ok=True)
         with (
             logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)) as logger,
@@ -82,11 +82,11 @@ def _imitate(
     return trainer.curves
 
 
-def _starting_weights(settings: PretrainSettings, folder: Path) -> Weights:
+def _starting_weights(settings: PretrainSettings, folder: Path, flat: bool) -> Weights:
     """No tensors yet, unless `items` are being added to the weights that `folder` holds."""
     rules = load_rules(settings.world.name, settings.world.rules)
-    chain = read_chain(settings.chain, rules)
-    if not (verdict := check_chain(chain, rules)).ok:
+    chain = () if flat else read_chain(settings.chain, rules)
+    if chain and not (verdict := check_chain(chain, rules)).ok:
         console.warn(f"The chain can't be played as written. {verdict.message}")
     blank = Weights(settings.world, settings.network, settings.control, chain, rules)
     if not folder.exists():

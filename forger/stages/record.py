@@ -1,90 +1,157 @@
-"""Record scripted demonstrations."""
+"""Record demonstrations, by a script or by a person at the keyboard."""
 
+import contextlib
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from forger import console
-from forger.chains.forms import known_name
+from forger.chains.forms import goal_of
 from forger.chains.rules import load_rules
 from forger.demos.store import appending
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
-from forger.seeds import world_seeds
-from forger.settings import RecordSettings
+from forger.seeds import MAX_EPISODES, world_seeds
+from forger.settings import RecordSettings, WorldSettings
+from forger.stages.pictures import picture_of
+from forger.step import Step
 from forger.workers import Workers, count_workers
-from forger.worlds import world_kind
+from forger.worlds import OWN, world_kind
 
 _STEADY_FRAMES = 6
 
 
 def record(settings: RecordSettings) -> Path:
-    kind, path = world_kind(settings.world.name), Path(settings.demos)
-    if kind.demonstrator is None:
-        raise ForgerError(f"{kind.name} has no scripted demonstrator. Bring recorded play in with 'forger import'.")
-    rules = load_rules(kind.name, settings.world.rules)
-    goal = known_name("item", settings.goal or rules.goal, rules.items, "goal")
-    with appending(path, kind.name, kind.actions) as store:
-        asked = world_seeds("demonstration", settings.seed, settings.episodes)
-        seeds = [seed for seed in asked if _name(seed, settings) not in store.names]
-        reached = frames = 0
-        with (
-            Workers(
-                partial(_Recorder, settings, goal), count_workers(settings.workers, settings.world, len(seeds))
-            ) as workers,
-            console.progress("Recording", len(seeds)) as advance,
-        ):
-            for episode in workers.map(_Recorder.play, seeds):
+    kind, path = world_kind(settings.world), Path(settings.demos)
+    require_player(settings.world, settings.player)
+    goal = goal_of(settings.goal, load_rules(kind.name, settings.world.rules))
+    by_hand, recorded, reached, frames = settings.player == "human", 0, 0, 0
+    with appending(path, settings.world, kind.layout) as store:
+        # A script would play a seed the same way again, so it has nothing to add. A person gets new worlds.
+        asked = world_seeds("demonstration", settings.seed, MAX_EPISODES if by_hand else settings.episodes)
+        seeds = list(islice((seed for seed in asked if _name(seed, settings) not in store.names), settings.episodes))
+        with contextlib.closing((_played_by_hand if by_hand else _scripted)(settings, goal, seeds)) as episodes:
+            for episode in episodes:
                 store.add(episode)
-                reached += bool(episode.inventory[goal].any())
-                frames += len(episode)
-                advance()
-    console.say(f"Recorded {len(seeds)} scripted episodes ({frames:,} steps) in {path}; {reached} reached {goal}.")
-    if len(seeds) < len(asked):
-        console.say(f"{len(asked) - len(seeds)} were in the store already. Another seed= gives new ones.")
+                recorded, frames = recorded + 1, frames + len(episode)
+                reached += bool(np.any(episode.inventory.get(goal, 0)))
+    outcome = f"; {reached} reached {goal}" if goal else ""
+    console.say(f"Recorded {recorded} {settings.player} episodes ({frames:,} steps) in {path}{outcome}.")
+    if len(seeds) < settings.episodes:
+        console.say(f"{settings.episodes - len(seeds)} were in the store already. Another seed= gives new ones.")
     return path
 
 
+def require_player(world: WorldSettings, player: str) -> None:
+    kind = world_kind(world)
+    if player == "human" and not kind.keys:
+        raise ForgerError(f"{kind.name} has no keys for a person to play with. Only crafter does.")
+    if player == "scripted" and not kind.demonstrator:
+        own = "name one as world.demonstrator=FILE.py:FUNCTION, or " if kind.name in OWN else ""
+        raise ForgerError(
+            f"{kind.name} has no scripted demonstrator, so {own}bring recorded play in: "
+            "with 'forger import', or as source= or demos= of 'forger run'."
+        )
+
+
 def _name(seed: int, settings: RecordSettings) -> str:
-    return f"scripted-{seed}" + (f"-corrupt{settings.corrupt:g}" if settings.corrupt else "")
+    return f"{settings.player}-{seed}" + (f"-corrupt{settings.corrupt:g}" if settings.corrupt else "")
+
+
+def _scripted(settings: RecordSettings, goal: str, seeds: Sequence[int]) -> Generator[Trajectory]:
+    count = count_workers(settings.workers, settings.world, len(seeds))
+    with (
+        Workers(partial(_Recorder, settings, goal), count) as workers,
+        console.progress("Recording", len(seeds)) as tick,
+    ):
+        for episode in workers.map(_Recorder.play_scripted, seeds):
+            yield episode
+            tick()
+
+
+def _played_by_hand(settings: RecordSettings, goal: str, seeds: Sequence[int]) -> Generator[Trajectory]:
+    """The game waits for each key. Closing the window keeps the episode so far."""
+    from forger.stages.window import SIDE, Window, WindowClosedError
+
+    kind, closed = world_kind(settings.world), False
+    legend = [
+        f"{', '.join(keys)}: {name}"
+        for action, name in enumerate(kind.actions)
+        if (keys := [key for key in kind.keys if kind.keys[key] == action])
+    ]
+
+    def ask(step: Step) -> int | None:
+        nonlocal closed
+        title = f"Episode {seeds.index(seed) + 1} of {len(seeds)}. Get: {goal}"
+        window.show(picture_of(step.image, kind.layout, SIDE), [title, "", *legend, "escape: save and stop"])
+        try:
+            while (key := window.next_key()) not in kind.keys:
+                pass
+        except WindowClosedError:
+            closed = True
+            return None
+        return kind.keys[key]
+
+    with Window("forger record") as window, contextlib.closing(_Recorder(settings, goal, 0)) as recorder:
+        for seed in seeds:
+            if len(episode := recorder.play(seed, ask)):
+                yield episode
+            if closed:
+                return
 
 
 class _Recorder:
     def __init__(self, settings: RecordSettings, goal: str, number: int) -> None:
         self._settings, self._goal = settings, goal
-        self._kind = world_kind(settings.world.name)
+        self._kind = world_kind(settings.world)
         self._world = self._kind.start(settings.world, number)
 
-    def play(self, seed: int) -> Trajectory:
+    def play(self, seed: int, choose: Callable[[Step], int | None]) -> Trajectory:
+        """Until the goal, the episode's end, or a choice of None."""
         kind, rng = self._kind, np.random.default_rng(seed)
-        assert kind.demonstrator
-        steps, stumbled = [self._world.reset(seed)], []
-        actions: list[int] = []
-        next_action = kind.demonstrator(self._world, rng)
-        while not (steps[-1].ending or steps[-1].inventory[self._goal]):
-            # A stumble away from a station would cost another, and teach a wasteful chain.
-            at_work = any(earlier in kind.commands for earlier in actions[-_STEADY_FRAMES:])
-            stumbled.append(not at_work and rng.random() < self._settings.stumble)
-            if stumbled[-1]:
-                actions.append(int(rng.choice(kind.wander)))
-            elif self._settings.corrupt and rng.random() < self._settings.corrupt:
-                actions.append(int(rng.integers(len(kind.actions))))
-            else:
-                actions.append(next_action())
-            steps.append(self._world.step(kind.encode(actions[-1], None, rng)))
+        steps, actions = [self._world.reset(seed)], []
+        while not (steps[-1].ending or steps[-1].inventory.get(self._goal)):
+            if (action := choose(steps[-1])) is None:
+                break
+            actions.append(action)
+            steps.append(self._world.step(kind.encode(action, None, rng)))
+        items = {item for step in steps for item in step.inventory}
         return Trajectory(
             name=_name(seed, self._settings),
             images=np.stack([step.image for step in steps]),
-            inventory={item: np.array([step.inventory[item] for step in steps]) for item in steps[0].inventory},
+            inventory={item: np.array([step.inventory.get(item, 0) for step in steps]) for item in items},
             actions=np.array(actions),
             rewards=np.array([step.reward for step in steps[1:]]),
             commands=kind.commands_in(actions),
             terminal=steps[-1].terminal,
-            ignored=np.array(stumbled, bool),
-            source="scripted",
+            source=self._settings.player,
             seed=seed,
         )
+
+    def play_scripted(self, seed: int) -> Trajectory:
+        kind, settings, rng = self._kind, self._settings, np.random.default_rng(seed)
+        assert kind.demonstrator
+        next_action = kind.demonstrator(self._world, rng)
+        actions: list[int] = []
+        stumbled: list[bool] = []
+
+        def choose(_: Step) -> int:
+            # A stumble away from a station would cost another, and teach a wasteful chain.
+            at_work = any(earlier in kind.commands for earlier in actions[-_STEADY_FRAMES:])
+            stumbled.append(not at_work and rng.random() < settings.stumble)
+            if stumbled[-1]:
+                actions.append(int(rng.choice(kind.wander)))
+            elif settings.corrupt and rng.random() < settings.corrupt:
+                actions.append(int(rng.integers(len(kind.actions))))
+            else:
+                actions.append(next_action())
+            return actions[-1]
+
+        return replace(self.play(seed, choose), ignored=np.array(stumbled, bool))
 
     def close(self) -> None:
         self._world.close()

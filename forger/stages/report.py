@@ -16,6 +16,7 @@ from forger.files import write_text
 from forger.stages.outcome import GOAL, Clip, Outcome
 from forger.stages.scores import RUT_ACTIONS, score_subagents
 from forger.stages.video import to_mp4
+from forger.worlds import world_kind
 
 _PRETRAINING = {
     "td_loss": "TD loss (1-step + n-step)",
@@ -46,7 +47,8 @@ def write_report(
     page = templates.get_template("report.html").render(
         summary=summary,
         chain=weights.chain,
-        gathered=weights.rules.gather,
+        made=weights.rules.make,
+        world=weights.world.id or weights.world.name,
         finished=len(outcomes) - endings.total(),
         endings=endings,
         causes=[cause for cause, _ in Counter(cause for _, cause in endings.elements()).most_common()],
@@ -60,7 +62,7 @@ def write_report(
         },
         validation=weights.training.get("validation"),
         videos=[
-            (title, outcome, _data_url("video/mp4", to_mp4(clip)))
+            (title, outcome, _data_url("video/mp4", to_mp4(clip, world_kind(weights.world).layout)))
             for title, (outcome, clip) in zip(("A good episode", "A bad episode"), best_and_worst, strict=True)
         ],
     )

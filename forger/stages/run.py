@@ -7,8 +7,9 @@ from typing import Any
 import yaml
 
 from forger import console
-from forger.chains.forms import known_name, read_chain, write_chain
+from forger.chains.forms import goal_of, read_chain, write_chain
 from forger.chains.rules import load_rules
+from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.files import read_document, write_text
 from forger.hub.logger import require_login
@@ -24,12 +25,11 @@ from forger.settings import (
 from forger.stages.evaluate import evaluate
 from forger.stages.extract import extract
 from forger.stages.import_demos import import_demos
-from forger.stages.record import record
-from forger.worlds import world_kind
+from forger.stages.record import record, require_player
 
 _SHARED_KEYS = ("world", "network", "learner", "online", "control", "logger", "workers", "goal", "seed")
 # Keys that don't shape the demonstrations or the weights, and so may change between runs in one folder.
-_FREE_KEYS = ("workers", "logger", "evaluate", "control", "run_dir", "recipe", "world.ports")
+_FREE_KEYS = ("workers", "logger", "evaluate", "control", "run_dir", "recipe", "trust", "world.ports", "world.layout")
 
 
 def run(settings: RunSettings) -> dict[str, Any]:
@@ -38,12 +38,10 @@ def run(settings: RunSettings) -> dict[str, Any]:
     world = settings.world
     demos, chain, weights = settings.demos or str(folder / "demos.h5"), folder / "chain.json", folder / "weights"
     rules = load_rules(world.name, world.rules)
-    goal = known_name("item", settings.goal or rules.goal, rules.items, "goal")
+    goal = goal_of(settings.goal, rules)
     given_chain = read_chain(settings.chain, rules) if settings.chain else None
-    if not (settings.demos or settings.source or world_kind(world.name).demonstrator):
-        raise ForgerError(
-            f"{world.name} has no scripted demonstrator. Give its recordings as source=, or a store as demos=."
-        )
+    if not (settings.demos or settings.source):
+        require_player(world, settings.record.player)
     require_login(settings.logger)
     _claim(folder, settings)
     forges = settings.forge.steps is not None or settings.forge.minutes is not None
@@ -53,17 +51,19 @@ def run(settings: RunSettings) -> dict[str, Any]:
         console.say(f"{pretrained} is trained already.")
     else:
         if settings.source and not settings.demos:
-            import_demos(ImportSettings(settings.source, demos))
+            import_demos(ImportSettings(settings.source, demos, world))
         elif not settings.demos:
             record(_for_stage(RecordSettings, settings, settings.record, demos=demos))
+        with Demos(demos) as store:
+            flat = store.is_flat
         if given_chain:
             write_chain(given_chain, chain)
-        else:
+        elif not flat:
             extract(ExtractSettings(world, demos, goal=goal, chain=str(chain)))
 
         from forger.stages.pretrain import pretrain  # TensorFlow takes seconds to import, so show progress first
 
-        files = {"demos": demos, "chain": chain, "run_dir": pretrained.parent}
+        files: dict[str, str | Path] = {"demos": demos, "chain": chain, "run_dir": pretrained.parent}
         pretrain(_for_stage(PretrainSettings, settings, settings.pretrain, **files))
     if not weights.exists():
         from forger.stages.forge import forge

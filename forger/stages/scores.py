@@ -1,12 +1,13 @@
 """From episodes to figures: what evaluation.json holds, and how each sub-agent fared."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean, median
 from typing import Any
 
 from scipy.stats import binomtest
 
+from forger import console
 from forger.agents.weights import Weights
 from forger.chains.chain import items_of
 from forger.chains.forms import to_tokens
@@ -41,6 +42,17 @@ def summarise(outcomes: Sequence[Outcome], weights: Weights) -> dict[str, Any]:
             for outcome in outcomes
         ],
     }
+
+
+def print_rates(summary: Mapping[str, Any]) -> None:
+    total = len(summary["episodes"])
+    rows = [
+        [item, f"{row['count']}/{total}", f"{row['rate']:.1%}", "{:.1%} to {:.1%}".format(*row["interval"])]
+        for item, row in summary["items"].items()
+    ]
+    if rows:
+        console.table(["Item", "Episodes", "Rate", "95% interval"], rows)
+    console.say(f"Mean reward {summary['mean_reward']:.2f}.")
 
 
 def rate(count: int, total: int) -> dict[str, Any]:

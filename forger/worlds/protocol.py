@@ -2,27 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from forger.chains.chain import Command
+from forger.demos.layout import Layout
 from forger.settings import WorldSettings
-
-TIME_LIMIT = "time limit"
-
-
-class Step(NamedTuple):
-    """What a player sees after a reset or an action. `ending` says why the episode is over, if it is."""
-
-    image: np.ndarray
-    inventory: dict[str, int]
-    reward: float = 0.0
-    ending: str | None = None
-
-    @property
-    def terminal(self) -> bool:
-        return self.ending not in (None, TIME_LIMIT)
+from forger.step import Step
 
 
 class WorldLostError(Exception):
@@ -62,19 +49,19 @@ class WorldKind:
     """What is known of a world without starting it.
 
     Attributes:
-        actions: the names of a sub-agent's discrete actions.
-        wander: those that are harmless at random, to get out of a rut.
+        layout: what an observation holds, and the names of a sub-agent's discrete actions.
+        wander: the actions that are harmless at random, to get out of a rut.
         start: (settings, the number of the worker) to a running world.
         encode: (discrete action or None to stand still, command or None, random generator) to the world's action.
         heavy: whether one running world is all that a machine should be asked for by default.
         health: the inventory's entry that falls when the player is hurt.
         commands: the actions that are commands, in a world where sub-agents give them.
+        keys: the action of each key, by pygame's names, where a person can play.
         demonstrator: (world, random generator) to a function that returns the next scripted action.
     """
 
     name: str
-    frame_shape: tuple[int, int, int]
-    actions: tuple[str, ...]
+    layout: Layout
     wander: tuple[int, ...]
     start: Callable[[WorldSettings, int], World]
     encode: Callable[[int | None, Command | None, np.random.Generator], Any]
@@ -82,7 +69,16 @@ class WorldKind:
     health: str | None = None
     mirrors: tuple[Mirror, ...] = ()
     commands: Mapping[int, Command] = field(default_factory=dict)
+    keys: Mapping[str, int] = field(default_factory=dict)
     demonstrator: Callable[[Any, np.random.Generator], Callable[[], int]] | None = None
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return self.layout.frame_shape
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return self.layout.actions
 
     def commands_in(self, actions: Iterable[int]) -> list[tuple[int, Command]]:
         return [(step, self.commands[action]) for step, action in enumerate(actions) if action in self.commands]

@@ -1,6 +1,7 @@
 """Crafter, by Danijar Hafner: a 2D Minecraft that installs anywhere."""
 
 from forger.chains.chain import Command
+from forger.demos.layout import Layout, Part
 from forger.settings import WorldSettings
 from forger.worlds.crafter.demonstrator import demonstrate
 from forger.worlds.protocol import Mirror, World, WorldKind
@@ -13,6 +14,7 @@ ACTIONS = (
     *(f"place_{block}" for block in ("stone", "table", "furnace", "plant")),
     *(f"make_{material}_{tool}" for tool in ("pickaxe", "sword") for material in ("wood", "stone", "iron")),
 )
+_KEYS = ("n", "a left", "d right", "w up", "s down", "space", "tab", *"rtfp123456")  # as in Crafter's own window
 _MAP_ROWS, _MAP_COLUMNS = 49, 63  # the inventory is drawn below
 
 
@@ -24,8 +26,7 @@ def _start(settings: WorldSettings, _worker: int) -> World:
 
 KIND = WorldKind(
     name="crafter",
-    frame_shape=(64, 64, 3),
-    actions=ACTIONS,
+    layout=Layout((Part((), "image", (64, 64, 3)),), ACTIONS),
     wander=tuple(index for index, name in enumerate(ACTIONS) if name.startswith("move_")),
     start=_start,
     encode=lambda action, command, rng: action or 0,
@@ -39,5 +40,6 @@ KIND = WorldKind(
         for index, name in enumerate(ACTIONS)
         if name.startswith(("place_", "make_"))
     },
+    keys={key: action for action, keys in enumerate(_KEYS) for key in keys.split()},
     demonstrator=lambda world, rng: demonstrate(world, ACTIONS, rng),
 )

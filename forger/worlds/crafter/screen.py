@@ -69,7 +69,8 @@ def _draw(state: Any, daylight: float, tiles: Any, slots: Any, vignette: Any, im
             strip = tiles[_sprite(state, who), ground, x % TILE]
             for j in range(TILE):
                 y = row * TILE + j
-                day = night = np.int64(strip[j, 0]), np.int64(strip[j, 1]), np.int64(strip[j, 2])
+                day = np.int64(strip[j, 0]), np.int64(strip[j, 1]), np.int64(strip[j, 2])
+                night: Any = day
                 if daylight < 0.5:
                     mask = 2 * (0.5 - daylight) * vignette[x, y]
                     keep, grain = 1 - mask, mask * (32 + 95 * uniform(state))

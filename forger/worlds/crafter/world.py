@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from forger.step import TIME_LIMIT, Step
 from forger.worlds.crafter.player import advance
 from forger.worlds.crafter.screen import COLUMNS, ROWS, draw
 from forger.worlds.crafter.state import CREATURES, FACING_X, ITEMS, KIND, LAVA, MATERIALS, ME, X, Y, compiled, look
 from forger.worlds.crafter.terrain import new_world
-from forger.worlds.protocol import TIME_LIMIT, Step
 
 _OFFSETS = [(x - COLUMNS // 2, y - ROWS // 2) for x in range(COLUMNS) for y in range(ROWS)]
 _NAMES = (*MATERIALS, *CREATURES[1:])

@@ -10,8 +10,9 @@ import numpy as np
 
 from forger.errors import ForgerError, unknown
 from forger.settings import WorldSettings
+from forger.step import TIME_LIMIT, Step
 from forger.worlds.minerl.rewards import VALUES, diamonds_in
-from forger.worlds.protocol import TIME_LIMIT, Step, WorldLostError
+from forger.worlds.protocol import WorldLostError
 
 _TREECHOP = "MineRLTreechop-v0"
 IDS = (_TREECHOP, *(f"MineRLObtain{goal}{pay}-v0" for goal in ("IronPickaxe", "Diamond") for pay in ("", "Dense")))

@@ -1,0 +1,2 @@
+name: general
+dueling: max

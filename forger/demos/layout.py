@@ -1,0 +1,112 @@
+"""What a world of the user's own shows and takes, and how any observation of it becomes one uint8 frame."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from forger.errors import ForgerError
+
+MAX_FRAME_BYTES, MAX_ACTIONS = 2**20, 1000
+
+
+class Part(NamedTuple):
+    """An array of an observation, at `keys`: a uint8 `image`, a `vector` of numbers, or one of `choices` from 0."""
+
+    keys: tuple[str, ...]
+    kind: str
+    shape: tuple[int, ...]
+    choices: int = 0
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.keys) or "observation"
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype("u1" if self.kind == "image" else "<f4")
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.kind} of {self.choices or 'x'.join(map(str, self.shape)) or 1})"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A lone colour image is its own frame. Anything else is laid end to end, as one row of bytes."""
+
+    parts: tuple[Part, ...]
+    actions: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        size = sum(part.size for part in self.parts)
+        if not 0 < size <= MAX_FRAME_BYTES:
+            raise ForgerError(
+                f"An observation takes {size:,} bytes, and must take 1 to {MAX_FRAME_BYTES:,}. "
+                "Shrink it, or pick some of its keys with world.observe=."
+            )
+        if not 2 <= len(self.actions) <= MAX_ACTIONS:
+            raise ForgerError(f"The world has {len(self.actions)} actions, and must have 2 to {MAX_ACTIONS}.")
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        first, *others = self.parts
+        if not others and first.kind == "image" and len(first.shape) == 3:
+            return first.shape
+        return 1, sum(part.size for part in self.parts), 1
+
+    def spans(self) -> Iterator[tuple[Part, slice]]:
+        """Each part, with its bytes in a flattened frame."""
+        start = 0
+        for part in self.parts:
+            yield part, slice(start, start := start + part.size)
+
+    def pack(self, observation: Any, rows: tuple[int, ...] = ()) -> np.ndarray:
+        """One frame, or an array of them if each part of `observation` has the leading axes `rows`."""
+        pieces = []
+        for part in self.parts:
+            try:
+                value = observation
+                for key in part.keys:
+                    value = value[key] if isinstance(value, Mapping) else value[int(key)]
+                array = np.asarray(value)
+            except (IndexError, KeyError, TypeError, ValueError) as error:
+                raise ForgerError(f"An observation lacks its part {part}.") from error
+            fits = array.shape == rows + part.shape and array.dtype.kind in ("iu" if part.kind == "image" else "biuf")
+            if not fits or (array.dtype.kind == "f" and not np.isfinite(array).all()):
+                wanted = f"finite {part.dtype} of shape {rows + part.shape}"
+                raise ForgerError(f"{part} must be {wanted}, not {array.dtype} of shape {array.shape}.")
+            pieces.append(array.astype(part.dtype, order="C").reshape(*rows, math.prod(part.shape)).view(np.uint8))
+        return np.concatenate(pieces, axis=-1).reshape(*rows, *self.frame_shape)
+
+    def unpack(self, frames: np.ndarray) -> dict[str, np.ndarray]:
+        """Each part by its name, with the leading axes of `frames`."""
+        rows = frames.shape[:-3]
+        flat = frames.reshape(*rows, math.prod(self.frame_shape))
+        return {
+            part.name: flat[..., span].copy().view(part.dtype).reshape((*rows, *part.shape))
+            for part, span in self.spans()
+        }
+
+    def to_json(self) -> str:
+        return json.dumps({"parts": self.parts, "actions": self.actions})
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        data = json.loads(text)
+        parts = (Part(tuple(keys), kind, tuple(shape), choices) for keys, kind, shape, choices in data["parts"])
+        return cls(tuple(parts), tuple(data["actions"]))
+
+    def __str__(self) -> str:
+        return f"{', '.join(map(str, self.parts))} and {len(self.actions)} actions"
+
+
+def array_part(keys: Sequence[str], shape: Sequence[int], dtype: Any) -> Part:
+    is_image = np.dtype(dtype) == np.uint8 and len(shape) in (2, 3)
+    return Part(tuple(keys), "image" if is_image else "vector", tuple(map(int, shape)))

@@ -1,0 +1,51 @@
+"""Find a user's function or class by its name in the config."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from forger.errors import ForgerError, unknown
+
+
+def names_code(value: object) -> bool:
+    return isinstance(value, str) and ":" in value
+
+
+def require_trust(settings: Mapping[str, object]) -> None:
+    """`settings` came from a file, which must not be able to run code by naming it."""
+    if named := [f"{key}={value}" for key, value in settings.items() if names_code(value)]:
+        raise ForgerError(
+            f"The weights or the store name code to run: {', '.join(named)}. If you trust them, add trust=true."
+        )
+
+
+def resolve(key: str, name: str | None) -> Any:
+    """`name` is `path/to/file.py:thing` or `package.module:thing`, and `key` is the setting that holds it."""
+    where, _, thing = (name or "").rpartition(":")
+    if not where:
+        raise ForgerError(f"Write {key} as FILE.py:NAME or MODULE:NAME, not as {name}.")
+    if where.endswith(".py") and not Path(where).expanduser().is_file():
+        raise ForgerError(f"{key}={name}: there is no file {where}. Give its path from the current folder.")
+    try:
+        module = (
+            _run_file(Path(where).expanduser().resolve()) if where.endswith(".py") else importlib.import_module(where)
+        )
+    except ImportError as error:
+        raise ForgerError(f"{key}={name}: {error}. Install it, or name a file as FILE.py:NAME.") from error
+    if not hasattr(module, thing):
+        raise unknown("name", thing, (known for known in vars(module) if not known.startswith("_")), f"{key}={name}")
+    return getattr(module, thing)
+
+
+@cache
+def _run_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"forger_user_{path.stem}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
