@@ -1,6 +1,8 @@
 """Reading users' documents, and writing so that an interruption leaves nothing half done."""
 
 import contextlib
+import fcntl
+import glob
 import hashlib
 import os
 import shutil
@@ -15,6 +17,7 @@ from forger.errors import ForgerError
 
 PathLike = str | os.PathLike[str]
 MAX_DOCUMENT_BYTES = 16 * 2**20
+_owned: set[Path] = set()
 
 
 def packaged(package: str) -> Path:
@@ -53,6 +56,7 @@ def require_version(found: object, newest: int, what: str) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to build a file or folder at. It takes the place of `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned_drafts(path)
     draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield draft
@@ -63,9 +67,42 @@ def replacing(path: Path) -> Iterator[Path]:
         else:
             draft.replace(path)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        _remove(draft)
+
+
+def _remove_abandoned_drafts(path: Path) -> None:
+    """Those that a killed process left."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        with contextlib.suppress(PermissionError, ValueError):
+            try:
+                os.kill(int(draft.name.split(".")[-2]), 0)  # signal 0 only asks whether it lives
+            except ProcessLookupError:
+                _remove(draft)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def owning(folder: Path) -> Iterator[None]:
+    """Make a run's folder and keep other processes out of it. The lock dies with this process, however that ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        if (place := folder.resolve()) not in _owned:  # a stage works in the folder that its run has taken
+            descriptor = os.open(place, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise ForgerError(f"Another forger is working in {folder}. Wait, or give another run_dir=.") from error
+            except OSError:
+                pass  # some network file systems have no locks
+            _owned.add(place)
+            stack.callback(_owned.remove, place)
+        yield
 
 
 def write_text(path: Path, text: str) -> None:

@@ -40,6 +40,7 @@ def tiny_run(tmp_path_factory):
         world={"max_steps": 100},
         record={"episodes": 5},
         pretrain={"updates": 60},
+        forge={"steps": None},
         evaluate={"episodes": 2},
     )
     return folder

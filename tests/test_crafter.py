@@ -114,6 +114,14 @@ def test_recording_is_the_same_with_any_number_of_workers_and_adds_only_what_is_
         assert ours.source == "scripted" and ours.ignored.any()
 
 
+def test_corrupt_actions_are_not_marked(tmp_path):
+    keys = {"demos": tmp_path / "d.h5", "episodes": 1, "stumble": 0, "world": {"max_steps": 30}}
+    forger.record(**keys)
+    clean, flawed = forger.read_demos(forger.record(corrupt=1, **keys))
+    assert len(set(flawed.actions)) > 10 > len(set(clean.actions)) and not flawed.ignored.any()
+
+
 def test_no_seed_is_both_trained_and_scored_on():
     assert world_seeds("evaluation", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("validation", 0, 1)[0]
     assert world_seeds("validation", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("demonstration", 0, 1)[0]
+    assert world_seeds("demonstration", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("practice", 0, 1)[0]

@@ -106,7 +106,7 @@ def test_a_turn_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewar
     for image, logs, choice in zip(images, (0, 1, 2), choices, strict=False):
         log.add(Step(image, {"log": logs, "health": 9}), choice)
     log.end(Step(images[3], {"log": 2, "health": 7}))
-    turn = log.to_turn(np.array([0.0, 4.0]), LearnerSettings(gamma=0.5, harm_penalty=0.5), OnlineSettings(trace=0))
+    turn = log.to_turn(np.array([0.0, 4.0]), LearnerSettings(gamma=0.5), OnlineSettings(trace=0, harm_penalty=0.5))
     assert turn.frames[:, 0, 0, 0].tolist() == [0, 2, 3]
     assert turn.transitions["frames"][:, :2].tolist() == [[[0, 0], [0, 1]], [[0, 1], [1, 2]]]
     assert turn.transitions["rewards"][:, 0].tolist() == [2, -1]

@@ -10,6 +10,7 @@ from malmo_server import MalmoServer
 from minerl_data import BUTTONS, obtain_arrays, write_trajectory
 
 import forger
+from forger.agents.weights import read_weights
 from forger.chains.chain import Command
 from forger.errors import ForgerError
 from forger.settings import WorldSettings
@@ -66,6 +67,17 @@ def test_an_episode_with_a_lost_connection_is_played_again_with_its_seed(evaluat
         server.faults, server.seeds = list(faults), []
         assert evaluate(episodes=2) == undisturbed
         assert server.seeds == [first] * (1 + len(faults)) + [second]
+
+
+def test_forging_plays_minecraft_through_the_same_code(weights, server, tmp_path):
+    keys = {"demos": weights.parent / "demos.h5", "world": {"ports": [server.port], "max_steps": 80}}
+    online = {"round": 1, "start": 2, "capacity": 100, "batch_size": 4}
+    forger.forge(
+        weights=weights, steps=100, validations=1, validation_episodes=1, online=online, run_dir=tmp_path, **keys
+    )
+    before, after = read_weights(weights), read_weights(tmp_path / "forging" / "last")
+    assert not np.array_equal(before.items["log"]["value.bias"], after.items["log"]["value.bias"])
+    assert len(set(server.seeds)) >= 3
 
 
 def test_a_game_that_keeps_failing_is_an_error(evaluate, server):

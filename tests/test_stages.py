@@ -11,6 +11,8 @@ import forger
 from forger.agents.weights import read_weights
 from forger.chains.chain import Subtask
 from forger.errors import ForgerError
+from forger.hub.logger import logging_to
+from forger.settings import LoggerSettings
 from forger.stages.outcome import Attempt, Clip, Outcome
 from forger.stages.report import write_report
 from forger.stages.scores import rate, score_subagents, summarise
@@ -99,3 +101,18 @@ def test_a_long_episode_is_thinned_evenly():
     for _ in range(2000):
         clip.add(None, "")
     assert [number for number, *_ in clip.frames] == list(range(0, 2000, 4))
+
+
+def test_tensorboard_gets_a_scalar_for_each_item_and_metric(tmp_path):
+    from forger.agents.backend import tf
+
+    with logging_to(LoggerSettings("tensorboard"), "forge", tmp_path, {}) as logger:
+        logger.log({"wood": {"update": 7, "success": 0.25}})
+    (file,) = (tmp_path / "tensorboard" / "forge").iterdir()
+    events = tf.compat.v1.train.summary_iterator(str(file))
+    found = {
+        value.tag: (event.step, float(tf.make_ndarray(value.tensor)), value.metadata.plugin_data.plugin_name)
+        for event in events
+        for value in event.summary.value
+    }
+    assert found["wood/success"] == (7, 0.25, "scalars")

@@ -11,4 +11,3 @@ target_every: 3000
 mirror: false
 priority_floor: 1.0
 margin_priority: false
-harm_penalty: 0.0

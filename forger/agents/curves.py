@@ -1,7 +1,8 @@
 """Training metrics per item, averaged into the points of a curve."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,15 @@ class Curves:
         closed = {item: self.points[item][-1] for item in self._pending}
         self._pending.clear()
         return closed
+
+    def state(self) -> dict[str, Any]:
+        pending = {item: {k: np.concatenate(v) for k, v in metrics.items()} for item, metrics in self._pending.items()}
+        return {"points": self.points, "pending": pending}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.points.update(state["points"])
+        for item, metrics in state["pending"].items():
+            self._pending[item].update({metric: [values] for metric, values in metrics.items()})
 
     def latest(self, metric: str, items: Sequence[str]) -> float:
         """The mean over `items` of their last points."""

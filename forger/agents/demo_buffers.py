@@ -25,7 +25,9 @@ class DemoBuffers(NamedTuple):
     frames_taken: dict[str, list[int]]
 
 
-def load_demo_buffers(demos: Demos, weights: Weights, settings: LearnerSettings, frames: FrameFile) -> DemoBuffers:
+def load_demo_buffers(
+    demos: Demos, weights: Weights, settings: LearnerSettings, frames: FrameFile, harm_penalty: float = 0.0
+) -> DemoBuffers:
     demos.require_world(weights.world.name, world_kind(weights.world).layout)
     health = world_kind(weights.world).health
     parts, frames_taken = defaultdict(list), defaultdict(list)
@@ -37,7 +39,7 @@ def load_demo_buffers(demos: Demos, weights: Weights, settings: LearnerSettings,
                 if weights.chain:
                     counts = demo.inventory[piece.item][rows]
                     levels = demo.inventory[health][rows] if health and health in demo.inventory else None
-                    rewards, succeeded = pseudo_rewards(counts, levels, settings.harm_penalty), counts[-1] > counts[-2]
+                    rewards, succeeded = pseudo_rewards(counts, levels, harm_penalty), counts[-1] > counts[-2]
                 transitions = make_transitions(
                     demo.actions[steps], rewards, piece.terminal, weights.preprocessing, settings.gamma, settings.n_step
                 )

@@ -40,3 +40,16 @@ class FrameFile:
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
+
+
+class Stored:
+    """Some `rows` of a frame file, which are read only as they are sliced."""
+
+    dtype = np.dtype(np.uint8)
+
+    def __init__(self, frames: FrameFile, rows: range) -> None:
+        self._frames, self._rows = frames, rows
+        self.shape = (len(rows), *frames.shape)
+
+    def __getitem__(self, part: slice) -> np.ndarray:
+        return self._frames.read(np.array(self._rows[part]))

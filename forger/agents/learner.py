@@ -1,7 +1,7 @@
 """The DQfD update, compiled once for all items."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -102,6 +102,22 @@ class Learner:
             raise ForgerError(f"The loss stopped being finite at update {state.updates}. Lower learner.learning_rate.")
         self._subagents.parameters[group] = parameters
         return report
+
+    def state(self) -> dict[str, Any]:
+        """Tensors go by their group's first item."""
+        return {
+            "parameters": {group[0]: parameters for group, parameters in self._subagents.parameters.items()},
+            "training": {group[0]: vars(training) for group, training in self._training.items()},
+            "random": self._rng.bit_generator.state,
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._rng.bit_generator.state = state["random"]
+        for group in self._subagents.groups:
+            self._subagents.parameters[group] = [tf.constant(array) for array in state["parameters"][group[0]]]
+            if saved := state["training"].get(group[0]):
+                target, mean, variance = ([*map(tf.constant, saved[key])] for key in ("target", "mean", "variance"))
+                self._training[group] = _Training(target, mean, variance, saved["updates"])
 
     def loss(self, parameters: Parameters, target: Parameters, batch: Batch, seeds: Any) -> tuple[Any, Report]:
         settings, network = self._settings, self._subagents.apply

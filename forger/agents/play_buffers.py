@@ -1,12 +1,12 @@
 """The items' agent buffers: what they played, in one ring of frames that forgets the oldest first."""
 
 from collections import deque
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from forger.agents.frames import FrameFile
+from forger.agents.frames import FrameFile, Stored
 from forger.agents.priorities import Priorities
 from forger.agents.replay import Buffer
 from forger.agents.transitions import transition_type
@@ -18,8 +18,9 @@ _LEAST_SPREAD = 0.05
 
 
 class _Held(NamedTuple):
-    buffer: Buffer
-    rows: range
+    item: str
+    start: int
+    end: int
 
 
 class PlayBuffers:
@@ -66,7 +67,26 @@ class PlayBuffers:
             else:
                 buffer.priorities.add(rows)
             buffer.size += len(rows)
-            self._held.append(_Held(buffer, range(start, start + len(rows))))
+            self._held.append(_Held(turn.item, start, start + len(rows)))
+
+    def state(self) -> dict[str, Any]:
+        used = max((held.end + 1 for held in self._held), default=0)
+        return {
+            "frames": Stored(self._frames, range(self._first_frame, self._first_frame + used)),
+            "transitions": self._transitions[:used],
+            "priorities": {item: buffer.priorities.state() for item, buffer in self.buffers.items()},
+            "held": list(self._held),
+            "next": self._next,
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._transitions[: len(state["transitions"])] = state["transitions"]
+        self._held, self._next = deque(_Held(*held) for held in state["held"]), state["next"]
+        for item, start, end in self._held:
+            self._frames.write(self._first_frame + start, state["frames"][start : end + 1])
+            self.buffers[item].size += end - start
+        for item, buffer in self.buffers.items():
+            buffer.priorities.restore(state["priorities"][item])
 
     def _make_room(self, count: int) -> int:
         """Drop whole turns until `count` rows are free in one piece, and return the first of them."""
@@ -78,7 +98,7 @@ class PlayBuffers:
         return self._next - count
 
     def _drop_until(self, end: int) -> None:
-        while self._held and self._next <= self._held[0].rows.start < end:
-            buffer, rows = self._held.popleft()
-            buffer.priorities.remove(np.array(rows))
-            buffer.size -= len(rows)
+        while self._held and self._next <= self._held[0].start < end:
+            oldest = self._held.popleft()
+            self.buffers[oldest.item].priorities.remove(np.arange(oldest.start, oldest.end))
+            self.buffers[oldest.item].size -= oldest.end - oldest.start

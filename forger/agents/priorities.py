@@ -1,6 +1,8 @@
 """Proportional sampling for prioritised replay (Schaul et al., 2016)."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +43,13 @@ class Priorities:
         rest = np.clip(points - (ends - self._sums)[blocks], np.finfo(float).tiny, within[:, -1])
         rows = blocks * self._width + (within < rest[:, None]).sum(axis=1)
         return rows, (self._blocks.flat[rows] / self._least.min()) ** -importance
+
+    def state(self) -> dict[str, Any]:
+        return {"blocks": self._blocks, "largest_error": self._largest_error}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._largest_error = state["largest_error"]
+        self._set(np.arange(self._blocks.size), state["blocks"].ravel())
 
     def _set(self, rows: np.ndarray, priorities: np.ndarray | float) -> None:
         self._blocks.flat[rows] = priorities

@@ -57,11 +57,10 @@ class Source(IntEnum):
     PLAYED = 2
 
 
-@dataclass(frozen=True)
-class Draw:
-    """Rows of one buffer, drawn to train one head."""
+class Draw(NamedTuple):
+    """Rows of one of `owner`'s buffers, drawn to train one head."""
 
-    buffer: Buffer
+    owner: str
     rows: np.ndarray
     weights: np.ndarray
     head: int
@@ -117,32 +116,39 @@ class Replay:
         start = 0
         for draw in draws:
             if draw.source != Source.BORROWED and start < len(errors):
-                draw.buffer.priorities.update(draw.rows, errors[start : start + len(draw.rows)])
+                self._buffer(draw.owner, draw.source).priorities.update(
+                    draw.rows, errors[start : start + len(draw.rows)]
+                )
             start += len(draw.rows)
 
     def _draw(self, item: str, head: int, shown: int, played: int, rng: np.random.Generator) -> list[Draw]:
         draws = []
-        for buffers, count, source in ((self.demos, shown, Source.SHOWN), (self.played, played, Source.PLAYED)):
+        for source, count in ((Source.SHOWN, shown), (Source.PLAYED, played)):
             if count:
-                buffer = buffers[item]
-                draws.append(Draw(buffer, *buffer.priorities.sample(count, rng, buffer.importance), head, source))
+                buffer = self._buffer(item, source)
+                draws.append(Draw(item, *buffer.priorities.sample(count, rng, buffer.importance), head, source))
         return draws
+
+    def _buffer(self, item: str, source: Source) -> Buffer:
+        return (self.played if source == Source.PLAYED else self.demos)[item]
 
     def _borrow(self, item: str, count: int, head: int, rng: np.random.Generator) -> list[Draw]:
         """Augmentation: rows from the other items' slices, uniformly."""
         if not count:
             return []
-        others = [buffer for other, buffer in self.demos.items() if other != item]
-        sizes = np.array([len(buffer) for buffer in others])
+        others = [other for other in self.demos if other != item]
+        sizes = np.array([len(self.demos[other]) for other in others])
         return [
-            Draw(buffer, rng.integers(len(buffer), size=share), np.ones(share), head, Source.BORROWED)
-            for buffer, share in zip(others, rng.multinomial(count, sizes / sizes.sum()), strict=True)
+            Draw(other, rng.integers(size, size=share), np.ones(share), head, Source.BORROWED)
+            for other, size, share in zip(others, sizes, rng.multinomial(count, sizes / sizes.sum()), strict=True)
             if share
         ]
 
     def _gather(self, draws: Sequence[Draw], td_rows: int, rng: np.random.Generator) -> Batch:
-        dtype = draws[0].buffer.transitions.dtype
-        rows = np.concatenate([draw.buffer.transitions[draw.rows] for draw in draws], dtype=dtype)
+        dtype = self._buffer(draws[0].owner, draws[0].source).transitions.dtype
+        rows = np.concatenate(
+            [self._buffer(draw.owner, draw.source).transitions[draw.rows] for draw in draws], dtype=dtype
+        )
         facts = [(draw.head, draw.source) for draw in draws]
         heads, sources = np.repeat(np.array(facts, np.int32), [len(draw.rows) for draw in draws], axis=0).T
         td = rows[:td_rows]

@@ -59,7 +59,7 @@ class TurnLog:
         """`last_q` values the state that the turn ended in. It is None where that state is terminal."""
         moves, q, by_chance = map(np.array, zip(*self.choices, strict=True))
         counts, health = np.array(self.levels).T
-        per_frame = np.array(self.paid[1:]) if self.flat else pseudo_rewards(counts, health, learner.harm_penalty)
+        per_frame = np.array(self.paid[1:]) if self.flat else pseudo_rewards(counts, health, online.harm_penalty)
         rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), self.preprocessing.skip))
         transitions = make_transitions(moves, rewards, last_q is None, self._per_choice, learner.gamma, learner.n_step)
         if online.loss == "advantage":

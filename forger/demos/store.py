@@ -1,6 +1,7 @@
 """The demonstration store: one versioned HDF5 file, written an episode at a time and read lazily."""
 
 import contextlib
+import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Sequence
@@ -65,6 +66,13 @@ class Demos(Sequence[Trajectory]):
         key = _key(range(len(self))[index])
         with self.reading():
             return replace(_read_episode(self._episodes[key]), layout=self.layout)
+
+    def fingerprint(self) -> str:
+        """A short hash of the episodes' actions, which tells one store from another."""
+        digest = hashlib.sha256()
+        for demo in self:
+            digest.update(demo.actions.tobytes())
+        return digest.hexdigest()[:12]
 
     def require_world(self, world: str, layout: Layout | None = None) -> None:
         if self.world != world:

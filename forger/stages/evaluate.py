@@ -8,8 +8,9 @@ from typing import Any
 
 from forger import console
 from forger.agents.loading import weights_to_play
+from forger.agents.weights import Weights
 from forger.chains.chain import items_of
-from forger.files import write_text
+from forger.files import owning, write_text
 from forger.seeds import world_seeds
 from forger.settings import EvaluateSettings
 from forger.stages.actor import Actor, split_seeds
@@ -21,8 +22,12 @@ from forger.workers import Workers, count_workers
 
 def evaluate(settings: EvaluateSettings) -> dict[str, Any]:
     weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
+    with owning(Path(settings.run_dir)):
+        return _evaluate(weights, settings)
+
+
+def _evaluate(weights: Weights, settings: EvaluateSettings) -> dict[str, Any]:
     folder = Path(settings.run_dir)
-    folder.mkdir(parents=True, exist_ok=True)
     items = items_of(weights.chain)
     outcomes: list[Outcome] = []
     filmed: list[tuple[Outcome, Clip]] = []

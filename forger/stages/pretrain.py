@@ -1,13 +1,15 @@
 """Imitate: train each item's sub-agent on the demonstrations with DQfD."""
 
+import contextlib
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from forger import console
 from forger.agents.controller import items_needing_weights
-from forger.agents.curves import Curves
 from forger.agents.demo_buffers import load_demo_buffers
 from forger.agents.frames import FrameFile
 from forger.agents.learner import learning_rate
@@ -17,69 +19,86 @@ from forger.agents.trainer import Trainer
 from forger.agents.weights import Weights, read_weights, save_weights
 from forger.chains.chain import items_of
 from forger.chains.check import check_chain
-from forger.chains.forms import known_name, read_chain
+from forger.chains.forms import known_name, read_chain, to_tokens
 from forger.chains.rules import load_rules
 from forger.demos.store import Demos
 from forger.errors import ForgerError
+from forger.files import owning
 from forger.hub.logger import Logger, logging_to
 from forger.settings import PretrainSettings
+from forger.stages.checkpoint import Checkpoint
 from forger.worlds import world_kind
 
 _CURVE_POINTS = 50
+# The items that train together, each with the learning rates of its updates.
+Schedule = list[tuple[dict[str, Portion], list[float]]]
 
 
 def pretrain(settings: PretrainSettings) -> Path:
     folder, kind = Path(settings.run_dir) / "weights", world_kind(settings.world)
-    with Demos(settings.demos) as demos:
+    with contextlib.ExitStack() as stack:
+        demos = stack.enter_context(Demos(settings.demos))
         start = _starting_weights(settings, folder, demos.is_flat)
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)) as logger,
-            FrameFile(kind.frame_shape, folder.parent) as frames,
-        ):
-            buffers, frames_taken = load_demo_buffers(demos, start, settings.learner, frames)
-            items = _items_to_train(settings, start, list(buffers))
-            replay = Replay(buffers, frames, kind, settings.learner)
-            subagents = SubAgents(start, items, settings.seed)
-            curves = _imitate(subagents, replay, items, settings, logger)
-            link, demo_count = logger.link, len(demos)
+        stack.enter_context(owning(folder.parent))
+        logger = stack.enter_context(logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)))
+        frames = stack.enter_context(FrameFile(kind.frame_shape, folder.parent))
+        buffers, frames_taken = load_demo_buffers(demos, start, settings.learner, frames)
+        items = _items_to_train(settings, start, list(buffers))
+        subagents = SubAgents(start, items, settings.seed)
+        trainer = Trainer(subagents, Replay(buffers, frames, kind, settings.learner), settings.seed)
+        inputs = {"the store": demos.fingerprint(), "the chain": to_tokens(start.chain)}
+        checkpoint = Checkpoint(folder.parent / "pretrain-checkpoint.h5", settings, inputs)
+        _imitate(trainer, _schedule(settings, {item: len(buffers[item]) for item in items}), checkpoint, logger)
 
+        how = {"demonstrations": len(demos), "updates": settings.updates, "seed": settings.seed}
+        training = {
+            **logger.link,
+            "settings": {**how, "item_updates": settings.item_updates, "learner": asdict(settings.learner)},
+            "pretrain": start.training.get("pretrain", {}) | trainer.curves.points,
+            "demo_frames": {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
+        }
+        save_weights(replace(subagents.export(), training=training), folder)
+        checkpoint.discard()
+
+    agreement = {item: trainer.curves.latest("agreement", [item]) for item in items}
     console.table(
         ["Item", "Slices", "Transitions", "Agreement on replayed steps"],
-        [[i, len(frames_taken[i]), f"{len(buffers[i]):,}", f"{curves.latest('agreement', [i]):.0%}"] for i in items],
+        [[item, len(frames_taken[item]), f"{len(buffers[item]):,}", f"{agreement[item]:.0%}"] for item in items],
     )
-    how = {"demonstrations": demo_count, "updates": settings.updates, "seed": settings.seed}
-    training = {
-        **link,
-        "settings": {**how, "item_updates": settings.item_updates, "learner": asdict(settings.learner)},
-        "pretrain": start.training.get("pretrain", {}) | curves.points,
-        "demo_frames": {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
-    }
-    save_weights(replace(subagents.export(), training=training), folder)
     console.say(f"Wrote {folder}")
     return folder
 
 
-def _imitate(
-    subagents: SubAgents, replay: Replay, items: list[str], settings: PretrainSettings, logger: Logger
-) -> Curves:
-    trainer = Trainer(subagents, replay, settings.seed)
-    portions = portions_by_size({item: len(replay.demos[item]) for item in items})
-    schedule: list[tuple[dict[str, Portion], int]] = [(portions, settings.updates)]
+def _schedule(settings: PretrainSettings, sizes: dict[str, int]) -> Schedule:
+    portions = portions_by_size(sizes)
+    counts = [(portions, settings.updates)]
     if not settings.network.shared:
-        schedule = [
+        counts = [
             ({item: portion}, max(1, settings.item_updates.get(item, round(portion.weight * settings.updates))))
             for item, portion in portions.items()
         ]
-    with console.progress("Pretraining", sum(updates for _, updates in schedule)) as advance:
-        for trained, updates in schedule:
-            rates = [learning_rate(settings.learner, (update + 0.5) / updates) for update in range(updates)]
-            for update in trainer.train(trained, rates):
-                if update % max(1, updates // _CURVE_POINTS) == 0 or update in (1, updates):
+    return [
+        (part, [learning_rate(settings.learner, (n + 0.5) / count) for n in range(count)]) for part, count in counts
+    ]
+
+
+def _imitate(trainer: Trainer, schedule: Schedule, checkpoint: Checkpoint, logger: Logger) -> None:
+    done, note = [0] * len(schedule), ""
+
+    def resume(state: Mapping[str, Any]) -> None:
+        done[:] = state["done"]
+        trainer.restore(state["trainer"])
+
+    checkpoint.restore(resume)
+    with console.progress("Pretraining", sum(len(rates) for _, rates in schedule) - sum(done)) as advance:
+        for part, (portions, rates) in enumerate(schedule):
+            for _ in trainer.train(portions, rates[done[part] :]):
+                update = done[part] = done[part] + 1
+                if update % max(1, len(rates) // _CURVE_POINTS) == 0 or update in (1, len(rates)):
                     logger.log(trainer.curves.close_point(update))
-                    note = f"agreement {trainer.curves.latest('agreement', list(trained)):.0%}"
+                    note = f"agreement {trainer.curves.latest('agreement', list(portions)):.0%}"
+                checkpoint.save_if_due(lambda: {"done": done, "trainer": trainer.state()})
                 advance(note=note)
-    return trainer.curves
 
 
 def _starting_weights(settings: PretrainSettings, folder: Path, flat: bool) -> Weights:

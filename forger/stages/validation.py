@@ -1,8 +1,10 @@
 """Score weights on validation seeds while they are forged, and keep the best and the last."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from forger.agents.weights import Weights, save_weights
 from forger.chains.chain import items_of
@@ -34,6 +36,13 @@ class Validation:
         self._workers, self._seeds, self._folder = workers, world_seeds("validation", seed, episodes), folder
         self.scores: list[Score] = []
         self.best: Weights
+
+    def state(self) -> dict[str, Any]:
+        return {"scores": [asdict(score) for score in self.scores], "trunk": self.best.trunk, "items": self.best.items}
+
+    def restore(self, state: Mapping[str, Any], like: Weights) -> None:
+        self.scores = [Score(**score) for score in state["scores"]]
+        self.best = replace(like, trunk=state["trunk"], items=state["items"])
 
     def score(self, weights: Weights, update: int, steps: int) -> Score:
         jobs = [(weights, seeds) for seeds in split_seeds(self._seeds, weights.world)]

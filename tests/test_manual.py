@@ -1,0 +1,67 @@
+"""Run the examples in README.md and docs/, cut down to a tiny size."""
+
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import forger
+from forger.cli import main
+from forger.commands import COMMANDS
+from forger.config import compose, parse_overrides
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These need Minecraft or take an hour, so only their keys are checked.
+NOT_RUN = {"minerl.md", "results.md", "from-forger.md"}
+PLAY = "workers=1 world.max_steps=20 episodes=1"
+FORGE = "steps=60 validations=1 validation_episodes=1 online.round=2 online.start=5 online.updates_per_step=0.05"
+SMALL = {
+    "record": "episodes=4 workers=1",
+    "pretrain": "updates=5",
+    "forge": f"{FORGE} world.max_steps=20",
+    "evaluate": PLAY,
+    "watch": "episodes=1 speed=1000 world.max_steps=3",
+    "run": "record.episodes=4 pretrain.updates=5 evaluate.episodes=1 workers=1",
+}
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_on_a_page_has_real_keys_and_every_link_a_target(page):
+    text = page.read_text()
+    for name, keys in re.findall(r"(?:^|`|-a )forger (\w+)((?: [\w.]+=[^\s`]+| --multirun)+)", text, re.MULTILINE):
+        arguments = [word for word in shlex.split(keys) if word != "--multirun" and "examples/" not in word]
+        for job in parse_overrides(COMMANDS[name].schema, arguments, sweep="--multirun" in keys):
+            compose(COMMANDS[name].schema, job)
+    for target, section in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / (target or page.name)
+        assert linked.exists()
+        if section:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert section in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name not in NOT_RUN and blocks(p)], ids=lambda page: page.name)
+def test_a_pages_examples_run_in_order(page, tiny_run, tmp_path, monkeypatch, no_screen):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+    shutil.copytree(tiny_run, "runs/quickstart")
+    shutil.copytree(ROOT / "examples", "examples")
+    run, small = forger.run, {"record": {"episodes": 4}, "pretrain": {"updates": 5}, "evaluate": {"episodes": 1}}
+    monkeypatch.setattr(forger, "run", lambda **keys: run(**keys | small, workers=1))
+    for language, code in blocks(page):
+        if language == "python":
+            exec(code, {})
+            continue
+        for line in filter(None, (shlex.split(line, comments=True) for line in code.splitlines())):
+            if line[0] == "forger":
+                assert main([*line[1:], *SMALL.get(line[1], "").split()]) == 0, line
+            elif line[0] == "python":
+                runpy.run_path(line[1], run_name="__main__")
