@@ -4,14 +4,13 @@ import contextlib
 import importlib
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 from forger import settings
 from forger.config import compose
 from forger.errors import ForgerError
-from forger.plugins import require_trust
+from forger.inherited import inherited
 
 _PLAYERS = (settings.EvaluateSettings, settings.ForgeSettings, settings.WatchSettings)
 
@@ -30,7 +29,7 @@ class Command:
                 from forger.hub.locate import locate_weights
 
                 keys = {**keys, "weights": locate_weights(keys["weights"])}
-            return compose(self.schema, keys, _inherited(self.schema, keys))
+            return compose(self.schema, keys, inherited(self.schema, keys))
 
     def execute(self, settings: Any, *data: Any) -> Any:
         with _system_errors_explained():
@@ -62,40 +61,3 @@ COMMANDS = {
     "doctor": Command(settings.DoctorSettings, "doctor", "Say what is installed, what is missing and how to get it."),
 }
 ADD_DEMOS = Command(settings.ImportSettings, "add_demos", "From Python only.")
-
-
-def _inherited(schema: type, keys: Mapping[str, Any]) -> dict[str, Any]:
-    """What a command's input says about the settings, so that users need not repeat it."""
-
-    def given(name: str) -> Path | None:
-        value = keys.get(name, getattr(schema, name, None))
-        return Path(str(value)).expanduser() if value else None
-
-    if "world" not in schema.__annotations__ or schema in (settings.RecordSettings, settings.ImportSettings):
-        return {}
-    if (folder := given("weights")) and folder.is_dir():
-        from forger.agents.original import CONTROL, is_original
-        from forger.agents.weights import MANIFEST, read_weights
-
-        if (folder / MANIFEST).exists():
-            weights = read_weights(folder)
-            if keys.get("trust") is not True:
-                require_trust({"network.trunk": weights.network.trunk})
-            sections = {name: asdict(getattr(weights, name)) for name in ("world", "control", "network")}
-            sections["learner"] = weights.training.get("settings", {}).get("learner", {})
-            return {name: section for name, section in sections.items() if name in schema.__annotations__}
-        if is_original(folder):
-            return {"world": {"name": "minerl"}, "control": asdict(CONTROL)}
-    listing = given("chain") if schema is settings.CheckSettings else given("sequences")
-    if listing:
-        from forger.chains.forms import world_named_in
-
-        return {"world": {"name": world_named_in(listing, default="crafter")}}
-    if (
-        store := given("demos") or (Path("demos.h5") if schema is settings.ExtractSettings else None)
-    ) and store.is_file():
-        from forger.demos.store import Demos
-
-        with Demos(store) as demos:
-            return {"world": {"name": demos.world, **demos.world_settings}}
-    return {}

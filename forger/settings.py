@@ -85,7 +85,7 @@ class LearnerSettings:
 
 @dataclass
 class OnlineSettings:
-    schedule: str = key("linear", "how the demonstrations' share falls", choices=("linear", "floor", "constant"))
+    schedule: str = key("floor", "how the demonstrations' share falls", choices=("linear", "floor", "constant"))
     demo_share: float = key(0.1, "floor: the share that stays; constant: the share throughout", low=0, high=1)
     forget_over: int = key(50, "turns of an item, from its first update, over which the share falls", low=0)
     loss: str = key("advantage", "TD alone, or with a clipped policy step on each row", choices=("advantage", "td"))
@@ -100,8 +100,9 @@ class OnlineSettings:
     start: int = key(100, "transitions that an item plays before it learns from them", low=1)
     priority_floor: float = key(0.05, "added to the error of a transition played", low=1e-6)
     importance_exponent: float = key(1.0, "for transitions played; 0 turns importance weights off", low=0)
-    harm_penalty: float = key(0.1, "pseudo-reward taken off for each point of health lost", low=0)
-    temperature: float = key(0.15, "explore by softmax(Q / temperature); 0 is greedy", low=0)
+    net_gains: bool = key(True, "take the pseudo-reward back for a unit of the item that is lost")
+    harm_penalty: float = key(0.1, "the cost of a point of health, or of another item wasted while gathering", low=0)
+    temperature: float = key(0.12, "explore by softmax(Q / temperature); 0 is greedy", low=0)
     epsilon: float = key(0.0, "chance of a random action at the start", low=0, high=1)
     final_epsilon: float = key(0.0, "and at the end of the budget", low=0, high=1)
     trace: float = key(0.85, "advantage: the lambda of the returns", low=0, high=1)

@@ -12,6 +12,7 @@ from forger.agents.frames import FrameFile
 from forger.agents.play_buffers import PlayBuffers
 from forger.agents.preprocess import Preprocessing
 from forger.agents.replay import Buffer, Replay
+from forger.agents.rewards import PseudoReward
 from forger.agents.transitions import make_transitions
 from forger.agents.turns import Choice, Turn, TurnLog
 from forger.agents.weights import read_weights
@@ -101,12 +102,12 @@ def test_the_agent_buffers_drop_the_oldest_turns_whole_and_never_serve_an_overwr
 
 
 def test_a_turn_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewards():
-    log, images = TurnLog("log", "health", Preprocessing(2, 2)), numbered_frames(4)
+    log, images = TurnLog("log", PseudoReward("log", True, ("health",), 0.5), Preprocessing(2, 2)), numbered_frames(4)
     choices = [Choice(0, np.array([1.0, 1.0]), False), None, Choice(1, np.array([2.0, 0.0]), True)]
     for image, logs, choice in zip(images, (0, 1, 2), choices, strict=False):
         log.add(Step(image, {"log": logs, "health": 9}), choice)
     log.end(Step(images[3], {"log": 2, "health": 7}))
-    turn = log.to_turn(np.array([0.0, 4.0]), LearnerSettings(gamma=0.5), OnlineSettings(trace=0, harm_penalty=0.5))
+    turn = log.to_turn(np.array([0.0, 4.0]), LearnerSettings(gamma=0.5), OnlineSettings(trace=0))
     assert turn.frames[:, 0, 0, 0].tolist() == [0, 2, 3]
     assert turn.transitions["frames"][:, :2].tolist() == [[[0, 0], [0, 1]], [[0, 1], [1, 2]]]
     assert turn.transitions["rewards"][:, 0].tolist() == [2, -1]

@@ -2,11 +2,14 @@ import math
 
 import numpy as np
 import pytest
+from helpers import blank_weights
 
 from forger.agents import losses
 from forger.agents.backend import tf
 from forger.agents.preprocess import Preprocessing
-from forger.agents.transitions import lambda_returns, make_transitions, pseudo_rewards
+from forger.agents.rewards import PseudoReward
+from forger.agents.transitions import lambda_returns, make_transitions
+from forger.settings import OnlineSettings
 
 EVERY_FRAME = Preprocessing(skip=1, stack=1)
 
@@ -30,6 +33,10 @@ def test_the_soft_margin_is_the_cross_entropy_of_scaled_q():
     assert losses.soft_margin(q, [0, 1], 0.1).numpy() == pytest.approx([math.log(4 / 3), math.log(4)])
 
 
+def pseudo_rewards(counts):
+    return PseudoReward("wood").pay({"wood": counts})
+
+
 def test_returns_pay_each_unit_gained_from_the_first_frame_and_stop_at_the_end():
     rows = make_transitions(np.zeros(4), pseudo_rewards([3, 4, 2, 2, 4]), True, EVERY_FRAME, gamma=0.5, n_step=3)
     assert rows["rewards"].tolist() == [[1, 1], [0, 0.5], [0, 1], [2, 2]]
@@ -51,8 +58,13 @@ def test_with_frame_skip_rewards_add_up_in_a_window_and_discounts_count_windows(
     assert rows["frames"][1].tolist() == [[0, 1], [1, 5], [2, 6]]
 
 
-def test_harm_costs_and_healing_pays_nothing():
-    assert pseudo_rewards([0, 1, 1, 1], [9, 7, 8, 0], 0.1) == pytest.approx([0.8, 0, -0.8])
+def test_in_play_an_item_cannot_be_farmed_by_spending_it():
+    levels = {"wood": [4, 2, 3, 4], "stone": [5, 5, 1, 1], "health": [9, 9, 9, 7]}
+    weights = blank_weights("wood:9 stone:5 wood_pickaxe:1")
+    assert PseudoReward.of("wood", weights, None).pay(levels).tolist() == [0, 1, 1]
+    assert PseudoReward.of("wood", weights, OnlineSettings()).pay(levels) == pytest.approx([-2, 0.6, 0.8])
+    making = PseudoReward.of("wood_pickaxe", weights, OnlineSettings())
+    assert making.pay(levels | {"wood_pickaxe": [0, 0, 1, 1]}) == pytest.approx([0, 1, -0.2])
 
 
 @pytest.mark.parametrize(("trace", "expected"), [(0, [2, 4]), (1, [3, 4]), (0.5, [2.5, 4])])

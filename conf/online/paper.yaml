@@ -16,3 +16,4 @@ temperature: 0.0
 epsilon: 0.1
 final_epsilon: 0.01
 harm_penalty: 0.0
+net_gains: false

@@ -8,11 +8,12 @@ import numpy as np
 from forger import console
 from forger.agents.frames import FrameFile
 from forger.agents.replay import Buffer
-from forger.agents.transitions import make_transitions, pseudo_rewards
+from forger.agents.rewards import PseudoReward
+from forger.agents.transitions import make_transitions
 from forger.agents.weights import Weights
 from forger.demos.slices import cut_slices
 from forger.demos.store import Demos
-from forger.settings import LearnerSettings
+from forger.settings import LearnerSettings, OnlineSettings
 from forger.worlds import world_kind
 
 _FRAMES_AT_ONCE = 1024
@@ -26,10 +27,9 @@ class DemoBuffers(NamedTuple):
 
 
 def load_demo_buffers(
-    demos: Demos, weights: Weights, settings: LearnerSettings, frames: FrameFile, harm_penalty: float = 0.0
+    demos: Demos, weights: Weights, settings: LearnerSettings, frames: FrameFile, online: OnlineSettings | None = None
 ) -> DemoBuffers:
     demos.require_world(weights.world.name, world_kind(weights.world).layout)
-    health = world_kind(weights.world).health
     parts, frames_taken = defaultdict(list), defaultdict(list)
     with console.progress("Slicing", len(demos)) as advance:
         for demo in demos:
@@ -37,9 +37,9 @@ def load_demo_buffers(
                 steps, rows = np.s_[piece.start : piece.end], np.s_[piece.start : piece.end + 1]
                 rewards, succeeded = demo.rewards[steps], True
                 if weights.chain:
-                    counts = demo.inventory[piece.item][rows]
-                    levels = demo.inventory[health][rows] if health and health in demo.inventory else None
-                    rewards, succeeded = pseudo_rewards(counts, levels, harm_penalty), counts[-1] > counts[-2]
+                    levels = {item: counts[rows] for item, counts in demo.inventory.items()}
+                    rewards = PseudoReward.of(piece.item, weights, online).pay(levels)
+                    succeeded = levels[piece.item][-1] > levels[piece.item][-2]
                 transitions = make_transitions(
                     demo.actions[steps], rewards, piece.terminal, weights.preprocessing, settings.gamma, settings.n_step
                 )

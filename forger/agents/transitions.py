@@ -16,12 +16,6 @@ def transition_type(stack: int) -> np.dtype:
     return np.dtype([*steps, ("chance", "f4"), ("return", "f4"), ("advantage", "f4"), ("spread", "f4")])
 
 
-def pseudo_rewards(counts: np.ndarray, health: np.ndarray | None = None, harm_penalty: float = 0.0) -> np.ndarray:
-    """T rewards from T + 1 levels: 1 for each unit of the item gained, less a penalty for each point of health lost."""
-    gained = np.maximum(np.diff(counts), 0)
-    return gained if health is None else gained + harm_penalty * np.minimum(np.diff(health), 0)
-
-
 def lambda_returns(rewards: np.ndarray, values: np.ndarray, gamma: float, trace: float) -> np.ndarray:
     """T returns from T rewards and T + 1 values, of which the last is 0 at a terminal state."""
     returns, later = np.empty(len(rewards)), values[-1]

@@ -1,5 +1,6 @@
 """A sub-agent's unbroken turn in play, as something to learn from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 from scipy.special import softmax
 
 from forger.agents.preprocess import Preprocessing
-from forger.agents.transitions import lambda_returns, make_transitions, pseudo_rewards
+from forger.agents.rewards import PseudoReward
+from forger.agents.transitions import lambda_returns, make_transitions
 from forger.settings import LearnerSettings, OnlineSettings
 from forger.step import Step
 
@@ -28,20 +30,19 @@ class Choice(NamedTuple):
 
 @dataclass
 class TurnLog:
-    """Collects a turn as it is played. `levels` has the item's count and the health on every game frame."""
+    """Collects a turn as it is played. With no `reward`, the turn is paid what the world pays."""
 
     item: str
-    health: str | None
+    reward: PseudoReward | None
     preprocessing: Preprocessing
-    flat: bool = False
     frames: list[np.ndarray] = field(default_factory=list)
-    levels: list[tuple[int, int]] = field(default_factory=list)
+    inventories: list[Mapping[str, int]] = field(default_factory=list)
     paid: list[float] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
 
     def add(self, step: Step, choice: Choice | None) -> None:
         """One game frame, with the choice that was made on it, if one was."""
-        self.levels.append((step.inventory.get(self.item, 0), step.inventory.get(self.health or "", 0)))
+        self.inventories.append(step.inventory)
         self.paid.append(step.reward)
         if choice:
             self.frames.append(step.image)
@@ -58,8 +59,10 @@ class TurnLog:
     def to_turn(self, last_q: np.ndarray | None, learner: LearnerSettings, online: OnlineSettings) -> Turn:
         """`last_q` values the state that the turn ended in. It is None where that state is terminal."""
         moves, q, by_chance = map(np.array, zip(*self.choices, strict=True))
-        counts, health = np.array(self.levels).T
-        per_frame = np.array(self.paid[1:]) if self.flat else pseudo_rewards(counts, health, online.harm_penalty)
+        per_frame = np.array(self.paid[1:])
+        if self.reward:
+            names = (self.item, *self.reward.guarded)
+            per_frame = self.reward.pay({n: np.array([held.get(n, 0) for held in self.inventories]) for n in names})
         rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), self.preprocessing.skip))
         transitions = make_transitions(moves, rewards, last_q is None, self._per_choice, learner.gamma, learner.n_step)
         if online.loss == "advantage":

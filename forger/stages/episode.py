@@ -8,12 +8,12 @@ import numpy as np
 
 from forger.agents.playthrough import Playthrough
 from forger.agents.preprocess import join
+from forger.agents.rewards import PseudoReward
 from forger.agents.turns import Choice, Turn, TurnLog
 from forger.agents.weights import Weights
 from forger.settings import LearnerSettings, OnlineSettings
 from forger.stages.outcome import GOAL, Attempt, Clip, Outcome
 from forger.step import Step
-from forger.worlds import world_kind
 from forger.worlds.protocol import Rewindable, World
 
 R = TypeVar("R")
@@ -58,7 +58,8 @@ def practised(weights: Weights, practice: Practice, world: World, seed: int) -> 
     One that fails goes back to its last hand-over, where the world can, so that the items after it get their turn.
     """
     player = Playthrough(weights, list(weights.items), weights.control, np.random.default_rng(seed))
-    outcome, health = Outcome(seed), world_kind(weights.world).health
+    outcome = Outcome(seed)
+    rewards = {item: PseudoReward.of(item, weights, practice.online) for item in practice.items if weights.chain}
     turns: list[Turn] = []
     log: TurnLog | None = None
     hand_over, retries = None, practice.online.retries
@@ -86,7 +87,7 @@ def practised(weights: Weights, practice: Practice, world: World, seed: int) -> 
             continue
         if decision.fresh:
             name = decision.subtask.item
-            log = TurnLog(name, health, weights.preprocessing, not weights.chain) if name in practice.items else None
+            log = TurnLog(name, rewards.get(name), weights.preprocessing) if name in practice.items else None
             if not weights.chain or name == (practice.stop_after or weights.chain[-1].item):
                 hand_over = None  # no later item is waiting
             elif retries and item and name in weights.rules.gather and isinstance(world, Rewindable):

@@ -40,7 +40,7 @@ def forge(settings: ForgeSettings) -> Path:
         frames = stack.enter_context(FrameFile(world_kind(start.world).frame_shape, folder))
         shown = {}
         if demos is not None:
-            shown = load_demo_buffers(demos, start, settings.learner, frames, settings.online.harm_penalty).buffers
+            shown = load_demo_buffers(demos, start, settings.learner, frames, settings.online).buffers
         jobs = len(split_seeds(range(settings.online.round), start.world))
         count = count_workers(settings.workers, start.world, jobs, busy_cores=1)
         workers = stack.enter_context(Workers(partial(Actor, start), count, apart=True))

@@ -86,7 +86,9 @@ def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
             rows.append([item, gained[item], len(steps), f"{sum(steps):,}"])
         console.table(["Item", "Episodes that gain it", "Slices", "Steps in them"], rows)
         taken = np.bincount(np.concatenate([demo.actions for demo in demos]), minlength=len(layout.actions))
-        console.table(["Action", "Share"], zip(layout.actions, map("{:.1%}".format, taken / taken.sum()), strict=False))
+        console.table(
+            ["Action", "Share"], zip(store.action_names, map("{:.1%}".format, taken / taken.sum()), strict=False)
+        )
 
         shown, pitch = demos[:: max(1, len(demos) // _SHEET_ROWS)][:_SHEET_ROWS], _CELL + _GAP
         picture = Image.new("RGB", (_SHEET_COLUMNS * pitch - _GAP, len(shown) * pitch - _GAP), "white")

@@ -5,6 +5,7 @@ sees one frame could not imitate a walk to something remembered.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,11 +27,12 @@ _SOURCES = {
     **{ore: (ore, _MOUNTAIN) for ore in ("stone", "coal", "iron", "diamond")},
 }
 _DEAD_ENDS = {"edge": -1.0, "water": -1.0, "lava": -1.0}
+_rules = cache(lambda: load_rules("crafter"))
 
 
 def demonstrate(world: "CrafterWorld", actions: Sequence[str], rng: np.random.Generator) -> Callable[[], int]:
     """A function that returns the next action of the episode that `world` has just begun."""
-    player = Demonstrator(load_rules("crafter"), rng)
+    player = Demonstrator(_rules(), rng)
     return lambda: actions.index(player.act(world.tiles_in_view(), world.facing, world.inventory))
 
 
