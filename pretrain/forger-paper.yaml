@@ -1,9 +1,9 @@
-# The method as published, on Crafter, in the time that the quick start and a default forging take together.
+# The method as published, on Crafter, in about the time that the quick start takes.
 network: minerl_dqfd
 learner: paper
 online: paper
-online.start: 2000  # the paper waits for 20,000 transitions of an item, which this budget would hardly reach
+online.start: 500  # the paper waits for 20,000 transitions of an item, which this budget would never reach
 control: {temperature: 0.0, epsilon: 0.01}
-pretrain: {updates: 5000}
-forge: {minutes: 13, validations: 2, validation_episodes: 64}
-evaluate: {episodes: 500}
+pretrain: {updates: 2000}
+forge: {minutes: 2, validations: 1, validation_episodes: 32}
+evaluate: {episodes: 100}

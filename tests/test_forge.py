@@ -173,7 +173,7 @@ def test_forging_one_item_leaves_the_input_and_the_other_items_as_they_were(tiny
     assert replace(last, items=last.items | {"wood": old.items["wood"]}).fingerprint() == old.fingerprint()
     assert last.fingerprint() != old.fingerprint()
     assert read_weights(weights).fingerprint() == read_weights(tmp_path / "forging" / "best").fingerprint()
-    assert {"wood/success", "wood/demo_share", "wood/q"} <= {key for row in wandb_server.history for key in row}
+    assert {"wood/success", "wood/demo_share", "wood/q"} <= {key for row in wandb_server.state.history for key in row}
     training = json.loads((weights / "manifest.json").read_text())["training"]
     assert [score["kept"] for score in training["validation"]].count(True) == 1
     with pytest.raises(ForgerError, match="exists already"):

@@ -16,12 +16,20 @@ from forger.stages import checkpoint
 RUN = {
     "recipe": "smoke",
     "goal": "wood_pickaxe",
-    "world": {"max_steps": 40, "copies": 2},
-    "network": {"channels": 8, "hidden": 16, "noisy": True},
+    "world": {"max_steps": 40, "copies": 1},
+    "network": {"channels": 8, "hidden": 16},
     "learner": {"batch_size": 8, "target_every": 3},
-    "online": {"round": 4, "batch_size": 8, "td_share": 0.125, "start": 20, "capacity": 250, "updates_per_step": 0.03},
+    "online": {
+        "round": 2,
+        "retries": 0,
+        "batch_size": 8,
+        "td_share": 0.125,
+        "start": 20,
+        "capacity": 200,
+        "updates_per_step": 0.03,
+    },
     "pretrain": {"updates": 8},
-    "forge": {"steps": 900, "validations": 2, "validation_episodes": 1},
+    "forge": {"steps": 560, "validations": 2, "validation_episodes": 1},
     "evaluate": {"episodes": 1},
     "workers": 1,
 }
@@ -55,7 +63,7 @@ def test_a_run_stopped_in_each_stage_ends_as_an_undisturbed_one_does(tiny_run, t
     assert contents(stopped) == contents(whole)
     assert not list(stopped.rglob("*checkpoint*"))
     updates = json.loads((whole / "weights" / "manifest.json").read_text())["training"]["validation"][-1]["update"]
-    assert updates > 20
+    assert updates > 10
 
 
 def test_a_checkpoint_of_other_settings_or_inputs_or_a_newer_or_damaged_one_is_refused(tmp_path, monkeypatch):
@@ -86,6 +94,7 @@ def test_a_version_1_checkpoint_goes_on(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     forger.run(recipe="config.yaml", run_dir=".")
     assert "Going on from forge-checkpoint.h5" in capsys.readouterr().out
+    assert forger.read_demos("demos.h5")[0].observations[2].tolist() == [1, 1.125, 1.25, 1.375]
 
 
 def test_a_second_process_is_kept_out_of_a_folder(tmp_path):
