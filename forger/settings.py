@@ -85,7 +85,7 @@ class LearnerSettings:
 
 @dataclass
 class OnlineSettings:
-    schedule: str = key("floor", "how the demonstrations' share falls", choices=("linear", "floor", "constant"))
+    schedule: str = key("linear", "how the demonstrations' share falls", choices=("linear", "floor", "constant"))
     demo_share: float = key(0.1, "floor: the share that stays; constant: the share throughout", low=0, high=1)
     forget_over: int = key(50, "turns of an item, from its first update, over which the share falls", low=0)
     loss: str = key("advantage", "TD alone, or with a clipped policy step on each row", choices=("advantage", "td"))

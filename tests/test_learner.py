@@ -73,8 +73,8 @@ def test_thirteen_items_are_traced_once(shared, caplog):
             group = next(group for group in subagents.groups if item in group)
             learner.update(group, random_batch(3 if shared and number % 2 else 2, group.index(item)), 1e-3 * number)
             subagents.load(subagents.export())
-            states = random_batch(number * 6).states
-            assert subagents.q_values(item, states, rng if number % 2 else None).shape == (number * 6, 17)
+            states = random_batch(rows := (0, 3, 4, 35)[number % 4]).states
+            assert subagents.q_values(item, states, rng if number % 2 else None).shape == (rows, 17)
     assert (subagents.call.traces, learner.step.traces) == (1, 1)
     assert "retracing" not in caplog.text
 

@@ -56,6 +56,8 @@ def test_a_pages_examples_run_in_order(page, tiny_run, tmp_path, monkeypatch, no
     shutil.copytree(ROOT / "examples", "examples")
     run, small = forger.run, {"record": {"episodes": 4}, "pretrain": {"updates": 5}, "evaluate": {"episodes": 1}}
     monkeypatch.setattr(forger, "run", lambda **keys: run(**keys | small, workers=1))
+    pretrain = forger.pretrain
+    monkeypatch.setattr(forger, "pretrain", lambda **keys: pretrain(**keys | {"updates": 5}))
     for language, code in blocks(page):
         if language == "python":
             exec(code, {})

@@ -36,7 +36,7 @@ def watch(settings: WatchSettings) -> None:
                     values = dict(zip(kind.actions, q.tolist(), strict=True))
                 action = player.act(q)
                 subtask = f"Subtask: {player.decision.subtask}" if weights.chain else "One flat agent"
-                lines = [f"Seed {seed}, step {steps}, reward {reward:.1f}", subtask]
+                lines = [f"Step {steps}, reward {reward:.1f}", subtask]
                 chosen = "" if player.move is None else kind.actions[player.move]
                 window.show(picture_of(step.image, kind.layout, SIDE), lines, values if chosen else None, chosen)
                 window.pause(settings.speed)
