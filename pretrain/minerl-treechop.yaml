@@ -8,4 +8,5 @@ learner: paper
 control: {mode: strict, temperature: 0.0, epsilon: 0.01}
 chain: minerl-treechop
 pretrain: {updates: 100000}
+forge: {validation_episodes: 8}  # it runs once forge.steps is given
 evaluate: {episodes: 100}

@@ -61,6 +61,8 @@ def forge(settings: ForgeSettings) -> Path:
             for s in scores
         ],
     )
+    if not scores[-1].update:
+        console.warn("The budget ended before the first update. Raise steps=, or lower online.start.")
     kept = next(score for score in scores if score.kept)
     console.say(f"Wrote {folder / 'weights'}: the best of these, from step {kept.steps:,}.")
     return folder / "weights"
