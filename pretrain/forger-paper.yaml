@@ -1,4 +1,4 @@
-# The method as published, on Crafter, in about the time that the quick start takes.
+# The method as published, on Crafter, cut down to about ten minutes on two cores.
 network: minerl_dqfd
 learner: paper
 online: paper
