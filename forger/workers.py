@@ -64,9 +64,7 @@ class Workers(Generic[W]):
             yield waiting.popleft().result()
 
     def start(self, job: Callable[[W, Any], R], inputs: Iterable[Any]) -> Iterator[R]:
-        """Like `map`, but every job is handed out now, to run while the caller does something else."""
-        if self._local is not None:
-            return self.map(job, inputs)
+        """Like `map`, but every job is handed out now, to run while the caller goes on. Workers must be `apart`."""
         return (future.result() for future in [self._pool.submit(_run, job, value) for value in inputs])
 
     def __enter__(self) -> Self:

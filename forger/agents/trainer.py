@@ -21,8 +21,8 @@ class Trainer:
         self._learner = Learner(subagents, replay.settings, noise, online)
         self._upcoming: tuple[Batch, list[Draw]] | None = None
 
-    def train(self, portions: Mapping[str, Portion], rates: Sequence[float]) -> Iterator[int]:
-        """An update at each learning rate, yielding the count so far. The items must be of one group.
+    def train(self, portions: Mapping[str, Portion], rates: Sequence[float]) -> Iterator[None]:
+        """An update at each learning rate, with a yield after each. The items must be of one group.
 
         The group's other items keep their Q values.
         """
@@ -37,7 +37,7 @@ class Trainer:
                 report = running.result()
                 self._replay.reprioritise(draws, report.errors)
                 self.curves.add(group, batch, report)
-                yield update
+                yield
 
     def state(self) -> dict[str, Any]:
         """All but the agent buffers. It may be taken in the middle of `train`."""
