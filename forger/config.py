@@ -5,7 +5,6 @@ import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import Field
-from pathlib import Path
 from typing import Any
 
 import hydra
@@ -15,9 +14,11 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from forger.documents import read_document
 from forger.errors import ForgerError, unknown
-from forger.files import packaged, read_document
+from forger.files import packaged, user_path
 from forger.plugins import require_trust
+from forger.settings import require_valid
 
 _DEFAULT_CHOICES = {
     "world": "crafter",
@@ -27,6 +28,7 @@ _DEFAULT_CHOICES = {
     "logger": "none",
     "workers": "local",
 }
+_ARGUMENTS = "world.arguments."
 GROUPS = tuple(_DEFAULT_CHOICES)
 _CHOICES_FOR_WORLD = {
     "minerl": {"network": "minerl_dqfd", "learner": "paper", "online": "paper"},
@@ -62,19 +64,36 @@ def parse_overrides(schema: type, arguments: Sequence[str], sweep: bool = False)
             raise ForgerError(f"{argument!r} is not a key=value pair. See --help for the keys.")
         if name in known and known[name].metadata.get("text"):
             # Hydra's grammar would reject a path with a space, an accent or a bracket.
-            is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
-            words = [text[1:-1]] if is_quoted else text.split(",") if sweep else [text]
-            options[name] = [None if word == "null" else word for word in words]
+            options[name] = _words(text, sweep)
             continue
         try:
             override = OverridesParser.create().parse_override(f"key={text}")
             options[name] = list(override.sweep_iterator()) if override.is_sweep_override() else [override.value()]
         except HydraException as error:
+            if name.startswith(_ARGUMENTS):
+                options[name] = [text]
+                continue
             raise ForgerError(f"Can't read {argument!r}: {str(error).splitlines()[0]}. See --help.") from error
+        if name.startswith(_ARGUMENTS) and not sweep and _is_text(text, options[name]):
+            options[name] = [text]
         if len(options[name]) > 1 and not sweep:
             raise ForgerError(f"{argument} gives several values. Write a list as {name}=[{text}], or add --multirun.")
     for values in itertools.product(*options.values()):
         yield dict(zip(options, values, strict=True))
+
+
+def _words(text: str, sweep: bool) -> list[str | None]:
+    """Commas part a sweep's values, and quotes are taken off, unless there is a file of just that name."""
+    if os.path.lexists(user_path(text)) and text != "null":
+        return [text]
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text.count(text[0]) == 2:
+        return [text[1:-1]]
+    return [None if word == "null" else word for word in (text.split(",") if sweep else [text])]
+
+
+def _is_text(text: str, parsed: list[Any]) -> bool:
+    """Whether an argument of a user's world is a path that Hydra has cut at its commas."""
+    return len(parsed) > 1 and any(isinstance(part, str) for part in parsed) and not text.startswith(("'", '"'))
 
 
 def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> Any:
@@ -114,21 +133,29 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
     OmegaConf.set_struct(config, False)  # keys were checked above, and item_updates takes any
 
     texts = {name: value for name, value in values.items() if name in known and known[name].metadata.get("text")}
-    for name in values.keys() - texts:
+    arguments = {
+        name: value for name, value in values.items() if name.startswith(_ARGUMENTS) and isinstance(value, str)
+    }
+    for name in (name for name in values if name not in texts and name not in arguments):
         try:
             OmegaConf.update(config, name, values[name])
             OmegaConf.select(config, name, throw_on_missing=True)
         except (OmegaConfBaseException, ValueError) as error:
             raise ForgerError(f"{name}={values[name]} doesn't fit: {str(error).splitlines()[0]}.") from error
-    settings = OmegaConf.to_object(config)
+    try:
+        settings: Any = OmegaConf.to_object(config)
+    except OmegaConfBaseException as error:
+        raise ForgerError(f"{error.full_key} doesn't fit: {str(error).splitlines()[0]}.") from error
     # These are set last, so that "${" in a path or in a file is no interpolation.
     for name, value in told.items():
         own = value_of(settings, name)
         setattr(*_locate(settings, name), value | own if isinstance(own, dict) else value)
+    for name, value in arguments.items():
+        settings.world.arguments[name.removeprefix(_ARGUMENTS)] = value
     for name, value in texts.items():
         setattr(*_locate(settings, name), _as_text(name, value, known[name]))
     for name, spec in known.items():
-        _validate(name, value_of(settings, name), spec.metadata)
+        require_valid(name, value_of(settings, name), spec.metadata)
     return settings
 
 
@@ -163,7 +190,7 @@ def _sort_keys(schema: type, keys: Mapping[str, Any]) -> tuple[dict[str, str], d
 
 
 def _read_recipe(name: str | os.PathLike[str]) -> dict[str, Any]:
-    path = Path(name).expanduser()
+    path = user_path(name)
     if not path.is_file():
         if str(name) not in choices_of("recipe"):
             raise unknown("recipe", str(name), choices_of("recipe"))
@@ -185,13 +212,3 @@ def _as_text(name: str, value: Any, spec: Field[Any]) -> str | None:
     if not isinstance(value, str | os.PathLike) or not str(value):
         raise ForgerError(f"{name} needs a value: {spec.metadata['about']}.")
     return os.path.expanduser(value) if spec.metadata.get("path") else str(value)  # noqa: PTH111
-
-
-def _validate(name: str, value: Any, rule: Mapping[str, Any]) -> None:
-    if value is None:
-        return
-    if "choices" in rule and value not in rule["choices"]:
-        raise unknown(f"value of {name}", value, rule["choices"])
-    if "low" in rule and not rule["low"] <= value <= rule.get("high", 10**15):
-        upper = f" to {rule['high']}" if "high" in rule else " up"
-        raise ForgerError(f"{name}={value} is out of range. Give a number from {rule['low']}{upper}.")

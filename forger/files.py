@@ -1,4 +1,4 @@
-"""Reading users' documents, and writing so that an interruption leaves nothing half done."""
+"""Finding files, and writing them so that an interruption leaves nothing half done."""
 
 import contextlib
 import fcntl
@@ -9,14 +9,12 @@ import shutil
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from forger.errors import ForgerError
 
 PathLike = str | os.PathLike[str]
-MAX_DOCUMENT_BYTES = 16 * 2**20
+# On a worker of another machine: the user's files that were sent along, by the names that the user gave.
+copies: dict[str, Path] = {}
 _owned: set[Path] = set()
 
 
@@ -25,19 +23,9 @@ def packaged(package: str) -> Path:
     return Path(str(resources.files(f"forger.{package}")))
 
 
-def read_document(path: Path) -> Any:
-    """A YAML or JSON file as plain data, whatever its extension."""
-    try:
-        if path.stat().st_size > MAX_DOCUMENT_BYTES:
-            raise ForgerError(f"{path} is over {MAX_DOCUMENT_BYTES >> 20} MiB. Check that it is the right file.")
-        # JSON may be indented with tabs, which YAML forbids.
-        return yaml.safe_load(path.read_text(encoding="utf-8-sig").expandtabs(2))
-    except OSError as error:
-        raise ForgerError(f"Can't read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise ForgerError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise ForgerError(f"{path} is not valid JSON or YAML: {error}") from error
+def user_path(name: PathLike) -> Path:
+    """A path as the user typed it. A leading ~ is a home folder only if there is such a user."""
+    return copies.get(str(name)) or Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 def checksum(path: Path) -> str:
@@ -56,21 +44,44 @@ def require_version(found: object, newest: int, what: str) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to build a file or folder at. It takes the place of `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    _remove_abandoned_drafts(path)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    recover(path)
+    remove_abandoned_drafts(path)
+    draft, previous = path.with_name(f".{path.name}.{os.getpid()}.partial"), _set_aside(path)
+    for leftover in (draft, previous):  # in a container, a killed process may have had our id
+        _remove(leftover)
     try:
         yield draft
+        for part in (*draft.rglob("*"), draft):
+            _flush(part)  # or else a power cut can keep the new name and lose the contents
         if draft.is_dir() and path.is_dir():
-            previous = path.rename(path.with_name(f"{path.name}.{os.getpid()}.previous"))
-            draft.rename(path)
-            shutil.rmtree(previous)
-        else:
-            draft.replace(path)
+            path.rename(previous)
+        draft.replace(path)
+        _flush(path.parent)
     finally:
-        _remove(draft)
+        recover(path)
+        for leftover in (draft, previous):
+            _remove(leftover)
 
 
-def _remove_abandoned_drafts(path: Path) -> None:
+def recover(folder: Path) -> None:
+    """Replacing a folder takes two renames. If a kill came between them, put the old one back."""
+    if folder.name and not folder.exists() and _set_aside(folder).exists():
+        _set_aside(folder).rename(folder)
+
+
+def _set_aside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.previous")
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def remove_abandoned_drafts(path: Path) -> None:
     """Those that a killed process left."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
         with contextlib.suppress(PermissionError, ValueError):
@@ -87,7 +98,7 @@ def _remove(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def owning(folder: Path) -> Iterator[None]:
+def owning(folder: Path, key: str = "run_dir") -> Iterator[None]:
     """Make a run's folder and keep other processes out of it. The lock dies with this process, however that ends."""
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
@@ -97,7 +108,7 @@ def owning(folder: Path) -> Iterator[None]:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError as error:
-                raise ForgerError(f"Another forger is working in {folder}. Wait, or give another run_dir=.") from error
+                raise ForgerError(f"Another forger is working in {folder}. Wait, or give another {key}=.") from error
             except OSError:
                 pass  # some network file systems have no locks
             _owned.add(place)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from forger import settings
+from forger.files import recover, user_path
 from forger.plugins import require_trust
 
 
@@ -17,11 +18,13 @@ def inherited(schema: type, keys: Mapping[str, Any]) -> dict[str, Any]:
 
     def given(name: str) -> Path | None:
         value = keys.get(name, getattr(schema, name, None))
-        return Path(str(value)).expanduser() if value else None
+        return user_path(str(value)) if value else None
 
     if "world" not in schema.__annotations__ or schema in (settings.RecordSettings, settings.ImportSettings):
         return {}
-    if (folder := given("weights")) and folder.is_dir():
+    if folder := given("weights"):
+        recover(folder)
+    if folder and folder.is_dir():
         sections = _from_weights(folder, keys.get("trust") is True)
         return {name: section for name, section in sections.items() if name in schema.__annotations__}
     if listing := given("chain" if schema is settings.CheckSettings else "sequences"):
@@ -47,4 +50,5 @@ def _from_weights(folder: Path, trusted: bool) -> dict[str, Any]:
     if not trusted:  # the network is built from the weights, whatever the command's own settings say
         require_trust({"network.trunk": weights.network.trunk})
     sections = {name: asdict(getattr(weights, name)) for name in ("world", "control", "network")}
+    del sections["world"]["timeout"]  # weights don't hold one
     return sections | {"learner": weights.training.get("settings", {}).get("learner", {})}

@@ -10,10 +10,17 @@ from types import ModuleType
 from typing import Any
 
 from forger.errors import ForgerError, unknown
+from forger.files import user_path
 
 
 def names_code(value: object) -> bool:
     return isinstance(value, str) and ":" in value
+
+
+def files_named_in(*sections: Any) -> list[str]:
+    """The Python files that some settings name, which a worker on another machine needs too."""
+    places = (value.rpartition(":")[0] for section in sections for value in vars(section).values() if names_code(value))
+    return sorted({place for place in places if place.endswith(".py") and user_path(place).is_file()})
 
 
 def require_trust(settings: Mapping[str, object]) -> None:
@@ -29,12 +36,10 @@ def resolve(key: str, name: str | None) -> Any:
     where, _, thing = (name or "").rpartition(":")
     if not where:
         raise ForgerError(f"Write {key} as FILE.py:NAME or MODULE:NAME, not as {name}.")
-    if where.endswith(".py") and not Path(where).expanduser().is_file():
+    if where.endswith(".py") and not user_path(where).is_file():
         raise ForgerError(f"{key}={name}: there is no file {where}. Give its path from the current folder.")
     try:
-        module = (
-            _run_file(Path(where).expanduser().resolve()) if where.endswith(".py") else importlib.import_module(where)
-        )
+        module = _run_file(user_path(where).resolve()) if where.endswith(".py") else importlib.import_module(where)
     except ImportError as error:
         raise ForgerError(f"{key}={name}: {error}. Install it, or name a file as FILE.py:NAME.") from error
     if not hasattr(module, thing):

@@ -1,14 +1,39 @@
 """Typed settings for every command. `conf/` and the recipes hold only what differs from these defaults."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from types import GenericAlias
 from typing import Any
 
+from forger.errors import ForgerError, unknown
 from forger.seeds import MAX_EPISODES, MAX_SEED
 
 
 def key(default: Any, about: str, **rule: Any) -> Any:
     """A setting with its help text. A rule is `low`, `high`, `choices`, or `text` for a path or name taken as typed."""
     return field(default=default, metadata={"about": about, **rule})
+
+
+def require_valid(name: str, value: Any, rule: Mapping[str, Any]) -> None:
+    if value is None:
+        return
+    if "choices" in rule and value not in rule["choices"]:
+        raise unknown(f"value of {name}", value, rule["choices"])
+    if "low" in rule and not rule["low"] <= value <= rule.get("high", 10**15):
+        upper = f" to {rule['high']}" if "high" in rule else " up"
+        raise ForgerError(f"{name}={value} is out of range. Give a number from {rule['low']}{upper}.")
+
+
+def from_file(schema: Any, values: Mapping[str, Any]) -> Any:
+    """A section of settings that was stored, held to the rules that a typed one is."""
+    section = schema(**values)
+    for spec in fields(section):
+        value = getattr(section, spec.name)
+        kind: Any = spec.type.__origin__ if isinstance(spec.type, GenericAlias) else spec.type
+        if not isinstance(value, int | float if kind is float else kind):
+            raise TypeError(f"{spec.name} is a {type(value).__name__}")
+        require_valid(spec.name, value, spec.metadata)
+    return section
 
 
 def path(default: Any, about: str, optional: bool = False) -> Any:
@@ -22,6 +47,10 @@ def code(about: str) -> Any:
 
 def trust_key() -> Any:
     return key(False, "run the code that the weights or the store name")
+
+
+def checkpoint_key() -> Any:
+    return key(120.0, "seconds between checkpoints", low=0)
 
 
 def seed_key() -> Any:
@@ -39,6 +68,7 @@ class WorldSettings:
     make_patience: int = key(20, "frames with no gain before making is given up", low=1)
     rut_penalty: float = key(0.03, "Q taken off an action, times the square of its fruitless repeats", low=0)
     copies: int = key(32, "worlds that a worker plays in step; always 1 of Minecraft", low=1, high=1024)
+    timeout: float = key(60.0, "seconds after which a reset or a step counts as hung", low=0.01, high=10**6)
     id: str | None = code("the environment; for world=custom, a class as FILE.py:NAME")
     arguments: dict[str, Any] = field(default_factory=dict, metadata={"about": "your own world: what to make it with"})
     observe: list[str] = field(default_factory=list, metadata={"about": "Gymnasium: the keys to see; all if unset"})
@@ -54,19 +84,19 @@ class NetworkSettings:
     shared: bool = key(True, "one trunk with a head per item, or else a network per item")
     noisy: bool = key(False, "noisy dense layers")
     dueling: str = key("mean", "what is taken off the advantages", choices=("mean", "max"))
-    channels: int = key(32, "tiles: width of the convolutions", low=4)
-    hidden: int = key(256, "tiles, general: width of the dense layers", low=4)
+    channels: int = key(32, "tiles: width of the convolutions", low=4, high=1024)
+    hidden: int = key(256, "tiles, general: width of the dense layers", low=4, high=8192)
     trunk: str | None = code("general: what makes a Keras layer from observation to features, as FILE.py:NAME")
 
 
 @dataclass
 class LearnerSettings:
-    batch_size: int = key(96, "transitions in an update", low=1)
+    batch_size: int = key(96, "transitions in an update", low=1, high=65_536)
     td_share: float = key(0.125, "share of a batch that the TD losses are computed on", low=0, high=1)
     td_weight: float = key(1.0, "weight of the TD losses", low=0)
     augmentation: float = key(0.25, "share of the TD rows taken from other items' slices", low=0, high=0.9)
     gamma: float = key(0.99, "discount", low=0, high=1)
-    n_step: int = key(10, "length of the n-step return", low=1)
+    n_step: int = key(10, "length of the n-step return", low=1, high=1000)
     huber_delta: float = key(0.4, "where the TD losses turn from square to linear", low=1e-6)
     margin_loss: str = key("soft", "cross-entropy of Q / temperature, or the paper's hinge", choices=("soft", "hinge"))
     margin: float = key(0.4, "hinge: the lead that the demonstrated action must have", low=0)
@@ -89,14 +119,15 @@ class OnlineSettings:
     demo_share: float = key(0.1, "floor: the share that stays; constant: the share throughout", low=0, high=1)
     forget_over: int = key(50, "turns of an item, from its first update, over which the share falls", low=0)
     loss: str = key("advantage", "TD alone, or with a clipped policy step on each row", choices=("advantage", "td"))
-    batch_size: int = key(128, "transitions in an update", low=1)
+    batch_size: int = key(128, "transitions in an update", low=1, high=65_536)
     td_share: float = key(0.02, "share of a batch that the TD losses are computed on", low=0, high=1)
     learning_rate: float = key(4e-4, "Adam's step size", low=0)
     weight_decay: float = key(0.0, "AdamW's decoupled decay", low=0)
     updates_per_step: float = key(0.008, "updates for each transition played", low=0)
     round: int = key(32, "episodes played between two deliveries of fresh weights", low=1, high=10_000)
     retries: int = key(1, "times that a failed episode goes back to its last hand-over, if the world can", low=0)
-    capacity: int = key(30_000, "frames in the agent buffers of all items together", low=2)
+    capacity: int = key(30_000, "frames in the agent buffers of all items together", low=2, high=10**9)
+    memory_gib: float | None = key(None, "the agent buffers' budget in GiB, which then sets capacity", low=0)
     start: int = key(100, "transitions that an item plays before it learns from them", low=1)
     priority_floor: float = key(0.05, "added to the error of a transition played", low=1e-6)
     importance_exponent: float = key(1.0, "for transitions played; 0 turns importance weights off", low=0)
@@ -120,7 +151,9 @@ class ControlSettings:
 
 @dataclass
 class WorkerSettings:
-    count: int | None = key(None, "processes; if unset, one per core up to 8, or one per Minecraft", low=1)
+    name: str = key("local", "where workers run", choices=("local", "ray"))
+    count: int | None = key(None, "if unset, one per core (up to 8 if local), or one per Minecraft", low=1, high=4096)
+    address: str = key("auto", "ray: the cluster's HOST:PORT; auto finds one that this machine is in", text=True)
 
 
 @dataclass
@@ -184,6 +217,7 @@ class PretrainSettings(PretrainStage):
     network: NetworkSettings = field(default_factory=NetworkSettings)
     learner: LearnerSettings = field(default_factory=LearnerSettings)
     control: ControlSettings = field(default_factory=ControlSettings)
+    workers: WorkerSettings = field(default_factory=WorkerSettings)
     logger: LoggerSettings = field(default_factory=LoggerSettings)
     demos: str = path("demos.h5", "the store to learn from")
     chain: str = path("chain.json", "a chain file, or a ready-made chain's name")
@@ -191,6 +225,7 @@ class PretrainSettings(PretrainStage):
     items: list[str] = field(
         default_factory=list, metadata={"about": "train only these, and keep the other weights in run_dir"}
     )
+    checkpoint_every: float = checkpoint_key()
     seed: int = seed_key()
 
 
@@ -217,6 +252,7 @@ class ForgeSettings(ForgeStage):
     run_dir: str = path("runs/forge", "weights/ is written here")
     items: list[str] = field(default_factory=list, metadata={"about": "forge only these; the others play unchanged"})
     trust: bool = trust_key()
+    checkpoint_every: float = checkpoint_key()
     seed: int = seed_key()
 
 
@@ -234,6 +270,7 @@ class EvaluateSettings(EvaluateStage):
     chain: str | None = path(None, "a chain to play in place of the one that the weights hold")
     run_dir: str = path("runs/evaluate", "evaluation.json and report.html are written here")
     trust: bool = trust_key()
+    checkpoint_every: float = checkpoint_key()
     seed: int = seed_key()
 
 
@@ -295,4 +332,5 @@ class RunSettings:
     goal: str | None = key(None, "the item to end on; the world's last if unset", text=True)
     chain: str | None = path(None, "a chain to use in place of extracting one")
     trust: bool = trust_key()
+    checkpoint_every: float = checkpoint_key()
     seed: int = seed_key()

@@ -5,8 +5,8 @@ from helpers import chain_of, trajectory
 
 import forger
 from forger.chains.chain import Command
+from forger.demos.appending import appending
 from forger.demos.slices import Slice, cut_slices
-from forger.demos.store import appending
 from forger.errors import ForgerError
 from forger.settings import WorldSettings
 from forger.worlds import world_kind

@@ -7,8 +7,10 @@ import pytest
 from helpers import blank_weights
 
 from forger.agents.backend import tf
+from forger.agents.graph_step import GraphStep
 from forger.agents.layers import Dense, Noise
-from forger.agents.learner import Learner, learning_rate
+from forger.agents.learner import Learner
+from forger.agents.optimiser import learning_rate
 from forger.agents.replay import Batch
 from forger.agents.subagents import SubAgents
 from forger.errors import ForgerError
@@ -53,7 +55,7 @@ def test_the_whole_loss_by_hand(play_loss):
     )
     play = play_loss and OnlineSettings(loss=play_loss, temperature=0.1 / np.log(3), value_weight=2)
     learner = SimpleNamespace(_settings=settings, _subagents=TABLE, _online=play)
-    total, report = Learner.loss(learner, online, target, batch, [0] * 3)
+    total, report = GraphStep.loss(learner, online, target, batch, [0] * 3)
     # Row 0: targets 1.2 and 2.0, so Huber 0.02 + 0.32, and a hinge of 0.3.
     # Row 1: targets 0, so Huber 0.28 twice, at half weight, and no hinge since it is no demonstration.
     # Its action still has a chance of 1 in 4, so the policy's loss is -2. Its value is 0.2 short, which costs 0.04.
@@ -75,7 +77,7 @@ def test_thirteen_items_are_traced_once(shared, caplog):
             subagents.load(subagents.export())
             states = random_batch(rows := (0, 3, 4, 35)[number % 4]).states
             assert subagents.q_values(item, states, rng if number % 2 else None).shape == (rows, 17)
-    assert (subagents.call.traces, learner.step.traces) == (1, 1)
+    assert (subagents.call.traces, learner.step.graph.traces) == (1, 1)
     assert "retracing" not in caplog.text
 
 
@@ -130,10 +132,9 @@ def test_the_target_network_stands_still_between_copies():
         learner.update(("wood",), random_batch(2), 1e-3)
         assert learner._training["wood",].target is seen[(len(seen) - 1) // 3 * 3]
     poisoned = random_batch(2)._replace(rewards=np.full((2, 2), np.nan, np.float32))
-    good = subagents.parameters["wood",]
     with pytest.raises(ForgerError, match="stopped being finite"):
         learner.update(("wood",), poisoned, 1e-3)
-    assert subagents.parameters["wood",] is good
+    assert subagents.parameters["wood",] is seen[-1]  # the last whose loss was seen to be finite
 
 
 def test_the_learning_rate_warms_up_and_decays():

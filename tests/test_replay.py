@@ -9,7 +9,7 @@ from forger.agents.playthrough import Playthrough
 from forger.agents.preprocess import join
 from forger.agents.priorities import Priorities
 from forger.agents.replay import Batch, Portion, Replay, _mirror, portions_by_size
-from forger.demos.store import appending
+from forger.demos.appending import appending
 from forger.settings import LearnerSettings, WorldSettings
 from forger.worlds import world_kind
 

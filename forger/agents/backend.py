@@ -1,10 +1,14 @@
 """TensorFlow and Keras, imported without their start-up chatter. Every other module takes them from here."""
 
 import contextlib
+import ctypes
 import os
+import platform
 import sys
 import tempfile
 from collections.abc import Iterator
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @contextlib.contextmanager
@@ -36,4 +40,13 @@ with _native_log_held_back():
     # The first look at the devices and the first XLA compilation announce themselves too.
     tf.function(tf.square, jit_compile=True, autograph=False)(tf.ones(()))
 
-__all__ = ["keras", "tf"]
+
+def keep_freed_memory() -> None:
+    """An update frees and allocates the same megabytes each time. glibc would return them, and fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_TRIM_THRESHOLD, 512 * 2**20)
+
+
+__all__ = ["keep_freed_memory", "keras", "tf"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from forger.agents.learner import Report
+from forger.agents.objective import Report
 from forger.agents.replay import Batch
 
 Point = dict[str, float]
@@ -41,12 +41,16 @@ class Curves:
         self._pending.clear()
         return closed
 
-    def state(self) -> dict[str, Any]:
+    def drop_pending(self) -> None:
+        self._pending.clear()
+
+    def state(self, items: Sequence[str]) -> dict[str, Any]:
         pending = {item: {k: np.concatenate(v) for k, v in metrics.items()} for item, metrics in self._pending.items()}
-        return {"points": self.points, "pending": pending}
+        return {"points": {item: points for item, points in self.points.items() if item in items}, "pending": pending}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.points.update(state["points"])
+        self.points.update({item: list(points) for item, points in state["points"].items()})
+        self._pending.clear()
         for item, metrics in state["pending"].items():
             self._pending[item].update({metric: [values] for metric, values in metrics.items()})
 

@@ -1,5 +1,6 @@
 """Decoded frames for replay, kept in a scratch file and not in this process's memory."""
 
+import contextlib
 import math
 import os
 import tempfile
@@ -35,11 +36,15 @@ class FrameFile:
             os.preadv(descriptor, [frame.data], row * self._bytes)
         return frames.reshape(*rows.shape, *self.shape)
 
+    def close(self) -> None:
+        with contextlib.suppress(OSError):  # on a full disk, what is still buffered can't be written
+            self._file.close()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        self.close()
 
 
 class Stored:

@@ -1,11 +1,11 @@
 """What the networks are built from."""
 
-import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from forger.agents.backend import keras, tf
+from forger.agents.noise import MIXERS, SHIFT, VALUES, salt_of
 
 # Demonstrated actions lead by a few tenths, while values run to the length of a subtask's count.
 ADVANTAGE_SCALE = 0.1
@@ -59,9 +59,8 @@ class Dense(keras.layers.Layer):
         y = self._affine(x, self.kernel, self.bias, items)
         if not self.noisy or noise is None:
             return y
-        seed = tf.bitwise.bitwise_xor(noise.seed, [0, zlib.crc32(self.name.encode()) >> 1])
-        z = tf.random.stateless_normal([tf.shape(x)[0], x.shape[1] + self.units], seed)
-        u, v = tf.split(tf.sign(z) * tf.sqrt(tf.abs(z)), [x.shape[1], self.units], axis=1)
+        seed = tf.bitwise.bitwise_xor(noise.seed, salt_of(self.name))
+        u, v = tf.split(factor_noise(tf.shape(x)[0], x.shape[1] + self.units, seed), [x.shape[1], self.units], axis=1)
         return y + noise.scale * v * self._affine(x * u, self.noise_kernel, self.noise_bias, items)
 
     def _affine(self, x: Any, kernel: Any, bias: Any, items: Any) -> Any:
@@ -70,6 +69,15 @@ class Dense(keras.layers.Layer):
             return tf.reshape(flat, [-1, *x.shape[1:-1], self.units])
         every_head = tf.einsum("bi,hiu->bhu", x, kernel) + bias
         return tf.reduce_sum(every_head * tf.one_hot(items, self.heads)[:, :, None], axis=1)
+
+
+def factor_noise(rows: Any, columns: int, seed: Any) -> Any:
+    def mix(bits: Any, mixer: int) -> Any:
+        return tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, 16)) * tf.constant(mixer, tf.uint32)
+
+    bits, seed = tf.cast(tf.range(rows * columns), tf.uint32), tf.cast(seed, tf.uint32)
+    bits = mix(mix(mix(bits + seed[0], MIXERS[0]) + seed[1], MIXERS[1]), MIXERS[0])
+    return tf.reshape(tf.gather(VALUES, tf.cast(tf.bitwise.right_shift(bits, SHIFT), tf.int32)), [rows, columns])
 
 
 def dueling(value: Any, advantage: Any, baseline: str) -> Any:

@@ -17,13 +17,13 @@ def open_weights(folder: Path, chain: PathLike | None = None) -> Weights:
     if not (folder / MANIFEST).exists() and is_original(folder):
         return read_original(folder, chain)
     weights = read_weights(folder)
-    return replace(weights, chain=read_chain(chain, weights.rules)) if chain else weights
+    return replace(weights, chain=read_chain(chain, weights.rules, weights.items)) if chain else weights
 
 
 def weights_to_play(folder: str, chain: str | None, world: WorldSettings, control: ControlSettings) -> Weights:
     """The weights in `folder`, under a command's settings."""
     saved = open_weights(Path(folder), chain)
-    rules = load_rules(world.name, world.rules) if world.rules else saved.rules
+    rules = load_rules(world.name, world.rules, saved.rules.items) if world.rules else saved.rules
     for what, theirs, ours in (
         ("the world", saved.world.name, world.name),
         ("a frame stack of", saved.world.frame_stack, world.frame_stack),

@@ -9,8 +9,9 @@ from forger.agents.weights import Tensors, Weights
 from forger.chains.chain import items_of
 from forger.chains.forms import read_chain
 from forger.chains.rules import load_rules
+from forger.documents import read_document
 from forger.errors import ForgerError
-from forger.files import PathLike, packaged, read_document
+from forger.files import PathLike, packaged
 from forger.settings import ControlSettings, NetworkSettings, WorldSettings
 
 CONTROL = ControlSettings(temperature=0.0, epsilon=0.01)  # as the original evaluates

@@ -54,7 +54,7 @@ class Playthrough:
     def state(self) -> np.ndarray:
         if self._preprocessing.stack == 1:
             return self._frames[-1]
-        return join(np.stack([self._frames[row] for row in self._preprocessing.rows(len(self._frames) - 1)]))
+        return join(np.array([self._frames[row] for row in self._preprocessing.rows_of(len(self._frames) - 1)]))
 
     def act(self, q: np.ndarray | None) -> Any:
         """The world's own action."""
@@ -79,5 +79,5 @@ class Playthrough:
             return int(rng.integers(len(self._kind.actions)))
         self.by_chance = False
         # Adding Gumbel noise and taking the best is sampling from softmax(Q / temperature).
-        scores = q + control.temperature * rng.gumbel(size=len(q))
+        scores = q + control.temperature * rng.gumbel(size=len(q)) if control.temperature else q
         return self._ruts.choose(q, scores, self._rut_penalty) if self._rut_penalty else int(scores.argmax())

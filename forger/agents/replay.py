@@ -41,7 +41,7 @@ class Batch(NamedTuple):
     actions: np.ndarray  # [B]
     expert: np.ndarray  # [B], 1 for the item's own demonstrations
     weights: np.ndarray  # [B], importance weights
-    next_states: np.ndarray  # [2, T, height, width, channels], 1 and n steps on
+    next_states: np.ndarray  # [2, T, height, width, channels], 1 and n steps on; just the first if n is 1
     rewards: np.ndarray  # [2, T]
     discounts: np.ndarray  # [2, T]
     played: np.ndarray  # [B], 1 for the item's own play
@@ -158,7 +158,9 @@ class Replay:
             actions=rows["action"].copy(),
             expert=(sources == Source.SHOWN).astype(np.float32),
             weights=np.concatenate([draw.weights for draw in draws], dtype=np.float32),
-            next_states=join(self.frames.read(td["frames"][:, 1:].swapaxes(0, 1))),
+            next_states=join(
+                self.frames.read(td["frames"][:, 1 : 2 if self.settings.n_step == 1 else 3].swapaxes(0, 1))
+            ),
             rewards=(td["rewards"].T * (sources[:td_rows] != Source.BORROWED)).astype(np.float32),
             discounts=td["discounts"].T.copy(),
             played=(sources == Source.PLAYED).astype(np.float32),

@@ -4,7 +4,7 @@ The graph takes parameters as inputs and keeps no state. So other weights, anoth
 thread never cause a retrace, and swapping weights is one assignment.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from forger.agents.backend import tf
 from forger.agents.compiled import Compiled
 from forger.agents.layers import Noise
-from forger.agents.networks import build_network
+from forger.agents.networks import PaperNetwork, build_network
 from forger.agents.weights import Tensors, Weights
 from forger.errors import ForgerError, unknown
 from forger.worlds import world_kind
@@ -34,6 +34,7 @@ class SubAgents:
         kind = world_kind(weights.world)
         self.items = list(dict.fromkeys([*weights.items, *items]))
         self.groups: list[Group] = [tuple(self.items)] if weights.network.shared else [(i,) for i in self.items]
+        self.shared = weights.network.shared
         self.state_shape = weights.preprocessing.state_shape(kind.frame_shape)
         self.action_count = len(kind.actions)
         self._weights = weights
@@ -50,12 +51,14 @@ class SubAgents:
         self.names = [f"{name}{names[:index].count(name) or ''}" for index, name in enumerate(names)]  # a user's trunk
         self.per_item = [getattr(owners[id(tensor)], "heads", None) is not None for tensor in variables]
         self.specs = [tf.TensorSpec(tensor.shape, tf.float32) for tensor in variables]
+        self.uses_cpu_kernels = (
+            isinstance(self._model, PaperNetwork) and not self.shared and not tf.config.get_visible_devices("GPU")
+        )
+        self._on_cpu: dict[Group, tuple[Parameters, Any]] = {}
         self.parameters: dict[Group, Parameters] = {}
         for group in self.groups:
             is_new = group != self.groups[0] and group[0] not in weights.items
-            self.parameters[group] = [
-                tf.constant(v.numpy()) for v in (build(group) if is_new else self._model).trainable_variables
-            ]
+            self.parameters[group] = [v.numpy() for v in (build(group) if is_new else self._model).trainable_variables]
         self.load(weights)
 
         states, numbers = tf.TensorSpec([None, *self.state_shape], tf.uint8), tf.TensorSpec([None], tf.int32)
@@ -66,10 +69,23 @@ class SubAgents:
         """The network as a pure function, for use inside a graph."""
         return self._model.stateless_call(parameters, [], states, items=heads, noise=Noise(seed, noise_scale))[0]
 
+    def held(self, arrays: Iterable[Any]) -> Parameters:
+        """Copies of `arrays`, in the form that updates take."""
+        if self.uses_cpu_kernels:
+            return [np.array(array, np.float32) for array in arrays]
+        return [tf.identity(array) for array in arrays]  # unlike a constant, this lands on the GPU
+
+    def on_cpu(self, parameters: Parameters) -> Any:
+        from forger.agents.cpu.network import Network  # imports numba, which takes a second
+
+        return Network(dict(zip(self.names, parameters, strict=True)), self._weights.network.dueling)
+
     def q_values(self, item: str, states: np.ndarray, noise: np.random.Generator | None = None) -> np.ndarray:
         """Q for a batch of states. Noisy layers draw from `noise`, and are off without it."""
         if item not in self._group_of:
             raise unknown("sub-agent", item, self.items)
+        if self.uses_cpu_kernels and len(states) == 1 and not noise:  # acting, where every microsecond shows
+            return self._cpu_q(self._group_of[item], states, None)
         return self.q_values_for([item] * len(states), states, noise)
 
     def q_values_for(
@@ -81,20 +97,27 @@ class SubAgents:
             own = [row for row, item in enumerate(items) if item in group]
             for start in range(0, len(own), _BATCH_SIZES[-1]):
                 rows = own[start : start + _BATCH_SIZES[-1]]
+                seed = noise.integers(2**31, size=2, dtype=np.int32) if noise else None
+                if self.uses_cpu_kernels:
+                    values[rows] = self._cpu_q(group, states[rows], seed)
+                    continue
                 padded = rows + rows[:1] * (next(size for size in _BATCH_SIZES if size >= len(rows)) - len(rows))
-                inputs = (
-                    states[padded],
-                    np.array([group.index(items[row]) for row in padded], np.int32),
-                    noise.integers(2**31, size=2, dtype=np.int32) if noise else np.zeros(2, np.int32),
-                    np.float32(noise is not None),
-                )
+                heads = np.array([group.index(items[row]) for row in padded], np.int32)
+                inputs = states[padded], heads, np.zeros(2, np.int32) if seed is None else seed, np.float32(bool(noise))
                 values[rows] = self.call(*parameters, *inputs).numpy()[: len(rows)]
         return values
+
+    def _cpu_q(self, group: Group, states: np.ndarray, seed: np.ndarray | None) -> np.ndarray:
+        parameters = self.parameters[group]
+        if self._on_cpu.get(group, [None])[0] is not parameters:
+            self._on_cpu[group] = parameters, self.on_cpu(parameters)
+        network = self._on_cpu[group][1]
+        return network.q([network.convolve(states)], seed)[0]
 
     def load(self, weights: Weights) -> None:
         """Take over the tensors of each item that `weights` has."""
         for group in self.groups:
-            arrays = [tensor.numpy() for tensor in self.parameters[group]]
+            arrays = [np.array(tensor) for tensor in self.parameters[group]]
             for head, item in enumerate(group):
                 if item not in weights.items:
                     continue
@@ -107,7 +130,7 @@ class SubAgents:
                             f"it needs a tensor {name} of shape {slot.shape}. Copy or train them again."
                         )
                     slot[...] = tensors[name]
-            self.parameters[group] = [tf.constant(array) for array in arrays]
+            self.parameters[group] = self.held(arrays)
 
     def export(self) -> Weights:
         trunk: Tensors = {}
@@ -115,8 +138,8 @@ class SubAgents:
         for group, parameters in self.parameters.items():
             for name, per_item, tensor in zip(self.names, self.per_item, parameters, strict=True):
                 if per_item:
-                    for item, part in zip(group, tensor.numpy(), strict=True):
+                    for item, part in zip(group, np.array(tensor), strict=True):
                         items[item][name] = part
                 else:
-                    (trunk if self._weights.network.shared else items[group[0]])[name] = tensor.numpy()
+                    (trunk if self.shared else items[group[0]])[name] = np.array(tensor)
         return replace(self._weights, trunk=trunk, items=items)

@@ -10,13 +10,14 @@ from typing import Any
 import h5py
 import numpy as np
 
+from forger import hdf5
 from forger.agents.preprocess import Preprocessing
 from forger.chains.chain import Chain
 from forger.chains.forms import chain_from_data, to_tokens
 from forger.chains.rules import Rules, rules_from_data
 from forger.errors import ForgerError
-from forger.files import checksum, replacing, require_version
-from forger.settings import ControlSettings, NetworkSettings, WorldSettings
+from forger.files import checksum, recover, replacing, require_version
+from forger.settings import ControlSettings, NetworkSettings, WorldSettings, from_file
 from forger.worlds import OWN, world_kind
 
 FORMAT, VERSION = "forger-weights", 1
@@ -57,6 +58,11 @@ class Weights:
                 digest.update(tensors[name].tobytes())
         return digest.hexdigest()
 
+    def as_inputs(self) -> dict[str, Any]:
+        """What tells a checkpoint that its stage began with these."""
+        chain, rules = to_tokens(self.chain), self.rules.fingerprint()
+        return {"the weights": self.fingerprint()[:12], "the chain": chain, "the rules": rules}
+
 
 def save_weights(weights: Weights, folder: Path) -> None:
     kind = world_kind(weights.world)
@@ -86,6 +92,7 @@ def save_weights(weights: Weights, folder: Path) -> None:
 
 
 def read_weights(folder: Path) -> Weights:
+    recover(folder)
     path = folder / MANIFEST
     if not path.is_file():
         inside = folder / "weights"
@@ -97,7 +104,11 @@ def read_weights(folder: Path) -> Weights:
             raise ValueError("not forger's manifest")
         require_version(manifest["version"], VERSION, str(folder))
         frames, rules = manifest["preprocessing"], rules_from_data(manifest["rules"], str(path))
-        world = WorldSettings(**manifest["world"], frame_skip=frames["skip"], frame_stack=frames["stack"])
+        world = from_file(
+            WorldSettings, manifest["world"] | {"frame_skip": frames["skip"], "frame_stack": frames["stack"]}
+        )
+        if world.rules or world.ports or world.demonstrator:
+            raise ValueError("it names files or ports of this machine")
         if world.name in OWN and not world.layout:
             raise ValueError("no layout")  # finding it would run what world.id names
         kind = world_kind(world)
@@ -109,20 +120,20 @@ def read_weights(folder: Path) -> Weights:
                 raise ForgerError(f"{folder} is for {what} {theirs}, but {kind.name} has {list(ours)}. Train again.")
         return Weights(
             world,
-            NetworkSettings(**manifest["network"]),
-            ControlSettings(**manifest["control"]),
+            from_file(NetworkSettings, manifest["network"]),
+            from_file(ControlSettings, manifest["control"]),
             chain_from_data(manifest["chain"], rules, str(path)) if manifest["chain"] else (),
             rules,
             _read_tensors(folder, manifest["trunk"], "the trunk") if manifest["trunk"] else {},
             {item: _read_tensors(folder, entry, item) for item, entry in manifest["items"].items()},
             manifest["training"],
         )
-    except (AttributeError, KeyError, OSError, TypeError, ValueError) as error:
-        raise ForgerError(f"{path} is damaged ({error!r}). Copy the weights again.") from error
+    except (AttributeError, KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
+        raise ForgerError(f"{path} is damaged ({error!r:.300}). Copy the weights again.") from error
 
 
 def _write_tensors(tensors: Tensors, path: Path) -> dict[str, str]:
-    with h5py.File(path, "w") as file:
+    with hdf5.writing(path) as file:
         for name, tensor in sorted(tensors.items()):
             file.create_dataset(name, data=tensor, track_times=False)
     return {"file": path.name, "sha256": checksum(path)}
@@ -135,4 +146,8 @@ def _read_tensors(folder: Path, entry: dict[str, str], owner: str) -> Tensors:
     if checksum(path) != entry["sha256"]:
         raise ForgerError(f"The weights of {owner} are damaged: {path} fails its checksum. Copy the folder again.")
     with h5py.File(path, "r") as file:
-        return {name: dataset[()] for name, dataset in file.items()}
+        # Nothing is compressed, so no tensor is larger than its file.
+        tensors = {name: hdf5.modest(dataset, path.stat().st_size)[()] for name, dataset in file.items()}
+    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        raise ForgerError(f"The weights of {owner} in {path} aren't finite. Train them again.")
+    return tensors

@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import yaml
 
 from forger.chains.chain import Chain, Command, Subtask
 from forger.chains.rules import Rules, load_rules, shipped_rules
+from forger.documents import read_document
 from forger.errors import ForgerError, unknown
-from forger.files import PathLike, packaged, read_document, write_text
+from forger.files import PathLike, packaged, user_path, write_text
 
 MAX_STEPS = 1000
 _SUBTASK_KEYS = ("item_name", "item_count", "actions", "start_idx", "end_idx")
@@ -20,7 +22,7 @@ _SUBTASK_KEYS = ("item_name", "item_count", "actions", "start_idx", "end_idx")
 
 def find_chain(name: PathLike) -> Path:
     """A chain file, or the ready-made chain of that name."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.exists():
         return path
     shipped = {file.stem: file for file in packaged("chain_files").iterdir() if file.suffix in (".json", ".yaml")}
@@ -40,9 +42,15 @@ def world_named_in(listing: Path, default: str) -> str:
     return max(named, key=named.__getitem__) if any(named.values()) else default
 
 
-def read_chain(name: PathLike, rules: Rules) -> Chain:
+def read_chain(name: PathLike, rules: Rules, spellings: Collection[str] = ()) -> Chain:
+    """Where there are no rules to spell an item, `spellings` may."""
     path = find_chain(name)
-    return chain_from_data(read_document(path), rules, str(path))
+    chain = chain_from_data(read_document(path), rules, str(path))
+    known = {} if rules.known else {spelling.casefold(): spelling for spelling in spellings}
+    return tuple(
+        step if step.item in spellings else replace(step, item=known.get(step.item.casefold(), step.item))
+        for step in chain
+    )
 
 
 def chain_from_data(data: Any, rules: Rules, where: str) -> Chain:

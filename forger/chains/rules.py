@@ -1,17 +1,21 @@
 """A world's rules as data: what gathering, making and placing each need and give."""
 
+import hashlib
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 from forger.chains.chain import EQUIP, PLACE, Command
+from forger.documents import read_document
 from forger.errors import ForgerError, unknown
-from forger.files import packaged, read_document, require_version
+from forger.files import packaged, require_version
 
-VERSION = 1
+VERSION, MAX_ITEMS, MAX_AMOUNT = 1, 200, 999_999
 T = TypeVar("T")
 
 
@@ -104,6 +108,9 @@ class Rules:
             frontier.extend(new)
         return found
 
+    def fingerprint(self) -> str:
+        return hashlib.sha256(json.dumps(self.to_data()).encode()).hexdigest()[:12]
+
     def to_data(self) -> dict[str, Any]:
         return {"version": VERSION, **asdict(self)}
 
@@ -115,12 +122,38 @@ def shipped_rules() -> dict[str, Path]:
     return {path.stem: path for path in sorted((packaged("chain_files") / "rules").glob("*.yaml"))}
 
 
-def load_rules(world: str, path: str | None = None) -> Rules:
-    """The rules in the file at `path`, or else those that ship for `world`, if any do."""
-    file = Path(path) if path else shipped_rules().get(world)
-    if file is None:
-        return NO_RULES
-    return rules_from_data(read_document(file), str(file))
+def load_rules(world: str, path: str | None = None, spellings: Collection[str] = ()) -> Rules:
+    """The rules in the file at `path`, or else those that ship for `world`, if any do.
+
+    Whatever their letter case in that file, names come out as in `spellings`, or as the shipped rules have them.
+    """
+    shipped = shipped_rules().get(world)
+    own = rules_from_data(read_document(shipped), str(shipped)) if shipped else NO_RULES
+    if not path:
+        return own
+    known = [*own.items, *own.place, *own.needs, *own.verbs, *(name for row in own.targets.values() for name in row)]
+    return rules_from_data(_respelt(read_document(Path(path)), [*known, *spellings]), path)
+
+
+def _respelt(data: Any, names: Collection[str]) -> Any:
+    """Names that differ only in letter case become one: that of `names`, or else the one that `data` declares."""
+    if not isinstance(data, dict):
+        return data
+    keys = [spec.name for kind in (Rules, Source, Recipe, Need) for spec in fields(kind)]
+    declared = [name for part in ("gather", "make", "place") if isinstance(data.get(part), dict) for name in data[part]]
+    spellings = {str(name).casefold(): name for name in [*declared, *keys, "version", "learned", "issued", *names]}
+    exact = set(names)
+
+    def walk(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {walk(key): walk(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [*map(walk, value)]
+        if isinstance(value, str) and value not in exact:
+            return spellings.setdefault(value.strip().casefold(), value.strip())
+        return value
+
+    return walk(data)
 
 
 def rules_from_data(data: Any, where: str) -> Rules:
@@ -152,23 +185,35 @@ def _build(kind: type[T], row: Mapping[str, Any], where: str) -> T:
 def _validate(rules: Rules, where: str) -> None:
     if rules.commands not in ("learned", "issued"):
         raise unknown("value of commands", rules.commands, ["learned", "issued"], where)
+    names = [*rules.items, *rules.place, *rules.needs, *rules.verbs, *chain.from_iterable(rules.verbs.values())]
+    for name in names:
+        if not isinstance(name, str) or not name or ":" in name:
+            raise ForgerError(f"{where}: {name!r:.80} is no name. Write text with no colon, in quotes if need be.")
+    if len(rules.items) > MAX_ITEMS:
+        raise ForgerError(f"{where} has {len(rules.items):,} items. The limit is {MAX_ITEMS}.")
+    for name in set(rules.gather).intersection(rules.make):
+        raise ForgerError(f"{where}: {name} is under both gather and make. Keep the way that the chain should take.")
+    lists = [*(source.tools for source in rules.gather.values()), *(recipe.near for recipe in rules.make.values())]
+    for value in (*lists, *rules.targets.values()):
+        if not isinstance(value, list):
+            raise ForgerError(f"{where}: write {value!r:.80} as a list, in square brackets.")
     counted = [*(recipe.uses for recipe in rules.make.values()), *rules.place.values(), rules.fuel]
     tools = [source.tools for source in rules.gather.values()]
-    for names in (*counted, *tools, [rules.goal] if rules != NO_RULES else []):
-        for name in set(names).difference(rules.items):
+    for used in (*counted, *tools, [rules.goal] if rules != NO_RULES else []):
+        for name in set(used).difference(rules.items):
             raise unknown("item", name, rules.items, where)
-    amounts = [rules.most_held, *(recipe.gives for recipe in rules.make.values())]
+    amounts = [rules.most_held, *(n for recipe in rules.make.values() for n in (recipe.gives, recipe.heat or 1))]
     for amount in (*amounts, *(amount for row in counted for amount in row.values())):
-        if not isinstance(amount, int) or amount < 1:
-            raise ForgerError(f"{where}: amounts are whole numbers from 1, not {amount!r}.")
+        if not isinstance(amount, int) or not 1 <= amount <= MAX_AMOUNT:
+            raise ForgerError(f"{where}: amounts are whole numbers from 1 to {MAX_AMOUNT}, not {amount!r:.80}.")
     for item, recipe in rules.make.items():
         for station in set(recipe.near).difference(rules.place):
             raise unknown("station", station, rules.place, f"{where}, {item}")
         if recipe.heat and not rules.fuel:
             raise ForgerError(f"{where}: {item} needs heat, so list what burns under 'fuel'.")
     for name, need in rules.needs.items():
-        if need.at >= need.until:
-            raise ForgerError(f"{where}: the need {name!r} must have 'at' below 'until'.")
+        if not (isinstance(need.at, int) and isinstance(need.until, int) and need.at < need.until):
+            raise ForgerError(f"{where}: the need {name!r} must have whole numbers, with 'at' below 'until'.")
     try:
         TopologicalSorter({item: rules.inputs(item) for item in rules.items}).prepare()
     except CycleError as error:

@@ -1,11 +1,10 @@
-"""The demonstration store: one versioned HDF5 file, written an episode at a time and read lazily."""
+"""The demonstration store: one versioned HDF5 file, read lazily."""
 
 import contextlib
 import hashlib
 import json
-import shutil
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -16,11 +15,13 @@ from forger.chains.chain import Command
 from forger.demos.layout import Layout
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
-from forger.files import PathLike, replacing, require_version
+from forger.files import PathLike, require_version, user_path
+from forger.hdf5 import modest
 from forger.settings import WorldSettings
 
 FORMAT, VERSION = "forger-demonstrations", 1
 CHUNK_FRAMES = 32
+_BUILT_IN_FRAME = (64, 64, 3)
 _WORLD_KEYS = ("id", "arguments", "observe", "inventory", "layout")
 
 
@@ -31,9 +32,11 @@ class Demos(Sequence[Trajectory]):
     """
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         if not self.path.is_file():
-            raise ForgerError(f"There is no store at {self.path}. Make one with 'forger record' or 'forger import'.")
+            stopped = self.path.name and unfinished_of(self.path).is_dir()
+            fix = "Finish it: give the same" if stopped else "Make one with"
+            raise ForgerError(f"There is no store at {self.path}. {fix} 'forger record' or 'forger import'.")
         with self.reading():
             self._file = h5py.File(self.path, "r")
             if self._file.attrs.get("format") != FORMAT:
@@ -44,6 +47,7 @@ class Demos(Sequence[Trajectory]):
             self.world = str(self._file.attrs["world"])
             self.action_names = tuple(self._file.attrs["actions"])
             self._episodes = self._file["episodes"]
+            self._length = len(self._episodes)
             # A world of the user's own: the settings that say how to make it and read it.
             self.world_settings: dict[str, Any] = json.loads(self._file.attrs.get("world_settings", "{}"))
             self.layout = Layout.from_json(self.world_settings["layout"]) if self.world_settings else None
@@ -53,8 +57,19 @@ class Demos(Sequence[Trajectory]):
         """Whether it is of a user's world that has no inventory."""
         return bool(self.layout) and not any(demo.inventory for demo in self)
 
+    @property
+    def items(self) -> set[str]:
+        """The names in the episodes' inventories."""
+        with self.reading():
+            return {item for group in self._episodes.values() for item in group["inventory"].attrs["items"]}
+
+    @property
+    def frames(self) -> int:
+        with self.reading():
+            return sum(len(group["images"]) for group in self._episodes.values())
+
     def __len__(self) -> int:
-        return len(self._episodes)
+        return self._length
 
     @overload
     def __getitem__(self, index: int) -> Trajectory: ...
@@ -63,15 +78,22 @@ class Demos(Sequence[Trajectory]):
     def __getitem__(self, index: int | slice) -> Trajectory | list[Trajectory]:
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
-        key = _key(range(len(self))[index])
+        key = episode_key(range(len(self))[index])
         with self.reading():
-            return replace(_read_episode(self._episodes[key]), layout=self.layout)
+            demo = _read_episode(self._episodes[key], self.layout)
+            if demo.actions.dtype.kind != "i" or not np.isin(demo.actions, range(len(self.action_names))).all():
+                raise ValueError(f"episode {key} has an unknown action")
+            return demo
+
+    def copy_episode(self, index: int, group: h5py.Group, key: str) -> None:
+        self._episodes.copy(episode_key(index), group, key)
 
     def fingerprint(self) -> str:
         """A short hash of the episodes' actions, which tells one store from another."""
         digest = hashlib.sha256()
-        for demo in self:
-            digest.update(demo.actions.tobytes())
+        with self.reading():
+            for index in range(len(self)):
+                digest.update(modest(self._episodes[episode_key(index)]["actions"])[:].tobytes())
         return digest.hexdigest()[:12]
 
     def require_world(self, world: str, layout: Layout | None = None) -> None:
@@ -81,13 +103,18 @@ class Demos(Sequence[Trajectory]):
             )
         if self.layout and layout and self.layout != layout:
             raise ForgerError(f"{self.path} is for {self.layout}, not {layout}. Give another demos= or world.id=.")
+        if layout and self.action_names != layout.actions:
+            raise ForgerError(
+                f"{self.path} has the actions {list(self.action_names)}, but {world} has {list(layout.actions)}. "
+                "Record or import it again."
+            )
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
         """Turns HDF5's errors into one that names this store."""
         try:
             yield
-        except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
             raise ForgerError(
                 f"{self.path} is damaged, or is no store ({error}). Record or import it again."
             ) from error
@@ -102,60 +129,24 @@ class Demos(Sequence[Trajectory]):
         self.close()
 
 
-class StoreWriter:
-    """Appends episodes to an open file. `names` has the keys of the episodes of each name."""
-
-    def __init__(self, file: h5py.File) -> None:
-        self._episodes = file["episodes"]
-        self.names: dict[str, list[str]] = {}
-        for key, group in self._episodes.items():
-            self.names.setdefault(group.attrs["name"], []).append(key)
-
-    def holds(self, trajectory: Trajectory) -> bool:
-        """Whether this play is in the store. Names alone won't tell: many a file is called episode.npz."""
-        namesakes = self.names.get(trajectory.name, [])
-        return any(np.array_equal(self._episodes[key]["actions"], trajectory.actions) for key in namesakes)
-
-    def add(self, trajectory: Trajectory) -> None:
-        group = self._episodes.create_group(None)  # nameless until whole, so a failure leaves no half episode
-        _write_episode(group, trajectory)
-        key = _key(len(self._episodes))
-        self._episodes[key] = group
-        self._episodes.file.flush()
-        self.names.setdefault(trajectory.name, []).append(key)
+def unfinished_of(path: Path) -> Path:
+    """The folder of the episodes that are on their way into a store."""
+    return path.with_name(f"{path.name}.unfinished")
 
 
-@contextlib.contextmanager
-def appending(path: Path, world: WorldSettings, layout: Layout) -> Iterator[StoreWriter]:
-    """Add to the store at `path`, or start one. Ctrl-C keeps the episodes finished so far.
-
-    The work happens on a copy, because an HDF5 file killed in mid-write may never open again.
-    """
-    interrupt = None
-    with replacing(path) as draft:
-        if path.exists():
-            with Demos(path) as existing:
-                existing.require_world(world.name, layout)
-            shutil.copyfile(path, draft)
-        with h5py.File(draft, "a") as file:
-            if "episodes" not in file:
-                file.attrs.update(format=FORMAT, version=VERSION, world=world.name, actions=list(layout.actions))
-                if world.layout:
-                    file.attrs["world_settings"] = json.dumps({key: getattr(world, key) for key in _WORLD_KEYS})
-                file.create_group("episodes")
-            try:
-                yield StoreWriter(file)
-            except KeyboardInterrupt as caught:
-                interrupt = caught
-    if interrupt:
-        raise interrupt
+def start_store(file: h5py.File, world: WorldSettings, layout: Layout) -> h5py.Group:
+    """Make an empty file a store, and return its group of episodes."""
+    file.attrs.update(format=FORMAT, version=VERSION, world=world.name, actions=list(layout.actions))
+    if world.layout:
+        file.attrs["world_settings"] = json.dumps({key: getattr(world, key) for key in _WORLD_KEYS})
+    return file.create_group("episodes")
 
 
-def _key(index: int) -> str:
+def episode_key(index: int) -> str:
     return f"{index:06d}"
 
 
-def _write_episode(group: h5py.Group, episode: Trajectory) -> None:
+def write_episode(group: h5py.Group, episode: Trajectory) -> None:
     group.attrs.update(name=episode.name, source=episode.source, terminal=episode.terminal)
     if episode.seed is not None:
         group.attrs["seed"] = episode.seed
@@ -179,17 +170,21 @@ def _write_episode(group: h5py.Group, episode: Trajectory) -> None:
     group["inventory"].attrs["items"] = np.array(items, h5py.string_dtype())
 
 
-def _read_episode(group: h5py.Group) -> Trajectory:
-    commands = zip(group["command_steps"][:].tolist(), group["commands"].asstr()[:], strict=True)
+def _read_episode(group: h5py.Group, layout: Layout | None) -> Trajectory:
+    commands = zip(modest(group["command_steps"])[:].tolist(), modest(group["commands"]).asstr()[:], strict=True)
+    inventory, images = modest(group["inventory"]), modest(group["images"], math.inf)
+    if images.dtype != np.uint8 or images.shape[1:] != (layout.frame_shape if layout else _BUILT_IN_FRAME):
+        raise ValueError(f"{images.name} is {images.dtype} of shape {images.shape}")
     return Trajectory(
         name=group.attrs["name"],
-        images=group["images"],
-        inventory=dict(zip(group["inventory"].attrs["items"], group["inventory"][:].T, strict=True)),
-        actions=group["actions"][:],
-        rewards=group["rewards"][:],
+        images=images,
+        layout=layout,
+        inventory=dict(zip(inventory.attrs["items"], inventory[:].T, strict=True)),
+        actions=modest(group["actions"])[:],
+        rewards=modest(group["rewards"])[:],
         commands=[(step, Command(*text.split(":", 1))) for step, text in commands],
         terminal=bool(group.attrs["terminal"]),
-        ignored=group["ignored"][:] if "ignored" in group else None,
+        ignored=modest(group["ignored"])[:] if "ignored" in group else None,
         source=group.attrs["source"],
         seed=int(group.attrs["seed"]) if "seed" in group.attrs else None,
     )

@@ -7,13 +7,13 @@ from pathlib import Path
 from forger.agents.original import is_original
 from forger.agents.weights import MANIFEST
 from forger.errors import ForgerError
-from forger.files import PathLike, checksum, packaged, replacing
+from forger.files import PathLike, checksum, packaged, replacing, user_path
 from forger.hub.artifacts import NAME_PATTERN, ArtifactName, cache_folder, fetch, require_contained
 
 
 def locate_weights(name: PathLike) -> Path:
     """A folder, a zip, a ready-made agent or a wandb artifact, tried in that order."""
-    path, text = Path(name).expanduser(), str(name)
+    path, text = user_path(name), str(name)
     if path.is_file():
         return _weights_inside(_unpack(path), path)
     if path.exists():

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from forger.demos.store import appending
+from forger.demos.appending import appending
 from forger.settings import ImportSettings
 from forger.worlds import world_kind
 from forger.worlds.own.recordings import from_arrays
@@ -12,7 +12,7 @@ from forger.worlds.own.recordings import from_arrays
 
 def add_demos(settings: ImportSettings, episodes: Iterable[Any]) -> Path:
     kind, path = world_kind(settings.world), Path(settings.demos)
-    with appending(path, settings.world, kind.layout) as store:
+    with appending(path, settings.world, kind.layout, all_or_none=True) as store:
         for number, episode in enumerate(episodes):
             store.add(from_arrays(episode, kind, f"episode {number}"))
     return path

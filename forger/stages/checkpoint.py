@@ -10,25 +10,31 @@ from typing import Any
 import h5py
 import numpy as np
 
-from forger import console
+from forger import console, hdf5
 from forger.agents.frames import Stored
 from forger.errors import ForgerError
-from forger.files import replacing, require_version
+from forger.files import remove_abandoned_drafts, require_version, write_text
 
 FORMAT, VERSION = "forger-checkpoint", 1
-SECONDS_BETWEEN = 120.0
-# Keys that don't shape the demonstrations or the weights, and so may change between runs in one folder.
-_FREE_KEYS = ("workers", "logger", "evaluate", "control", "run_dir", "recipe", "trust", "world.ports", "world.layout")
-_INPUT_PATHS = ("demos", "weights", "chain")  # a folder may be moved; `inputs` tells whether what they hold has changed
+# Keys that don't shape a stage's result, and so may change between runs in one folder.
+_FREE_KEYS = ("workers", "logger", "run_dir", "recipe", "trust", "checkpoint_every")
+_FREE_WORLD_KEYS = ("world.ports", "world.layout", "world.timeout")
+# A folder may be moved. `inputs` tells whether what these hold has changed.
+_INPUT_PATHS = ("demos", "weights", "chain")
 _ROWS_AT_ONCE = 1024
 
 
 class Checkpoint:
-    """`inputs` identify what the stage reads. A checkpoint made from others, or with other settings, is refused."""
+    """`inputs` identify what the stage reads. A checkpoint made from others, or with other settings, is refused.
 
-    def __init__(self, path: Path, settings: Any, inputs: Mapping[str, Any]) -> None:
+    A finished stage leaves a receipt in its place: the same settings, and a hash of what they led to.
+    """
+
+    def __init__(self, stage: str, settings: Any, inputs: Mapping[str, Any]) -> None:
         config = {key: value for key, value in asdict(settings).items() if key not in _INPUT_PATHS}
-        self._path, self._config = path, json.loads(json.dumps(config | dict(inputs)))
+        self._config, self._every = json.loads(json.dumps(config | dict(inputs))), settings.checkpoint_every
+        self._folder = Path(settings.run_dir)
+        self._path, self._receipt = self._folder / f"{stage}-checkpoint.h5", self._folder / f".{stage}-receipt.json"
         self._saved_at = time.monotonic()
 
     def restore(self, take: Callable[[Any], None]) -> None:
@@ -41,31 +47,49 @@ class Checkpoint:
                     raise ValueError("not a checkpoint")
                 require_version(int(file.attrs["version"]), VERSION, str(self._path))
                 require_same(json.loads(file.attrs["config"]), self._config, self._path)
-                take(json.loads(file["state"][()].tobytes(), object_hook=lambda part: _array_in(file, part)))
-        except (IndexError, KeyError, OSError, TypeError, ValueError) as error:
+                skeleton = hdf5.modest(file["state"])[()].tobytes()
+                take(json.loads(skeleton, object_hook=lambda part: _array_in(file, part)))
+        except (IndexError, KeyError, MemoryError, OSError, RuntimeError, TypeError, ValueError) as error:
             raise ForgerError(f"{self._path} is damaged ({error}). Delete it to begin this stage again.") from error
         console.say(f"Going on from {self._path}")
 
     def save_if_due(self, state: Callable[[], Any]) -> None:
-        if time.monotonic() - self._saved_at < SECONDS_BETWEEN:
+        if time.monotonic() - self._saved_at < self._every:
             return
-        # Through a Python file, a full disk is an OSError, where HDF5's own driver can crash on closing.
-        with replacing(self._path) as draft, draft.open("w+b") as raw, h5py.File(raw, "w") as file:
+        with hdf5.writing(self._path) as file:
             file.attrs.update(format=FORMAT, version=VERSION, config=json.dumps(self._config))
             skeleton = json.dumps(state(), default=lambda array: _put_array(file, array))
             file.create_dataset("state", data=np.frombuffer(skeleton.encode(), np.uint8), fletcher32=True)
         self._saved_at = time.monotonic()
 
+    def finish(self, result: str, write: Callable[[], None]) -> None:
+        """`write` stores the result whose hash is `result`. The receipt goes first, so no result is without one."""
+        write_text(self._receipt, json.dumps({"version": VERSION, "result": result, "config": self._config}))
+        write()
+        self.discard()
+
+    def changes_since(self, result: str) -> str | None:
+        """How the settings differ from those that led to `result`. None if this stage didn't lead to it."""
+        try:
+            receipt = json.loads(self._receipt.read_bytes())
+            return changes(receipt["config"], self._config) if receipt["result"] == result else None
+        except (KeyError, OSError, TypeError, ValueError):
+            return None
+
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
+        remove_abandoned_drafts(self._path)
+
+
+def changes(old_config: Any, new_config: Mapping[str, Any]) -> str:
+    old, new = _flatten(old_config), _flatten(new_config)
+    shaping = [key for key in new if key in old and not key.startswith(_FREE_KEYS + _FREE_WORLD_KEYS)]
+    return ", ".join(f"{key} was {old[key]} and is now {new[key]}" for key in shaping if old[key] != new[key])
 
 
 def require_same(old_config: Any, new_config: Mapping[str, Any], where: Path) -> None:
-    old, new = _flatten(old_config), _flatten(new_config)
-    changed = [key for key in new if key in old and old[key] != new[key] and not key.startswith(_FREE_KEYS)]
-    if changed:
-        changes = ", ".join(f"{key} was {old[key]} and is now {new[key]}" for key in changed)
-        raise ForgerError(f"{where} holds a run with other settings: {changes}. Give another run_dir=, or delete it.")
+    if changed := changes(old_config, new_config):
+        raise ForgerError(f"{where} holds a run with other settings: {changed}. Give another run_dir=, or delete it.")
 
 
 def _flatten(config: Any) -> dict[str, Any]:
@@ -88,4 +112,6 @@ def _put_array(file: h5py.File, value: Any) -> Any:
 def _array_in(file: h5py.File, part: dict[str, Any]) -> Any:
     if part.keys() == {"$frames"}:
         return file[part["$frames"]]
-    return file[part["$array"]][()] if part.keys() == {"$array"} else part
+    if part.keys() == {"$array"}:
+        return hdf5.modest(file[part["$array"]], file.id.get_filesize())[()]  # nothing here is compressed
+    return part

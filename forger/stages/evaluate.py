@@ -1,8 +1,10 @@
 """Score an agent on unseen worlds. Nothing here trains, or writes to the weights."""
 
+import hashlib
 import json
+from collections.abc import Mapping
+from dataclasses import asdict
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,45 +12,70 @@ from forger import console
 from forger.agents.loading import weights_to_play
 from forger.agents.weights import Weights
 from forger.chains.chain import items_of
-from forger.files import owning, write_text
+from forger.files import checksum, owning, write_text
 from forger.seeds import world_seeds
 from forger.settings import EvaluateSettings
-from forger.stages.actor import Actor, split_seeds
+from forger.stages.actor import Actor, split_seeds, start_actors
+from forger.stages.checkpoint import Checkpoint
+from forger.stages.mishaps import LOST, Lost, play_each
 from forger.stages.outcome import Clip, Outcome
 from forger.stages.report import write_report
 from forger.stages.scores import print_rates, summarise
-from forger.workers import Workers, count_workers
+
+Filmed = tuple[Outcome, Clip]
 
 
-def evaluate(settings: EvaluateSettings) -> dict[str, Any]:
+def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str, Any]:
     weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
-    with owning(Path(settings.run_dir)):
-        return _evaluate(weights, settings)
+    path, report = (Path(settings.run_dir) / name for name in ("evaluation.json", "report.html"))
+    with owning(path.parent):
+        checkpoint = Checkpoint("evaluate", settings, weights.as_inputs())
+        if unless_done and path.exists() and report.exists() and checkpoint.changes_since(checksum(path)) == "":
+            checkpoint.discard()
+            print_rates(summary := json.loads(path.read_bytes()))
+            console.say(f"That was measured already: see {report}")
+            return summary
+        outcomes, best_and_worst = _play(weights, settings, checkpoint)
+        summary = summarise(outcomes, weights)
+        write_report(report, summary, outcomes, best_and_worst, weights)
+        text = json.dumps(summary, indent=1) + "\n"
+        checkpoint.finish(hashlib.sha256(text.encode()).hexdigest(), partial(write_text, path, text))
+    print_rates(summary)
+    console.say(f"Wrote {path} and {report}")
+    return summary
 
 
-def _evaluate(weights: Weights, settings: EvaluateSettings) -> dict[str, Any]:
-    folder = Path(settings.run_dir)
+def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) -> tuple[list[Outcome], list[Filmed]]:
+    """Every episode's outcome, and the films of the best and the worst. A lost episode counts as a failure."""
     items = items_of(weights.chain)
     outcomes: list[Outcome] = []
-    filmed: list[tuple[Outcome, Clip]] = []
+    filmed: list[Filmed] = []
 
-    def merit(episode: tuple[Outcome, Clip]) -> tuple[float, int]:
+    def merit(episode: Filmed) -> tuple[float, int]:
         outcome = episode[0]
         return sum(item in outcome.reached for item in items) if items else outcome.reward, -outcome.steps
 
-    jobs = split_seeds(world_seeds("evaluation", settings.seed, settings.episodes), weights.world)
-    with (
-        Workers(partial(Actor, weights), count_workers(settings.workers, weights.world, len(jobs))) as workers,
-        console.progress("Evaluating", settings.episodes) as advance,
-    ):
-        for episode in chain.from_iterable(workers.map(Actor.film, jobs)):
-            outcomes.append(episode[0])
-            filmed = [max(*filmed, episode, episode, key=merit), min(*filmed, episode, episode, key=merit)]
-            advance()
+    def state() -> dict[str, Any]:
+        return {"outcomes": [*map(asdict, outcomes)], "filmed": [(asdict(o), clip.state()) for o, clip in filmed]}
 
-    summary = summarise(outcomes, weights)
-    write_text(folder / "evaluation.json", json.dumps(summary, indent=1) + "\n")
-    write_report(folder / "report.html", summary, outcomes, filmed, weights)
-    print_rates(summary)
-    console.say(f"Wrote {folder / 'evaluation.json'} and {folder / 'report.html'}")
-    return summary
+    def resume(state: Mapping[str, Any]) -> None:
+        outcomes[:] = map(Outcome.from_dict, state["outcomes"])
+        filmed[:] = [(Outcome.from_dict(outcome), Clip.from_state(clip)) for outcome, clip in state["filmed"]]
+
+    checkpoint.restore(resume)
+    jobs = split_seeds(world_seeds("evaluation", settings.seed, settings.episodes)[len(outcomes) :], weights.world)
+    last_of_a_job = {seeds[-1] for seeds in jobs}
+    with (
+        start_actors(settings.workers, weights, len(jobs)) as workers,
+        console.progress("Evaluating", settings.episodes - len(outcomes)) as advance,
+    ):
+        for episode in play_each(workers, Actor.film, jobs, streak=[] if filmed else None):
+            if isinstance(episode, Lost):
+                outcomes.append(Outcome(episode.seed, ending=LOST))
+            else:
+                outcomes.append(episode[0])
+                filmed = [max(*filmed, episode, episode, key=merit), min(*filmed, episode, episode, key=merit)]
+            if outcomes[-1].seed in last_of_a_job:  # a resumed run must play the same worlds side by side
+                checkpoint.save_if_due(state)
+            advance()
+    return outcomes, filmed

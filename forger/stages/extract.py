@@ -15,9 +15,13 @@ from forger.settings import ExtractSettings
 
 
 def extract(settings: ExtractSettings) -> Extraction:
-    rules, path = load_rules(settings.world.name, settings.world.rules), Path(settings.chain)
+    path, source = Path(settings.chain), Path(settings.sequences or settings.demos or "demos.h5")
+    spellings: set[str] = set()
+    if settings.world.layout and not settings.sequences:  # a world of the user's own names its items itself
+        with Demos(source) as demos:
+            spellings = demos.items
+    rules = load_rules(settings.world.name, settings.world.rules, spellings)
     goal = goal_of(settings.goal, rules)
-    source = Path(settings.sequences or settings.demos or "demos.h5")
     if settings.demos and settings.sequences:
         raise ForgerError("Give demos= or sequences=, not both.")
     if path.resolve() == source.resolve():

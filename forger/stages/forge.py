@@ -1,7 +1,7 @@
 """Forge: play the chain, and train each sub-agent on its own turns while its demonstrations fade."""
 
 import contextlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,46 +12,46 @@ from forger.agents.frames import FrameFile
 from forger.agents.loading import weights_to_play
 from forger.agents.subagents import SubAgents
 from forger.agents.weights import Weights, save_weights
-from forger.chains.forms import known_name, read_chain, to_tokens
+from forger.chains.forms import known_name, read_chain
 from forger.chains.rules import load_rules
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.files import owning
 from forger.hub.logger import logging_to
 from forger.settings import ForgeSettings
-from forger.stages.actor import Actor, split_seeds
+from forger.stages.actor import split_seeds, start_actors
 from forger.stages.checkpoint import Checkpoint
 from forger.stages.forging import Forging
-from forger.workers import Workers, count_workers
+from forger.stages.room import require_room, with_capacity
+from forger.stages.training import inputs_of, is_finished, keeping_last_good
 from forger.worlds import world_kind
 
 
 def forge(settings: ForgeSettings) -> Path:
     folder = Path(settings.run_dir)
-    if (folder / "weights").exists():
-        raise ForgerError(f"{folder / 'weights'} exists already. Give another run_dir=.")
+    settings = replace(settings, online=with_capacity(settings.online, settings.world))
     _require_sense(settings)
     subagents = _starting_subagents(settings)
     start, items = subagents.export(), _items_to_forge(settings, subagents)
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos)) if settings.demos else None
         stack.enter_context(owning(folder))
+        checkpoint = Checkpoint("forge", settings, inputs_of(start, demos))
+        if is_finished(checkpoint, folder / "weights"):
+            return folder / "weights"
+        require_room(start.world, folder, demos, settings.online, len(items))
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, asdict(settings)))
         frames = stack.enter_context(FrameFile(world_kind(start.world).frame_shape, folder))
         shown = {}
         if demos is not None:
             shown = load_demo_buffers(demos, start, settings.learner, frames, settings.online).buffers
         jobs = len(split_seeds(range(settings.online.round), start.world))
-        count = count_workers(settings.workers, start.world, jobs, busy_cores=1)
-        workers = stack.enter_context(Workers(partial(Actor, start), count, apart=True))
-        inputs = {"the store": demos.fingerprint() if demos else None, "the weights": start.fingerprint()[:12]}
-        checkpoint = Checkpoint(
-            folder / "forge-checkpoint.h5", settings, inputs | {"the chain": to_tokens(start.chain)}
-        )
+        workers = stack.enter_context(start_actors(settings.workers, start, jobs, beside_learner=True))
         forging = Forging(settings, subagents, items, shown, frames, workers, logger)
-        forging.run(checkpoint)
-        save_weights(forging.best_weights(), folder / "weights")
-        checkpoint.discard()
+        with keeping_last_good(subagents, folder, "online.learning_rate"):
+            forging.run(checkpoint)
+        best = forging.best_weights()
+        checkpoint.finish(best.fingerprint(), partial(save_weights, best, folder / "weights"))
 
     scores = forging.validation.scores
     console.table(
@@ -75,7 +75,7 @@ def _require_sense(settings: ForgeSettings) -> None:
     if online.capacity < max(longest_turn, online.start + 1):
         raise ForgerError(
             f"online.capacity={online.capacity} must hold an episode of {longest_turn} frames, and more than "
-            f"online.start={online.start}. Raise it."
+            f"online.start={online.start}. Raise {'online.memory_gib' if online.memory_gib is not None else 'it'}."
         )
     if online.loss == "advantage" and not online.temperature:
         raise ForgerError("online.loss=advantage learns from sampled actions. Give online.temperature above 0.")

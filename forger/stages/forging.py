@@ -5,14 +5,14 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from forger import console
 from forger.agents.forgetting import Forgetting
 from forger.agents.frames import FrameFile
-from forger.agents.learner import learning_rate
+from forger.agents.optimiser import learning_rate
 from forger.agents.play_buffers import PlayBuffers
 from forger.agents.replay import Buffer, Replay
 from forger.agents.subagents import SubAgents
@@ -25,6 +25,7 @@ from forger.settings import ForgeSettings
 from forger.stages.actor import Actor, split_seeds
 from forger.stages.checkpoint import Checkpoint
 from forger.stages.episode import Practice
+from forger.stages.mishaps import Lost, play_each
 from forger.stages.outcome import Outcome
 from forger.stages.validation import Validation
 from forger.workers import Workers
@@ -33,7 +34,7 @@ from forger.worlds import world_kind
 DEFAULT_STEPS = 700_000
 _CURVE_POINTS = 40
 _SET_ANEW = ("batch_size", "td_share", "learning_rate", "weight_decay")  # `online` overrides these keys of `learner`
-Round = Iterator[list[tuple[Outcome, list[Turn]]]]
+Round = Iterator[tuple[Outcome, list[Turn]] | Lost]
 
 
 @dataclass
@@ -78,6 +79,7 @@ class Forging:
         self._forgetting = Forgetting(online, shown)
         self._practice = Practice(items, self._learner, online, _last_to_play(subagents.export(), items))
         self._at = _Progress()
+        self._streak: list[Lost] = []
         self.validation = Validation(
             workers, settings.validation_episodes, settings.seed, Path(settings.run_dir) / "forging"
         )
@@ -119,14 +121,17 @@ class Forging:
         exploring = replace(weights.control, temperature=online.temperature, epsilon=epsilon, noise=True)
         weights = replace(weights, control=exploring, training={})
         seeds = world_seeds("practice", self._settings.seed, MAX_EPISODES)[at.episodes :][: online.round]
-        jobs = [(weights, self._practice, part) for part in split_seeds(seeds, weights.world)]
-        return self._workers.start(Actor.practise, jobs)
+        job = partial(Actor.practise, weights=weights, practice=self._practice)
+        return play_each(self._workers, job, split_seeds(seeds, weights.world), all_at_once=True, streak=self._streak)
 
     def _take_in(self, playing: Round) -> None:
         turns: list[Turn] = []
-        for outcome, its_turns in chain.from_iterable(playing):
-            turns += its_turns
+        for episode in playing:
             self._at.episodes += 1
+            if isinstance(episode, Lost):
+                continue
+            outcome, its_turns = episode
+            turns += its_turns
             self._at.steps += outcome.steps
             for item in self._practice.items:
                 if record := outcome.record_of(item):

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from forger import console
+from forger.demos.appending import appending
 from forger.demos.sources import Entry, UnusableRecordingError, folder_of, walk
-from forger.demos.store import appending
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
 from forger.settings import ImportSettings, WorldSettings

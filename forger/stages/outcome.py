@@ -1,6 +1,8 @@
 """What happened in an episode."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,6 +36,10 @@ class Outcome:
     attempts: list[Attempt] = field(default_factory=list)
     _move: int | None = None
     _rut: int = 0
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(**{**fields, "attempts": [Attempt(**attempt) for attempt in fields["attempts"]]})
 
     @property
     def last_subtask(self) -> str | None:
@@ -84,3 +90,12 @@ class Clip:
 
     def finish(self, image: np.ndarray, caption: str) -> None:
         self.frames.append((self._seen, image, caption))
+
+    def state(self) -> dict[str, Any]:
+        """Of a finished clip."""
+        numbers, images, captions = zip(*self.frames, strict=True)
+        return {"numbers": numbers, "images": np.stack(images), "captions": captions}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(list(zip(state["numbers"], state["images"], state["captions"], strict=True)))

@@ -10,8 +10,8 @@ from forger import console
 from forger.agents.loading import open_weights
 from forger.agents.weights import Weights
 from forger.chains.forms import to_tokens
+from forger.documents import read_document
 from forger.errors import ForgerError
-from forger.files import read_document
 from forger.hub.artifacts import TYPE, ArtifactName, cache_folder
 from forger.hub.locate import locate_weights
 from forger.hub.wandb_session import UPLOAD_SECONDS, explained, is_offline, staging_folder, start_run, wandb

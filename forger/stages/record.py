@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,19 @@ import numpy as np
 from forger import console
 from forger.chains.forms import goal_of
 from forger.chains.rules import load_rules
-from forger.demos.store import appending
+from forger.demos.appending import appending
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
+from forger.plugins import files_named_in
 from forger.seeds import MAX_EPISODES, world_seeds
 from forger.settings import RecordSettings, WorldSettings
+from forger.stages.mishaps import Lost, play_each, warn_of_retry
 from forger.stages.pictures import picture_of
 from forger.step import Step
-from forger.workers import Workers, count_workers
+from forger.workers import start_workers
+from forger.workers.pool import TRIES
 from forger.worlds import OWN, world_kind
+from forger.worlds.protocol import WorldLostError
 
 _STEADY_FRAMES = 6
 
@@ -33,8 +36,10 @@ def record(settings: RecordSettings) -> Path:
     with appending(path, settings.world, kind.layout) as store:
         # A script would play a seed the same way again, so it has nothing to add. A person gets new worlds.
         asked = world_seeds("demonstration", settings.seed, MAX_EPISODES if by_hand else settings.episodes)
-        seeds = list(islice((seed for seed in asked if _name(seed, settings) not in store.names), settings.episodes))
-        with contextlib.closing((_played_by_hand if by_hand else _scripted)(settings, goal, seeds)) as episodes:
+        done = max((n for n, seed in enumerate(asked, 1) if _name(seed, settings) in store.names), default=0)
+        seeds = asked[done:][: settings.episodes]
+        playing = _played_by_hand(settings, goal, seeds) if by_hand else _scripted(settings, goal, seeds, done > 0)
+        with contextlib.closing(playing) as episodes:
             for episode in episodes:
                 store.add(episode)
                 recorded, frames = recorded + 1, frames + len(episode)
@@ -62,14 +67,18 @@ def _name(seed: int, settings: RecordSettings) -> str:
     return f"{settings.player}-{seed}" + (f"-corrupt{settings.corrupt:g}" if settings.corrupt else "")
 
 
-def _scripted(settings: RecordSettings, goal: str, seeds: Sequence[int]) -> Generator[Trajectory]:
-    count = count_workers(settings.workers, settings.world, len(seeds))
+def _scripted(settings: RecordSettings, goal: str, seeds: Sequence[int], resumed: bool) -> Generator[Trajectory]:
+    if not seeds:
+        return
+    build, world = partial(_Recorder, settings, goal), settings.world
     with (
-        Workers(partial(_Recorder, settings, goal), count) as workers,
+        start_workers(settings.workers, build, len(seeds), world, files_named_in(world)) as workers,
         console.progress("Recording", len(seeds)) as tick,
     ):
-        for episode in workers.map(_Recorder.play_scripted, seeds):
-            yield episode
+        parts = ([seed] for seed in seeds)
+        for episode in play_each(workers, _Recorder.play_scripted, parts, streak=[] if resumed else None):
+            if not isinstance(episode, Lost):
+                yield episode
             tick()
 
 
@@ -119,7 +128,7 @@ class _Recorder:
                 break
             actions.append(action)
             steps.append(self._world.step(kind.encode(action, None, rng)))
-        items = {item for step in steps for item in step.inventory}
+        items = sorted({item for step in steps for item in step.inventory})
         return Trajectory(
             name=_name(seed, self._settings),
             images=np.stack([step.image for step in steps]),
@@ -132,7 +141,18 @@ class _Recorder:
             seed=seed,
         )
 
-    def play_scripted(self, seed: int) -> Trajectory:
+    def play_scripted(self, seeds: Sequence[int]) -> list[Trajectory | Lost]:
+        return [self._retried(seed) for seed in seeds]
+
+    def _retried(self, seed: int) -> Trajectory | Lost:
+        for _ in range(TRIES):
+            try:
+                return self._demonstrate(seed)
+            except WorldLostError as error:
+                warn_of_retry(cause := str(error))
+        return Lost(seed, cause)
+
+    def _demonstrate(self, seed: int) -> Trajectory:
         kind, settings, rng = self._kind, self._settings, np.random.default_rng(seed)
         assert kind.demonstrator
         next_action = kind.demonstrator(self._world, rng)

@@ -7,12 +7,14 @@ from typing import Any
 import yaml
 
 from forger import console
+from forger.agents.weights import read_weights
 from forger.chains.chain import Chain
-from forger.chains.forms import goal_of, read_chain, write_chain
+from forger.chains.forms import goal_of, read_chain, to_tokens, write_chain
 from forger.chains.rules import load_rules
 from forger.demos.store import Demos
+from forger.documents import read_document
 from forger.errors import ForgerError
-from forger.files import owning, read_document, write_text
+from forger.files import owning, write_text
 from forger.hub.logger import require_login
 from forger.settings import (
     EvaluateSettings,
@@ -29,7 +31,18 @@ from forger.stages.extract import extract
 from forger.stages.import_demos import import_demos
 from forger.stages.record import record, require_player
 
-_SHARED_KEYS = ("world", "network", "learner", "online", "control", "logger", "workers", "goal", "seed")
+_SHARED_KEYS = (
+    "world",
+    "network",
+    "learner",
+    "online",
+    "control",
+    "logger",
+    "workers",
+    "goal",
+    "seed",
+    "checkpoint_every",
+)
 
 
 def run(settings: RunSettings) -> dict[str, Any]:
@@ -48,6 +61,7 @@ def run(settings: RunSettings) -> dict[str, Any]:
     with owning(folder):
         _claim(folder, settings)
         if weights.exists() or pretrained.exists():
+            _require_trained_on(weights if weights.exists() else pretrained, chain)
             console.say(f"{weights if weights.exists() else pretrained} is trained already.")
         else:
             _gather(settings, demos, chain, folder / "chain.json")
@@ -59,7 +73,10 @@ def run(settings: RunSettings) -> dict[str, Any]:
             from forger.stages.forge import forge
 
             forge(_for_stage(ForgeSettings, settings, settings.forge, demos=demos, weights=pretrained, run_dir=folder))
-        return evaluate(_for_stage(EvaluateSettings, settings, settings.evaluate, weights=weights, run_dir=folder))
+        for leftover in (pretrained.parent / "pretrain-checkpoint.h5", folder / "forge-checkpoint.h5"):
+            leftover.unlink(missing_ok=True)  # of a kill just after its stage wrote the weights
+        scoring = _for_stage(EvaluateSettings, settings, settings.evaluate, weights=weights, run_dir=folder)
+        return evaluate(scoring, unless_done=True)
 
 
 def _gather(settings: RunSettings, demos: Path, chain: Chain | None, chain_file: Path) -> None:
@@ -76,6 +93,14 @@ def _gather(settings: RunSettings, demos: Path, chain: Chain | None, chain_file:
         extract(ExtractSettings(settings.world, str(demos), goal=settings.goal, chain=str(chain_file)))
 
 
+def _require_trained_on(folder: Path, chain: Chain | None) -> None:
+    """The keys name the same files as before, but those may have been edited."""
+    trained = read_weights(folder)
+    if chain:
+        theirs, ours = ({"the chain": " ".join(to_tokens(one)).casefold()} for one in (trained.chain, chain))
+        require_same(theirs, ours, folder)
+
+
 def _for_stage(schema: Any, settings: RunSettings, own: Any, **paths: Path) -> Any:
     """A command's settings: the run's shared sections, the stage's own keys, and its files."""
     shared = {name: getattr(settings, name) for name in _SHARED_KEYS if name in schema.__dataclass_fields__}
@@ -87,6 +112,9 @@ def _claim(folder: Path, settings: RunSettings) -> None:
     path, config = folder / "config.yaml", asdict(settings) | {"run_dir": None}
     if (folder / "weights").exists() and not path.exists():
         raise ForgerError(f"{folder} holds weights that 'forger run' didn't make. Give another run_dir=.")
-    if path.exists() and any((folder / name).exists() for name in ("demos.h5", "pretrained", "weights")):
-        require_same(read_document(path), config, folder)
+    work = ("demos.h5", "demos.h5.unfinished", "pretrain-checkpoint.h5", "pretrained", "weights")
+    if path.exists() and any((folder / name).exists() for name in work):
+        # These are the business of the stages that use them, so a finished agent can be scored in other ways.
+        training = {key: value for key, value in config.items() if key not in ("evaluate", "control")}
+        require_same(read_document(path), training, folder)
     write_text(path, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))

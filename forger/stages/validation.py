@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,6 +11,8 @@ from forger.agents.weights import Weights, save_weights
 from forger.chains.chain import items_of
 from forger.seeds import world_seeds
 from forger.stages.actor import Actor, split_seeds
+from forger.stages.mishaps import Lost, play_each
+from forger.stages.outcome import Outcome
 from forger.workers import Workers
 
 
@@ -45,8 +48,9 @@ class Validation:
         self.best = replace(like, trunk=state["trunk"], items=state["items"])
 
     def score(self, weights: Weights, update: int, steps: int) -> Score:
-        jobs = [(weights, seeds) for seeds in split_seeds(self._seeds, weights.world)]
-        outcomes = [outcome for part in self._workers.map(Actor.score, jobs) for outcome in part]
+        parts = split_seeds(self._seeds, weights.world)
+        played = play_each(self._workers, partial(Actor.score, weights=weights), parts)
+        outcomes: list[Outcome] = [Outcome(one.seed) if isinstance(one, Lost) else one for one in played]
         rates = {item: fmean(item in outcome.reached for outcome in outcomes) for item in items_of(weights.chain)}
         score = Score(update, steps, fmean(outcome.reward for outcome in outcomes), rates)
         self.scores.append(score)

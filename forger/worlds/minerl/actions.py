@@ -43,7 +43,7 @@ def encode(action: int | None, command: Command | None, rng: np.random.Generator
     held, camera = (), np.zeros(2)
     if action is not None:
         buttons, *turn = ACTIONS[NAMES[action]]
-        held, camera = (*buttons, "attack"), rng.normal(turn, _CAMERA_NOISE)  # type: ignore[assignment]
+        held, camera = (*buttons, "attack"), rng.normal(0, _CAMERA_NOISE, 2) + turn  # type: ignore[assignment]
     commands = dict.fromkeys(VERBS, "none") | ({command.verb: command.target} if command else {})
     return {**{button: int(button in held) for button in BUTTONS}, "camera": camera.astype(np.float32), **commands}
 

@@ -11,9 +11,10 @@ from forger.demos.layout import Layout
 from forger.errors import ForgerError
 from forger.plugins import resolve
 from forger.settings import WorldSettings
+from forger.worlds.guarded import GuardedWorld
 from forger.worlds.own.custom import CustomWorld
 from forger.worlds.own.gymnasium import GymnasiumWorld
-from forger.worlds.protocol import World, WorldKind
+from forger.worlds.protocol import World, WorldKind, WorldLostError
 
 _ADAPTERS: dict[str, type[GymnasiumWorld | CustomWorld]] = {"gymnasium": GymnasiumWorld, "custom": CustomWorld}
 
@@ -21,8 +22,7 @@ _ADAPTERS: dict[str, type[GymnasiumWorld | CustomWorld]] = {"gymnasium": Gymnasi
 def own_kind(settings: WorldSettings) -> WorldKind:
     """Unless a store or weights have told `settings` its layout, this starts the world once and notes it there."""
     if settings.layout is None:
-        with contextlib.closing(_ADAPTERS[settings.name](settings)) as world:
-            settings.layout = world.layout.to_json()
+        settings.layout = _find_layout(settings).to_json()
     layout = Layout.from_json(settings.layout)
     first_action = int(layout.actions[0]) if settings.name == "gymnasium" else 0
     actions = range(first_action, first_action + len(layout.actions))
@@ -36,7 +36,20 @@ def own_kind(settings: WorldSettings) -> WorldKind:
     )
 
 
+def _find_layout(settings: WorldSettings) -> Layout:
+    try:
+        world = GuardedWorld(partial(_ADAPTERS[settings.name], settings), settings.timeout)
+        with contextlib.closing(world):
+            return world.started().layout
+    except WorldLostError as error:
+        raise ForgerError(f"{settings.id} doesn't start: {error}. Mend it, or check world.arguments=.") from error
+
+
 def _start(settings: WorldSettings, _worker: int) -> World:
+    return GuardedWorld(partial(_make, settings), settings.timeout)
+
+
+def _make(settings: WorldSettings) -> World:
     world, expected = _ADAPTERS[settings.name](settings), own_kind(settings).layout
     if world.layout != expected:
         world.close()
@@ -51,7 +64,7 @@ def _demonstrate(settings: WorldSettings, actions: range, world: Any, rng: np.ra
     choose = resolve("world.demonstrator", settings.demonstrator)
 
     def next_action() -> int:
-        action = choose(world.env, world.observation)
+        action = world.call(choose, world.inner.env, world.inner.observation)
         if action not in actions:
             raise ForgerError(
                 f"world.demonstrator gave {action!r}. Return a number from {actions[0]} to {actions[-1]}."

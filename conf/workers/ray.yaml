@@ -1,0 +1,2 @@
+# Actors of a running Ray cluster.
+name: ray

@@ -1,0 +1,109 @@
+"""An update of one item's network. Only the objective and its gradient in Q run in TensorFlow."""
+
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import loky
+import numpy as np
+
+from forger.agents.backend import tf
+from forger.agents.compiled import Compiled
+from forger.agents.cpu.kernels import Adam
+from forger.agents.cpu.network import Network, Optimiser, Tape
+from forger.agents.objective import Report, batch_signature, objective
+from forger.agents.optimiser import BETA1, BETA2, EPSILON, Training, is_regularised
+from forger.agents.replay import Batch
+from forger.agents.subagents import Parameters, SubAgents
+from forger.settings import LearnerSettings, OnlineSettings
+
+_ROWS_A_TASK = 16  # tasks don't depend on the number of threads, and so neither do the results
+_MOST_PINNED = 4  # with more cores, some are always free, and several runs would crowd the same ones
+_NO_STATES = tf.zeros([0], tf.uint8)
+
+
+class CpuStep:
+    def __init__(self, subagents: SubAgents, settings: LearnerSettings, online: OnlineSettings | None) -> None:
+        self._subagents, self._settings, self._online = subagents, settings, online
+        self._threads = _thread_for_each_core()
+        self._target: tuple[Parameters, Network] | None = None
+        self._ahead: tuple[Batch | None, Network, list[Future[Any]]] | None = None
+        q, later = tf.TensorSpec([None, subagents.action_count]), tf.TensorSpec([None, None, subagents.action_count])
+        unused = tf.TensorSpec([0], tf.uint8)
+        batch = batch_signature(subagents.state_shape)._replace(states=unused, next_states=unused)
+        self.graph = Compiled(self._pull, [q, later, later, batch])
+
+    def __call__(
+        self,
+        parameters: Parameters,
+        state: Training,
+        batch: Batch,
+        seeds: np.ndarray,
+        trained: np.ndarray,
+        rate: float,
+        meanwhile: Callable[[], Batch | None],
+    ) -> tuple[Parameters, Report, bool]:
+        if not self._target or self._target[0] is not state.target:
+            self._target = state.target, self._subagents.on_cpu(state.target)
+        target, submit = self._target[1], self._threads.submit
+        # Threads take tasks in order, so a pass's dense layers never wait for convolutions that haven't begun.
+        # The two that come last take about as long as each other.
+        begun = self._ahead[2] if self._ahead and self._ahead[0] is batch and self._ahead[1] is target else None
+        of_target = begun or [submit(target.convolve, part) for part in _parts(batch.next_states)]
+        network = self._subagents.on_cpu(parameters)
+        of_own = [submit(network.convolve, part) for part in _parts(batch.states)]
+        for_target = submit(_finish, target.q, of_target, seeds[1])
+        of_choice = [submit(network.convolve, part) for part in _parts(batch.next_states)]
+        own = submit(_finish, network.q, of_own, seeds[2])
+        for_choice = submit(_finish, network.advantages, of_choice, seeds[0])
+        # The target's convolutions of the next batch fill the gaps that this thread's own work would leave.
+        upcoming = meanwhile()
+        waiting = _parts(upcoming.next_states) if upcoming else []
+        self._ahead = upcoming, target, [submit(target.convolve, part) for part in waiting[:1]]
+        updated = [np.empty_like(tensor) for tensor in parameters]
+        optimiser = self._optimiser(parameters, state, updated, rate)
+        facts = [*map(tf.constant, batch._replace(states=_NO_STATES, next_states=_NO_STATES))]
+        q, tape = own.result()
+        shape = (*batch.next_states.shape[:2], -1)
+        judged = [task.result()[0].reshape(shape) for task in (for_choice, for_target)]
+        total, pull, report = self.graph(q, *judged, *facts)
+        if not np.isfinite(total.numpy()):
+            return parameters, report, False
+        finish = network.learn(q, pull.numpy(), tape, optimiser, submit)
+        self._ahead[2].extend(submit(target.convolve, part) for part in waiting[1:])
+        finish()
+        return updated, report, bool(np.isfinite(updated[0]).all())  # any gradient that isn't finite gets this far
+
+    def _optimiser(self, parameters: Parameters, state: Training, updated: Parameters, rate: float) -> Optimiser:
+        names, settings = self._subagents.names, self._settings
+        adam = Adam(float(rate), *state.corrections, BETA1, BETA2, EPSILON, float(settings.weight_decay), 0.0)
+        return Optimiser(
+            dict(zip(names, zip(parameters, state.mean, state.variance, updated, strict=True), strict=True)),
+            {name: adam._replace(l2=float(settings.l2) * is_regularised(name)) for name in names},
+        )
+
+    def _pull(self, q: Any, online_later: Any, target_later: Any, batch: Batch) -> tuple[Any, Any, Report]:
+        with tf.GradientTape() as tape:
+            tape.watch(q)
+            total, report = objective(q, online_later, target_later, batch, self._settings, self._online)
+        return total, tape.gradient(total, q), report
+
+
+def _parts(states: np.ndarray) -> list[np.ndarray]:
+    states = states.reshape(-1, *states.shape[-3:])
+    return [states[start : start + _ROWS_A_TASK] for start in range(0, len(states), _ROWS_A_TASK)]
+
+
+def _finish(dense_layers: Any, convolutions: list[Future[Any]], seed: np.ndarray) -> tuple[np.ndarray, Tape]:
+    return dense_layers([task.result() for task in convolutions], seed)
+
+
+def _thread_for_each_core() -> ThreadPoolExecutor:
+    """Left to itself, Linux often wakes two of them on one core, and a task is over before it moves one."""
+    count = int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0)) or loky.cpu_count()
+    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    if not 1 < count == len(cores) <= _MOST_PINNED:
+        return ThreadPoolExecutor(count)
+    return ThreadPoolExecutor(count, initializer=lambda: os.sched_setaffinity(0, {cores.pop()}))

@@ -1,0 +1,59 @@
+"""What an update minimises, as a function of Q values: DQfD's losses, and those of play."""
+
+from typing import Any, NamedTuple
+
+from forger.agents import losses
+from forger.agents.backend import tf
+from forger.agents.replay import Batch
+from forger.settings import LearnerSettings, OnlineSettings
+
+
+class Report(NamedTuple):
+    """Per-row results of an update. `errors` set the priorities; `td_loss` covers the batch's TD rows."""
+
+    errors: Any
+    td_loss: Any
+    margin_loss: Any
+    q: Any
+    agrees: Any
+
+
+def batch_signature(state_shape: tuple[int, ...]) -> Batch:
+    rows, numbers, td = tf.TensorSpec([None]), tf.TensorSpec([None], tf.int32), tf.TensorSpec([2, None])
+    return Batch(*[rows] * len(Batch._fields))._replace(
+        states=tf.TensorSpec([None, *state_shape], tf.uint8),
+        next_states=tf.TensorSpec([None, None, *state_shape], tf.uint8),
+        heads=numbers,
+        actions=numbers,
+        rewards=td,
+        discounts=td,
+    )
+
+
+def objective(
+    q: Any, online_later: Any, target_later: Any, batch: Batch, settings: LearnerSettings, online: OnlineSettings | None
+) -> tuple[Any, Report]:
+    """`q` is for the batch's states, and the other two are for its next states."""
+    td_rows = tf.shape(batch.rewards)[1]
+    q_taken = losses.pick(q, batch.actions)
+    errors = q_taken[:td_rows] - losses.double_q_target(batch.rewards, batch.discounts, online_later, target_later)
+    td = tf.reduce_sum(losses.huber(errors, settings.huber_delta), axis=0)
+    if settings.margin_loss == "hinge":
+        margin = losses.hinge_margin(q, batch.actions, settings.margin)
+    else:
+        margin = losses.soft_margin(q, batch.actions, settings.temperature)
+    total = settings.td_weight * tf.reduce_mean(batch.weights[:td_rows] * td)
+    total += tf.reduce_mean(batch.weights * batch.expert * margin)
+    agrees = tf.argmax(q, axis=1, output_type=tf.int32) == batch.actions
+    surprise = tf.abs(errors[0])
+    for_every_row = tf.pad(surprise, [[0, tf.shape(q)[0] - td_rows]])
+    if settings.margin_priority:
+        surprise = for_every_row = for_every_row + batch.expert * margin
+    if online and online.loss == "advantage":
+        chances = losses.pick(tf.nn.softmax(q / online.temperature), batch.actions)
+        policy = losses.clipped_advantage(chances, batch.chances, batch.advantages, online.clip)
+        # Divided by the spread, an item that counts to nine pulls on a shared trunk no harder than any other.
+        value = tf.math.divide_no_nan((tf.reduce_max(q, axis=1) - batch.returns) ** 2, 2 * batch.spreads)
+        total += tf.reduce_mean(batch.weights * batch.played * (policy + online.value_weight * value))
+        surprise = tf.where(batch.played > 0, batch.advantages * (1 - chances), for_every_row)
+    return total, Report(surprise, td, margin, q_taken, agrees)

@@ -1,0 +1,62 @@
+"""The CPU's own kernels against TensorFlow, which defines the networks."""
+
+import numpy as np
+import pytest
+from helpers import blank_weights
+from test_learner import random_batch
+
+from forger.agents.backend import tf
+from forger.agents.cpu import kernels
+from forger.agents.cpu.product import add_product, widened, zeros
+from forger.agents.graph_step import GraphStep
+from forger.agents.learner import Learner
+from forger.agents.subagents import SubAgents
+from forger.settings import LearnerSettings
+
+
+@pytest.mark.parametrize("rows", [1, 4, 7, 8, 13, 21])
+def test_the_product_gathers_its_left_side(rows):
+    rng = np.random.default_rng(rows)
+    left, right = rng.random(100, np.float32), rng.random((5, 64), np.float32)
+    starts, terms, out = rng.integers(50, size=rows), rng.integers(50, size=5), zeros(rows + 1, 64) + 1
+    add_product(left, starts, terms, widened(right), out)
+    assert out[:rows] == pytest.approx(1 + left[starts[:, None] + terms] @ right, rel=1e-5)
+    assert (out[rows] == 1).all()
+
+
+def test_noise_is_unrelated_across_rows_columns_and_neighbouring_seeds():
+    first, second = (kernels.noise(300, 300, np.array([seed, 0])) for seed in (0, 300_000))
+    pairs = [(first[1:], first[:-1]), (first[:, 1:], first[:, :-1]), (first, second)]
+    pairs.append((first, kernels.noise(300, 300, np.array([0, 1]))))
+    assert all(abs(np.corrcoef(one.ravel(), other.ravel())[0, 1]) < 0.015 for one, other in pairs)
+
+
+@pytest.mark.parametrize(("name", "dueling", "rows"), [("minerl_dqfd", "mean", 19), ("tf1_minerl_dqfd", "max", 3)])
+def test_q_and_a_noisy_update_are_tensorflows(name, dueling, rows):
+    subagents = SubAgents(blank_weights(name=name, shared=False, noisy=True, dueling=dueling), ["wood"])
+    if not subagents.uses_cpu_kernels:
+        pytest.skip("with a GPU, TensorFlow runs these networks")
+    rng, settings = np.random.default_rng(0), LearnerSettings(l2=1e-3, weight_decay=0.1)
+    before, target = (
+        [tensor + rng.normal(0, 0.01, tensor.shape).astype("f4") for tensor in subagents.parameters["wood",]]
+        for _ in range(2)
+    )
+    batch = random_batch(rows)._replace(discounts=np.full((2, rows), 0.9, np.float32))
+    quiet = subagents.apply(before, batch.states, batch.heads, tf.zeros(2, tf.int32), tf.zeros(()))
+    subagents.parameters["wood",] = before
+    assert subagents.q_values("wood", batch.states) == pytest.approx(quiet.numpy(), abs=2e-4)
+
+    learner = Learner(subagents, settings, np.random.default_rng(1))
+    moments = {"mean": [0 * tensor for tensor in before], "variance": [0 * tensor + 1 for tensor in before]}
+    learner.restore(learner.state([]) | {"training": {"wood": {"target": target, **moments, "updates": 9}}})
+    report, state = learner.update(("wood",), batch, 0.5), learner._training["wood",]
+
+    reference = GraphStep.__new__(GraphStep)  # run eagerly, which saves compiling it
+    reference._subagents, reference._settings, reference._online = subagents, settings, None
+    seeds = np.random.default_rng(1).integers(2**31, size=(3, 2), dtype=np.int32)
+    inputs = [before, target, *moments.values(), batch, seeds, np.ones(1, "f4"), np.float32([0.5, *state.corrections])]
+    *tensors, their_report, _ = reference._step(*tf.nest.map_structure(tf.constant, inputs))
+    assert report.td_loss == pytest.approx(their_report.td_loss.numpy(), rel=1e-3, abs=1e-4)
+    for ours, theirs in zip((subagents.parameters["wood",], state.mean, state.variance), tensors, strict=True):
+        for name, one, other in zip(subagents.names, ours, theirs, strict=True):
+            assert np.linalg.norm(one - other) < 2e-3 * np.linalg.norm(other), name
