@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 RESULTS ?= runs/docker
 export WEIGHTS RESULTS
 
-.PHONY: install install-minerl-client run test lint pretrained install-test docker-eval docker-test
+.PHONY: install install-minerl-client run test lint bench pretrained install-test docker-eval docker-test
 
 install: $(VENV)/.installed
 
@@ -28,6 +28,15 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/hadolint docker/Dockerfile
+
+# The peers need another Gymnasium than ours, and PyTorch.
+.venv-peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement benchmarks/peers.txt
+	touch $@
+
+bench: install .venv-peers/.installed
+	$(BIN)/python benchmarks/speed.py .venv-peers/bin/python runs/bench.json
 
 # The agent that ships as weights=crafter-pretrained is the quick start's.
 pretrained: install

@@ -12,8 +12,9 @@ import yaml
 from forger import console, sweep
 from forger.chains.check import Verdict
 from forger.commands import COMMANDS, Command
-from forger.config import GROUPS, choices_of, keys_of, parse_overrides, value_of
+from forger.config import GROUPS, choices_of, keys_of, value_of
 from forger.errors import ForgerError, unknown
+from forger.overrides import parse_overrides
 
 OK, FAULT_FOUND, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 _HELP_FLAGS, _MULTIRUN_FLAGS = {"-h", "--help"}, {"-m", "--multirun"}

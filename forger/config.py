@@ -1,16 +1,16 @@
 """Compose a command's typed settings with Hydra, from the defaults, the config groups, a recipe and the user's keys."""
 
 import dataclasses
-import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import Field
+from datetime import date
 from typing import Any
 
 import hydra
 from hydra.core.config_store import ConfigStore
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException
+from hydra.core.global_hydra import GlobalHydra
+from hydra.initialize import get_gh_backup, restore_gh_from_backup
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -18,7 +18,7 @@ from forger.documents import read_document
 from forger.errors import ForgerError, unknown
 from forger.files import packaged, user_path
 from forger.plugins import require_trust
-from forger.settings import require_valid
+from forger.settings import RunSettings, require_valid
 
 _DEFAULT_CHOICES = {
     "world": "crafter",
@@ -28,7 +28,7 @@ _DEFAULT_CHOICES = {
     "logger": "none",
     "workers": "local",
 }
-_ARGUMENTS = "world.arguments."
+ARGUMENTS = "world.arguments."
 GROUPS = tuple(_DEFAULT_CHOICES)
 _CHOICES_FOR_WORLD = {
     "minerl": {"network": "minerl_dqfd", "learner": "paper", "online": "paper"},
@@ -53,49 +53,6 @@ def choices_of(group: str) -> list[str]:
     return sorted(path.stem for path in folder.glob("*.yaml"))
 
 
-def parse_overrides(schema: type, arguments: Sequence[str], sweep: bool = False) -> Iterator[dict[str, Any]]:
-    """The keys of each job that `key=value` arguments ask for. Without `sweep` there is one job."""
-    known = keys_of(schema)
-    options: dict[str, list[Any]] = {}
-    for argument in arguments:
-        name, equals, text = argument.partition("=")
-        name = name.lstrip("+")
-        if not equals:
-            raise ForgerError(f"{argument!r} is not a key=value pair. See --help for the keys.")
-        if name in known and known[name].metadata.get("text"):
-            # Hydra's grammar would reject a path with a space, an accent or a bracket.
-            options[name] = _words(text, sweep)
-            continue
-        try:
-            override = OverridesParser.create().parse_override(f"key={text}")
-            options[name] = list(override.sweep_iterator()) if override.is_sweep_override() else [override.value()]
-        except HydraException as error:
-            if name.startswith(_ARGUMENTS):
-                options[name] = [text]
-                continue
-            raise ForgerError(f"Can't read {argument!r}: {str(error).splitlines()[0]}. See --help.") from error
-        if name.startswith(_ARGUMENTS) and not sweep and _is_text(text, options[name]):
-            options[name] = [text]
-        if len(options[name]) > 1 and not sweep:
-            raise ForgerError(f"{argument} gives several values. Write a list as {name}=[{text}], or add --multirun.")
-    for values in itertools.product(*options.values()):
-        yield dict(zip(options, values, strict=True))
-
-
-def _words(text: str, sweep: bool) -> list[str | None]:
-    """Commas part a sweep's values, and quotes are taken off, unless there is a file of just that name."""
-    if os.path.lexists(user_path(text)) and text != "null":
-        return [text]
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text.count(text[0]) == 2:
-        return [text[1:-1]]
-    return [None if word == "null" else word for word in (text.split(",") if sweep else [text])]
-
-
-def _is_text(text: str, parsed: list[Any]) -> bool:
-    """Whether an argument of a user's world is a path that Hydra has cut at its commas."""
-    return len(parsed) > 1 and any(isinstance(part, str) for part in parsed) and not text.startswith(("'", '"'))
-
-
 def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> Any:
     """The settings for `keys`, which are dotted or nested. `inherited` sections stand in for the defaults."""
     known, inherited = keys_of(schema), inherited or {}
@@ -103,9 +60,7 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
     recipe = _read_recipe(values.get("recipe") or schema.recipe) if "recipe" in known else {}
     recipe_choices, recipe_values = _sort_keys(schema, recipe)
     # Choosing a group on the command line also sets aside the recipe's changes to it.
-    replaced = {
-        group for group, choice in chosen.items() if choice != recipe_choices.get(group, _DEFAULT_CHOICES[group])
-    }
+    replaced = {group for group, choice in chosen.items() if choice != _choice_in(group, recipe_choices, recipe_values)}
     values = {name: value for name, value in recipe_values.items() if name.split(".")[0] not in replaced} | values
     chosen = recipe_choices | chosen
     world = chosen.get("world") or values.get("world.name") or inherited.get("world", {}).get("name", "crafter")
@@ -128,14 +83,17 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
     store = ConfigStore.instance()
     store.store("forger_schema", schema)
     store.store("forger_job", {"defaults": ["forger_schema", *({g: choices[g]} for g in groups), "_self_"]})
-    with hydra.initialize_config_module("forger.conf", version_base="1.3"):
-        config = hydra.compose("forger_job")
+    callers = get_gh_backup()  # a program may call us from inside a Hydra of its own
+    GlobalHydra.instance().clear()
+    try:
+        with hydra.initialize_config_module("forger.conf", version_base="1.3"):
+            config = hydra.compose("forger_job")
+    finally:
+        restore_gh_from_backup(callers)
     OmegaConf.set_struct(config, False)  # keys were checked above, and item_updates takes any
 
     texts = {name: value for name, value in values.items() if name in known and known[name].metadata.get("text")}
-    arguments = {
-        name: value for name, value in values.items() if name.startswith(_ARGUMENTS) and isinstance(value, str)
-    }
+    arguments = {name: value for name, value in values.items() if name.startswith(ARGUMENTS)}
     for name in (name for name in values if name not in texts and name not in arguments):
         try:
             OmegaConf.update(config, name, values[name])
@@ -151,7 +109,7 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
         own = value_of(settings, name)
         setattr(*_locate(settings, name), value | own if isinstance(own, dict) else value)
     for name, value in arguments.items():
-        settings.world.arguments[name.removeprefix(_ARGUMENTS)] = value
+        settings.world.arguments[name.removeprefix(ARGUMENTS)] = value
     for name, value in texts.items():
         setattr(*_locate(settings, name), _as_text(name, value, known[name]))
     for name, spec in known.items():
@@ -168,9 +126,9 @@ def _sort_keys(schema: type, keys: Mapping[str, Any]) -> tuple[dict[str, str], d
     known = keys_of(schema)
     sections = {name.rpartition(".")[0] for name in known} - {""}
     chosen, values = {}, {}
-    pending = [(str(name), value) for name, value in keys.items()]
+    pending = [(str(name), _plain(value)) for name, value in keys.items()]
     for name, value in pending:
-        if name in sections and isinstance(value, Mapping):
+        if (name in sections or (name in known and f"{name}." == ARGUMENTS)) and isinstance(value, Mapping):
             pending += [(f"{name}.{inner}", part) for inner, part in value.items()]
         elif name == "workers" and name in sections and isinstance(value, int):
             values["workers.count"] = value
@@ -187,6 +145,21 @@ def _sort_keys(schema: type, keys: Mapping[str, Any]) -> tuple[dict[str, str], d
             top_level = {key.split(".")[0] for key in known}
             raise unknown("key", name, known if "." in name or name in sections else top_level)
     return chosen, values
+
+
+def _choice_in(group: str, choices: Mapping[str, str], values: Mapping[str, Any]) -> str | None:
+    """What a recipe takes for a group. A run's config.yaml spells each one out, and some have no name to go by."""
+    spelt_out = {key for key in keys_of(RunSettings) if key.startswith(f"{group}.")} <= values.keys()
+    return choices.get(group) or values.get(f"{group}.name") or (None if spelt_out else _DEFAULT_CHOICES[group])
+
+
+def _plain(value: Any) -> Any:
+    """Paths as text, tuples as lists and NumPy's numbers as Python's, which is how config.yaml can hold them."""
+    if isinstance(value, Mapping):
+        return {key: _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_plain, value)]
+    return os.fspath(value) if isinstance(value, os.PathLike) else getattr(value, "tolist", lambda: value)()
 
 
 def _read_recipe(name: str | os.PathLike[str]) -> dict[str, Any]:
@@ -209,6 +182,8 @@ def _locate(settings: Any, name: str) -> tuple[Any, str]:
 def _as_text(name: str, value: Any, spec: Field[Any]) -> str | None:
     if value is None and (spec.default is None or spec.metadata.get("optional")):
         return None
-    if not isinstance(value, str | os.PathLike) or not str(value):
+    if isinstance(value, int | float | date):
+        raise ForgerError(f"{name}: {value} was read as a number or a date. Put it in quotes.")
+    if not isinstance(value, str) or not str(value):
         raise ForgerError(f"{name} needs a value: {spec.metadata['about']}.")
     return os.path.expanduser(value) if spec.metadata.get("path") else str(value)  # noqa: PTH111

@@ -1,5 +1,6 @@
 """Read the YAML and JSON files that users write: chains, sequences, rules and recipes."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,23 @@ import yaml
 from forger.errors import ForgerError
 
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 16 * 2**20, 500_000, 32
+_INDENT = re.compile(r"^ *\t[ \t]*", re.MULTILINE)
+
+
+class _Loader(yaml.CSafeLoader):
+    pass
+
+
+class _Dumper(yaml.SafeDumper):
+    pass
+
+
+for _kind in (_Loader, _Dumper):  # 1e-3 is a number to JSON and to Hydra, and text to YAML 1.1
+    _kind.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), "-+0123456789")
+
+
+def to_yaml(data: Any) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def read_document(path: Path) -> Any:
@@ -18,9 +36,11 @@ def read_document(path: Path) -> Any:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise ForgerError(f"{path} is over {MAX_BYTES >> 20} MiB. Check that it is the right file.")
-        text = text.expandtabs(2)  # JSON may be indented with tabs, which YAML forbids
+        text = _INDENT.sub(
+            lambda indent: indent[0].expandtabs(2), text
+        )  # JSON may be indented with tabs, which YAML forbids
         _survey(text, path)
-        return yaml.load(text, yaml.CSafeLoader)
+        return yaml.load(text, _Loader)
     except OSError as error:
         raise ForgerError(f"Can't read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

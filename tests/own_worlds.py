@@ -1,5 +1,9 @@
 """Small worlds and a network, as a user would write them."""
 
+import itertools
+import os
+import time
+from pathlib import Path
 from typing import ClassVar
 
 import gymnasium
@@ -71,3 +75,42 @@ def forgetful_trunk():
     import keras
 
     return keras.layers.BatchNormalization()
+
+
+class Unreliable(Lights):
+    """On one seed it fails in the way that it is told to: every time, or while the file `until` doesn't exist."""
+
+    def __init__(self, fault, seed, until=None):
+        self.fault, self.bad_seed, self.until = fault, seed, until and Path(until)
+
+    def reset(self, seed):
+        self.doomed = seed != 0 and self.bad_seed in (seed, "all") and not (self.until and self.until.exists())
+        return super().reset(seed)
+
+    def step(self, action):
+        if self.doomed:
+            if self.until:
+                self.until.touch()
+            faults = {"raise": lambda: 1 / 0, "hang": lambda: time.sleep(99), "die": lambda: os._exit(1)}
+            # Python can't interrupt a sum.
+            faults.get(self.fault, lambda: sum(itertools.repeat(0)))()
+        return super().step(action)
+
+
+def press_the_lit(env, observation):
+    return int(observation.argmax())
+
+
+class Slow(Lights):
+    """The third coin comes with a gem. A reset takes `seconds`."""
+
+    def __init__(self, seconds=0):
+        self.seconds = seconds
+
+    def reset(self, seed):
+        time.sleep(self.seconds)
+        return super().reset(seed)
+
+    def look(self, ending):
+        step = super().look(ending)
+        return step._replace(inventory={"coin": self.coins, "gem": self.coins // 3})

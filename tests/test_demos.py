@@ -1,7 +1,12 @@
+import shutil
+import sys
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
 from helpers import chain_of, trajectory
+from minerl_data import obtain_arrays, write_trajectory
 
 import forger
 from forger.chains.chain import Command
@@ -10,6 +15,7 @@ from forger.demos.slices import Slice, cut_slices
 from forger.errors import ForgerError
 from forger.settings import WorldSettings
 from forger.worlds import world_kind
+from forger.worlds.minerl.dataset import decode
 
 
 def write(path, *episodes, world="crafter"):
@@ -21,23 +27,33 @@ def write(path, *episodes, world="crafter"):
 
 def test_a_store_gives_back_what_was_written_and_leaves_frames_on_disk(tmp_path):
     demo = trajectory(
-        "a/../é", terminal=True, commands=[(1, Command("place", "table"))], wood=[0, 1, 2], drink=[9, 9, 8]
+        "a/../é\udce9\0", terminal=True, commands=[(1, Command("place", "table"))], wood=[0, 1, 2], drink=[9, 9, 8]
     )
     back = forger.read_demos(write(tmp_path / "d.h5", demo))[0]
     assert isinstance(back.images, h5py.Dataset)
     assert back.images.compression and back.images.chunks
     assert np.array_equal(back.images, demo.images)
     assert {item: counts.tolist() for item, counts in back.inventory.items()} == {"wood": [0, 1, 2], "drink": [9, 9, 8]}
-    assert (back.name, back.terminal, back.commands, back.actions.tolist()) == ("a/../é", True, demo.commands, [0, 1])
+    assert (back.name, back.terminal, back.commands, back.actions.tolist()) == (
+        r"a/../é\udce9",
+        True,
+        demo.commands,
+        [0, 1],
+    )
 
 
-def test_ctrl_c_keeps_finished_episodes_and_a_failure_keeps_the_old_store(tmp_path):
+def test_ctrl_c_merges_finished_episodes_and_a_failure_leaves_them_for_the_next_time(tmp_path):
     path = write(tmp_path / "d.h5", trajectory("first", wood=[0, 1]))
     for name, error in (("second", KeyboardInterrupt), ("third", OSError)):
         with pytest.raises(error), appending(path, WorldSettings(), world_kind("crafter").layout) as store:
             store.add(trajectory(name, wood=[0, 1]))
             raise error
     assert [demo.name for demo in forger.read_demos(path)] == ["first", "second"]
+    waiting = shutil.copytree(tmp_path / "d.h5.unfinished", tmp_path / "copy")
+    write(path)
+    waiting.rename(tmp_path / "d.h5.unfinished")  # as if killed between merging and tidying up
+    write(path, trajectory("fourth", wood=[0, 1]))
+    assert [demo.name for demo in forger.read_demos(path)] == ["first", "second", "third", "fourth"]
     assert list(tmp_path.iterdir()) == [path]
 
 
@@ -77,3 +93,20 @@ def test_a_failed_search_is_terminal_after_a_death_but_not_at_a_time_limit(cut, 
 def test_a_need_interrupts_a_slice(cut):
     slices = cut("wood:1", wood=[0, 0, 0, 0, 0, 0, 1], drink=[2, 2, 1, 5, 9, 9, 9])
     assert slices == [Slice("wood", 0, 2, False), Slice("drink", 2, 4, True), Slice("wood", 4, 6, True)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts what /proc lists")
+def test_abandoned_readers_leak_no_file_thread_or_process(tmp_path):
+    path = write(tmp_path / "d.h5", trajectory(wood=[0, 1]), trajectory("other", wood=[0, 1]))
+    video = (write_trajectory(tmp_path / "minerl", obtain_arrays()) / "recording.mp4").read_bytes()
+
+    def held():
+        tasks = list(Path("/proc/self/task").iterdir())
+        children = sum(len((task / "children").read_text().split()) for task in tasks if (task / "children").exists())
+        return np.array([len(list(Path("/proc/self/fd").iterdir())), len(tasks), children])
+
+    before = held()
+    for _ in range(100):
+        next(iter(forger.read_demos(path))).images[0]
+        next(decode(video))
+    assert (held() <= before).all()

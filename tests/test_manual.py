@@ -11,7 +11,8 @@ import pytest
 import forger
 from forger.cli import main
 from forger.commands import COMMANDS
-from forger.config import compose, parse_overrides
+from forger.config import compose
+from forger.overrides import parse_overrides
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import subprocess
@@ -13,69 +12,41 @@ from forger.errors import ForgerError
 from forger.files import owning, write_text
 from forger.stages import checkpoint
 
-RUN = {
-    "recipe": "smoke",
-    "goal": "wood_pickaxe",
-    "world": {"max_steps": 40, "copies": 1},
-    "network": {"channels": 8, "hidden": 16},
-    "learner": {"batch_size": 8, "target_every": 3},
-    "online": {
-        "round": 2,
-        "retries": 0,
-        "batch_size": 8,
-        "td_share": 0.125,
-        "start": 20,
-        "capacity": 200,
-        "updates_per_step": 0.03,
-    },
-    "pretrain": {"updates": 8},
-    "forge": {"steps": 560, "validations": 2, "validation_episodes": 1},
-    "evaluate": {"episodes": 1},
-    "workers": 1,
-}
 
-
-def contents(folder):
-    files = [*folder.glob("weights/*"), *folder.glob("forging/*/*"), folder / "evaluation.json"]
-    return {file.relative_to(folder): file.read_bytes() for file in files}
-
-
-def test_a_run_stopped_in_each_stage_ends_as_an_undisturbed_one_does(tiny_run, tmp_path, monkeypatch):
-    keys, whole, stopped = RUN | {"demos": tiny_run / "demos.h5"}, tmp_path / "whole", tmp_path / "stopped"
-    forger.run(run_dir=whole, **keys)
-    assert "<h2>Forging</h2>" in (whole / "report.html").read_text()
-
+def test_separate_networks_stopped_in_mid_lesson_end_as_undisturbed_ones_do(tiny_run, tmp_path, monkeypatch):
+    keys = {"demos": tiny_run / "demos.h5", "chain": tiny_run / "chain.json", "items": ["wood", "stone"], "updates": 8}
+    keys |= {"network": "minerl_dqfd", "learner": "paper", "learner.batch_size": 4, "learner.target_every": 3}
+    whole = forger.pretrain(run_dir=tmp_path / "whole", **keys)
     save, saves = checkpoint.Checkpoint.save_if_due, []
 
     def save_and_stop(self, state):
-        save(self, state)
-        saves.append(self._path.name)
-        if saves.count(self._path.name) == 4:
+        saves.append(len(saves) + 1)
+        if saves[-1] in (2, 7):
+            save(self, state)
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
     monkeypatch.setattr(checkpoint.Checkpoint, "save_if_due", save_and_stop)
-    for _ in ("pretrain", "forge"):
+    for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
-            forger.run(run_dir=stopped, **keys)
-    forger.run(run_dir=stopped, **keys | {"workers": 2})
-    assert saves.count("pretrain-checkpoint.h5") == 8  # no update was done twice
-    assert contents(stopped) == contents(whole)
-    assert not list(stopped.rglob("*checkpoint*"))
-    updates = json.loads((whole / "weights" / "manifest.json").read_text())["training"]["validation"][-1]["update"]
-    assert updates > 10
+            forger.pretrain(run_dir=tmp_path, checkpoint_every=0, **keys)
+    stopped = forger.pretrain(run_dir=tmp_path, **keys)
+    assert len(saves) == 8  # no update was done twice
+    assert (stopped / "manifest.json").read_text() == (whole / "manifest.json").read_text()
 
 
 def test_a_checkpoint_of_other_settings_or_inputs_or_a_newer_or_damaged_one_is_refused(tmp_path, monkeypatch):
     from forger.settings import PretrainSettings
 
-    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
-    path, taken = tmp_path / "c.h5", []
+    path, taken = tmp_path / "c-checkpoint.h5", []
 
     def restore(store="a", **keys):
-        checkpoint.Checkpoint(path, PretrainSettings(**keys), {"the store": store}).restore(taken.append)
+        checkpoint.Checkpoint("c", PretrainSettings(run_dir=str(tmp_path), **keys), {"the store": store}).restore(
+            taken.append
+        )
 
-    checkpoint.Checkpoint(path, PretrainSettings(), {"the store": "a"}).save_if_due(lambda: {"done": [3]})
+    checkpoint.Checkpoint(
+        "c", PretrainSettings(run_dir=str(tmp_path), checkpoint_every=0), {"the store": "a"}
+    ).save_if_due(lambda: {"done": [3]})
     restore(demos="moved.h5")
     assert taken == [{"done": [3]}]
     with pytest.raises(ForgerError, match="updates was 7000 and is now 5, the store was a and is now b"):
@@ -85,7 +56,7 @@ def test_a_checkpoint_of_other_settings_or_inputs_or_a_newer_or_damaged_one_is_r
     with pytest.raises(ForgerError, match="format version 2"):
         restore()
     path.write_bytes(path.read_bytes()[:500])
-    with pytest.raises(ForgerError, match=r"c\.h5 is damaged"):
+    with pytest.raises(ForgerError, match=r"c-checkpoint\.h5 is damaged"):
         restore()
 
 

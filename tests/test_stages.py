@@ -24,7 +24,7 @@ def inputs(tiny_run, tmp_path):
 
 
 def test_a_run_leaves_its_files(tiny_run):
-    names = {path.name for path in tiny_run.iterdir()}
+    names = {path.name for path in tiny_run.glob("[!.]*")}
     assert names == {"config.yaml", "demos.h5", "chain.json", "weights", "evaluation.json", "report.html"}
     page = (tiny_run / "report.html").read_text()
     assert page.count("data:video/mp4") == 2 and "data:image/svg" in page

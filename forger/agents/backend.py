@@ -40,6 +40,10 @@ with _native_log_held_back():
     # The first look at the devices and the first XLA compilation announce themselves too.
     tf.function(tf.square, jit_compile=True, autograph=False)(tf.ones(()))
 
+# Whatever ~/.keras/keras.json says.
+keras.config.set_image_data_format("channels_last")
+keras.config.set_floatx("float32")
+
 
 def keep_freed_memory() -> None:
     """An update frees and allocates the same megabytes each time. glibc would return them, and fault them in again."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from forger.agents.backend import tf
 from forger.agents.compiled import Compiled
-from forger.agents.objective import Report, batch_signature, objective
+from forger.agents.objective import Report, batch_signature, objective, objective_keys
 from forger.agents.optimiser import BETA1, BETA2, EPSILON, Training, is_regularised
 from forger.agents.replay import Batch
 from forger.agents.subagents import Parameters, SubAgents
@@ -21,7 +21,11 @@ class GraphStep:
         self._thread = ThreadPoolExecutor(1)
         heads, seeds = tf.TensorSpec([len(subagents.groups[0])]), tf.TensorSpec([3, 2], tf.int32)
         batch = batch_signature(subagents.state_shape)
-        self.graph = Compiled(self._step, [*[subagents.specs] * 4, batch, seeds, heads, tf.TensorSpec([3])])
+        self.graph = Compiled(
+            self._step,
+            [*[subagents.specs] * 4, batch, seeds, heads, tf.TensorSpec([3])],
+            subagents.key and repr((subagents.key, *objective_keys(settings, online))),
+        )
 
     def __call__(
         self,

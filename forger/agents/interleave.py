@@ -1,10 +1,13 @@
 """Stack frames along their channels, five times as fast as NumPy's copy with an inner loop of three bytes."""
 
-import numba
+from pathlib import Path
+
 import numpy as np
 
+from forger.compiling import compiler
 
-@numba.njit(cache=True, nogil=True)
+
+@compiler([Path(__file__)], nogil=True)
 def interleave(frames: np.ndarray, stack: tuple[int, ...], channels: tuple[int, ...]) -> np.ndarray:
     """[states, stack, bytes] to [states, bytes of a state]. Sizes come as tuples, whose length the compiler knows."""
     out = np.empty((len(frames), len(stack) * frames.shape[2]), frames.dtype)

@@ -1,5 +1,6 @@
 """What an update minimises, as a function of Q values: DQfD's losses, and those of play."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from forger.agents import losses
@@ -28,6 +29,13 @@ def batch_signature(state_shape: tuple[int, ...]) -> Batch:
         rewards=td,
         discounts=td,
     )
+
+
+def objective_keys(settings: LearnerSettings, online: OnlineSettings | None) -> tuple[Any, ...]:
+    """Settings for a graph's key, without those that are known to reach it only as inputs."""
+    inputs: dict[str, Any] = {"batch_size": 0, "learning_rate": 0}
+    pace: dict[str, Any] = {"round": 0, "start": 0, "capacity": 0, "updates_per_step": 0}
+    return replace(settings, **inputs), online and replace(online, **inputs, **pace)
 
 
 def objective(

@@ -1,6 +1,7 @@
 """Read the original ForgER's weights: a TensorFlow checkpoint at `<item>/model.ckpt` for each item."""
 
 import re
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -79,8 +80,11 @@ def read_original(folder: Path, chain_name: PathLike | None) -> Weights:
 def _read_checkpoint(prefix: Path) -> tuple[str, Tensors]:
     from forger.agents.backend import tf
 
+    scratch = tempfile.TemporaryDirectory()
     try:
-        reader = tf.train.load_checkpoint(str(prefix))
+        # TensorFlow takes the path for a pattern, and so finds nothing under a name with brackets.
+        (plain := Path(scratch.name, "item")).symlink_to(prefix.parent.resolve())
+        reader = tf.train.load_checkpoint(str(plain / prefix.name))
         stored = {
             re.sub("/+", "/", key).removesuffix("/.ATTRIBUTES/VARIABLE_VALUE"): key
             for key in reader.get_variable_to_shape_map()
@@ -96,4 +100,6 @@ def _read_checkpoint(prefix: Path) -> tuple[str, Tensors]:
         raise ForgerError(
             f"{prefix} is damaged or lacks its .data file ({str(error).strip()}). Copy the whole folder again."
         ) from error
+    finally:
+        scratch.cleanup()
     return network, {name: tensor.ravel() if name.endswith("bias") else tensor for name, tensor in tensors.items()}

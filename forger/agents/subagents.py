@@ -38,6 +38,9 @@ class SubAgents:
         self.state_shape = weights.preprocessing.state_shape(kind.frame_shape)
         self.action_count = len(kind.actions)
         self._weights = weights
+        # What the graphs depend on. A user's trunk may have changed under the same name.
+        shaping = weights.network, kind.layout, weights.preprocessing.stack, len(self.groups[0])
+        self.key = None if weights.network.trunk else repr(shaping)
         self._group_of = {item: group for group in self.groups for item in group}
 
         def build(group: Group) -> Any:
@@ -63,7 +66,7 @@ class SubAgents:
 
         states, numbers = tf.TensorSpec([None, *self.state_shape], tf.uint8), tf.TensorSpec([None], tf.int32)
         noise = [tf.TensorSpec([2], tf.int32), tf.TensorSpec([], tf.float32)]
-        self.call = Compiled(self.apply, [self.specs, states, numbers, *noise])
+        self.call = Compiled(self.apply, [self.specs, states, numbers, *noise], self.key)
 
     def apply(self, parameters: Parameters, states: Any, heads: Any, seed: Any, noise_scale: Any) -> Any:
         """The network as a pure function, for use inside a graph."""
@@ -71,6 +74,9 @@ class SubAgents:
 
     def held(self, arrays: Iterable[Any]) -> Parameters:
         """Copies of `arrays`, in the form that updates take."""
+        arrays = list(arrays)
+        if [tuple(array.shape) for array in arrays] != [tuple(spec.shape) for spec in self.specs]:
+            raise ValueError("tensors of another network")  # the CPU's kernels check no bounds
         if self.uses_cpu_kernels:
             return [np.array(array, np.float32) for array in arrays]
         return [tf.identity(array) for array in arrays]  # unlike a constant, this lands on the GPU

@@ -147,7 +147,7 @@ def _read_tensors(folder: Path, entry: dict[str, str], owner: str) -> Tensors:
         raise ForgerError(f"The weights of {owner} are damaged: {path} fails its checksum. Copy the folder again.")
     with h5py.File(path, "r") as file:
         # Nothing is compressed, so no tensor is larger than its file.
-        tensors = {name: hdf5.modest(dataset, path.stat().st_size)[()] for name, dataset in file.items()}
+        tensors = {name: hdf5.modest(dataset, file, path.stat().st_size)[()] for name, dataset in file.items()}
     if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
         raise ForgerError(f"The weights of {owner} in {path} aren't finite. Train them again.")
     return tensors

@@ -15,6 +15,7 @@ from forger.errors import ForgerError
 Entry = Path | zipfile.Path
 MAX_STEPS = 200_000
 MAX_UNPACKED_BYTES = 2**31
+_LARGEST = 10**6  # no reward, count or turn of the camera comes near it
 _READ_ERRORS = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
@@ -73,7 +74,9 @@ def read_arrays(entry: Entry) -> dict[str, np.ndarray]:
         content.seek(0)
         with np.load(content, allow_pickle=False) as arrays:
             return {name: np.asarray(arrays[name]) for name in arrays}
-    except (*_READ_ERRORS, MemoryError) as error:
+    except UnusableRecordingError:
+        raise
+    except Exception as error:  # NumPy parses a header as Python, and so fails in many ways
         raise UnusableRecordingError(f"{entry.name} is damaged, or holds pickled objects ({error})") from error
 
 
@@ -86,6 +89,15 @@ def numbers(arrays: dict[str, np.ndarray], key: str, *shape: int) -> np.ndarray:
         raise UnusableRecordingError(f"{key} has shape {array.shape}, not {shape}")
     if array.dtype.kind not in "biuf" or (array.dtype.kind == "f" and not np.isfinite(array).all()):
         raise UnusableRecordingError(f"{key} holds something other than finite numbers")
+    if array.itemsize > 2 and array.size and not -_LARGEST <= float(array.min()) <= float(array.max()) <= _LARGEST:
+        raise UnusableRecordingError(f"{key} holds a number beyond {_LARGEST:,}")
+    return array
+
+
+def counts(arrays: dict[str, np.ndarray], key: str, *shape: int) -> np.ndarray:
+    array = numbers(arrays, key, *shape).astype(int)
+    if array.min() < 0:
+        raise UnusableRecordingError(f"{key} holds a count below zero")
     return array
 
 

@@ -80,7 +80,7 @@ class Demos(Sequence[Trajectory]):
             return [self[i] for i in range(len(self))[index]]
         key = episode_key(range(len(self))[index])
         with self.reading():
-            demo = _read_episode(self._episodes[key], self.layout)
+            demo = _read_episode(self._episodes[key], self._file, self.layout)
             if demo.actions.dtype.kind != "i" or not np.isin(demo.actions, range(len(self.action_names))).all():
                 raise ValueError(f"episode {key} has an unknown action")
             return demo
@@ -93,7 +93,7 @@ class Demos(Sequence[Trajectory]):
         digest = hashlib.sha256()
         with self.reading():
             for index in range(len(self)):
-                digest.update(modest(self._episodes[episode_key(index)]["actions"])[:].tobytes())
+                digest.update(modest(self._episodes[episode_key(index)]["actions"], self._file)[:].tobytes())
         return digest.hexdigest()[:12]
 
     def require_world(self, world: str, layout: Layout | None = None) -> None:
@@ -170,9 +170,11 @@ def write_episode(group: h5py.Group, episode: Trajectory) -> None:
     group["inventory"].attrs["items"] = np.array(items, h5py.string_dtype())
 
 
-def _read_episode(group: h5py.Group, layout: Layout | None) -> Trajectory:
-    commands = zip(modest(group["command_steps"])[:].tolist(), modest(group["commands"]).asstr()[:], strict=True)
-    inventory, images = modest(group["inventory"]), modest(group["images"], math.inf)
+def _read_episode(group: h5py.Group, file: h5py.File, layout: Layout | None) -> Trajectory:
+    commands = zip(
+        modest(group["command_steps"], file)[:].tolist(), modest(group["commands"], file).asstr()[:], strict=True
+    )
+    inventory, images = modest(group["inventory"], file), modest(group["images"], file, math.inf)
     if images.dtype != np.uint8 or images.shape[1:] != (layout.frame_shape if layout else _BUILT_IN_FRAME):
         raise ValueError(f"{images.name} is {images.dtype} of shape {images.shape}")
     return Trajectory(
@@ -180,11 +182,11 @@ def _read_episode(group: h5py.Group, layout: Layout | None) -> Trajectory:
         images=images,
         layout=layout,
         inventory=dict(zip(inventory.attrs["items"], inventory[:].T, strict=True)),
-        actions=modest(group["actions"])[:],
-        rewards=modest(group["rewards"])[:],
+        actions=modest(group["actions"], file)[:],
+        rewards=modest(group["rewards"], file)[:],
         commands=[(step, Command(*text.split(":", 1))) for step, text in commands],
         terminal=bool(group.attrs["terminal"]),
-        ignored=modest(group["ignored"])[:] if "ignored" in group else None,
+        ignored=modest(group["ignored"], file)[:] if "ignored" in group else None,
         source=group.attrs["source"],
         seed=int(group.attrs["seed"]) if "seed" in group.attrs else None,
     )

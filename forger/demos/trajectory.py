@@ -10,6 +10,8 @@ from forger.chains.chain import Command
 from forger.demos.layout import Layout
 from forger.errors import ForgerError
 
+MAX_ITEMS = 2000
+
 
 @dataclass(frozen=True)
 class Trajectory:
@@ -40,6 +42,13 @@ class Trajectory:
     layout: Layout | None = None
 
     def __post_init__(self) -> None:
+        # HDF5 takes no NUL, nor the stand-ins for the bytes of a file name that isn't UTF-8.
+        object.__setattr__(self, "name", _storable(self.name))
+        if len(self.inventory) > MAX_ITEMS or any(item != _storable(item) for item in self.inventory):
+            raise ForgerError(f"{self.name}: an inventory has up to {MAX_ITEMS:,} items, with names of plain text.")
+        for item, counts in self.inventory.items():
+            if len(counts) and not -(2**31) <= np.min(counts) <= np.max(counts) < 2**31:
+                raise ForgerError(f"{self.name}: the counts of {item} don't fit in 32 bits. Scale them down.")
         expected = {"images": len(self) + 1, "rewards": len(self)}
         found = {"images": len(self.images), "rewards": len(self.rewards)}
         for item, counts in self.inventory.items():
@@ -56,3 +65,7 @@ class Trajectory:
 
     def __len__(self) -> int:
         return len(self.actions)
+
+
+def _storable(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode().replace("\0", "")

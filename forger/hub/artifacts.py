@@ -48,14 +48,15 @@ def require_contained(owner: object, sizes: dict[str, int]) -> None:
 
 def fetch(name: ArtifactName) -> Path:
     """The artifact's folder in the cache. A numbered version that is there already needs no server."""
-    server = hashlib.sha256(os.environ.get("WANDB_BASE_URL", "").encode()).hexdigest()[:8]
+    from forger.hub.wandb_session import connect, explained, server_url
+
+    with explained(f"fetch {name}"):
+        server = hashlib.sha256(server_url().encode()).hexdigest()[:8]
     home = cache_folder() / "artifacts" / server / name.entity / name.project / name.name
     pointer = home / f"{name.alias or 'latest'}.txt"
     cached = home / pointer.read_text() if pointer.exists() else None
     if cached and cached.is_dir() and re.fullmatch(r"v\d+", name.alias or ""):
         return cached
-
-    from forger.hub.wandb_session import connect, explained
 
     try:
         with explained(f"fetch {name}"):

@@ -26,11 +26,11 @@ class Logger:
 @contextlib.contextmanager
 def logging_to(settings: LoggerSettings, stage: str, folder: Path, config: Mapping[str, Any]) -> Iterator[Logger]:
     if settings.name == "wandb":
-        from forger.hub.wandb_session import explained, start_run
+        from forger.hub.wandb_session import explained, finishing, start_run
 
         with explained("start a wandb run"):
             run = start_run(folder, entity=settings.entity, project=settings.project, job_type=stage, config=config)
-        with run:
+        with finishing(run):
             link = {"wandb": {"entity": run.entity or "", "project": run.project, "id": run.id}}
             yield Logger(lambda values, _: run.log(values), link)
     elif settings.name == "tensorboard":
@@ -47,21 +47,28 @@ def _event_file(folder: Path) -> Iterator[Callable[[dict[str, float], int], None
 
     scalar = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "scalars"})
 
+    @contextlib.contextmanager
+    def explained() -> Iterator[None]:
+        try:
+            yield
+        except tf.errors.OpError as error:
+            raise OSError(0, error.message, str(folder)) from error
+
     def write(values: dict[str, float], update: int) -> None:
-        with writer.as_default():
+        with explained(), writer.as_default():
             for tag, value in values.items():
                 tf.summary.write(tag, float(value), update, scalar)
-        writer.flush()
+            writer.flush()
 
-    with contextlib.closing(tf.summary.create_file_writer(str(folder))) as writer:
+    with explained(), contextlib.closing(tf.summary.create_file_writer(str(folder))) as writer:
         yield write
 
 
 def require_login(settings: LoggerSettings) -> None:
     """Fail now, and not after minutes of recording."""
     if settings.name == "wandb":
-        from forger.hub.wandb_session import connect, explained, is_offline
+        from forger.hub.wandb_session import connect, explained, needs_server
 
         with explained("start a wandb run"):
-            if not is_offline():
+            if needs_server():
                 connect()

@@ -22,6 +22,14 @@ def is_offline() -> bool:
     return wandb.setup().settings.mode in ("offline", "dryrun")
 
 
+def server_url() -> str:
+    """Empty for wandb's own. `wandb login --host` keeps another in a settings file, not in the environment."""
+    if url := os.environ.get("WANDB_BASE_URL"):
+        return url
+    url = wandb.setup().settings.base_url
+    return "" if url == wandb.Settings().base_url else url
+
+
 def staging_folder() -> Path:
     """Where an offline run keeps its artifacts' files, which is not in the run's own folder."""
     return Path(get_data_dir())
@@ -45,7 +53,9 @@ def explained(task: str) -> Iterator[None]:
 
 def connect() -> Any:
     """The SDK's API, once the server has accepted the key."""
-    if not wandb.login(prompt=False, verify=False):
+    if (mode := wandb.setup().settings.mode) in ("offline", "dryrun", "disabled"):
+        raise ForgerError(f"wandb is {mode}. Unset WANDB_MODE, or run 'wandb online'.")
+    if wandb.run is None and not wandb.login(prompt=False, verify=False):
         raise ForgerError(
             "There is no wandb key. Run 'wandb login', or set WANDB_API_KEY. "
             "With no account, pass weights around as a folder or a zip."
@@ -53,9 +63,24 @@ def connect() -> Any:
     return wandb.Api(timeout=int(os.environ.get("WANDB_HTTP_TIMEOUT", _REPLY_SECONDS)))
 
 
+@contextlib.contextmanager
+def finishing(run: Any, code_on_failure: int = 1) -> Iterator[Any]:
+    """`with run` would print the traceback of any error, and of Ctrl-C."""
+    code = code_on_failure
+    try:
+        yield run
+        code = 0
+    finally:
+        run.finish(exit_code=code)
+
+
+def needs_server() -> bool:
+    return not is_offline() and wandb.setup().settings.mode != "disabled"
+
+
 def start_run(folder: Path, **arguments: Any) -> Any:
     """A run whose files go in `folder`. Machine statistics are off: they probe cloud metadata addresses."""
-    if not is_offline():
+    if needs_server():
         connect()
     settings = wandb.Settings(
         console="off",

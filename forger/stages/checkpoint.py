@@ -47,7 +47,7 @@ class Checkpoint:
                     raise ValueError("not a checkpoint")
                 require_version(int(file.attrs["version"]), VERSION, str(self._path))
                 require_same(json.loads(file.attrs["config"]), self._config, self._path)
-                skeleton = hdf5.modest(file["state"])[()].tobytes()
+                skeleton = hdf5.modest(file["state"], file)[()].tobytes()
                 take(json.loads(skeleton, object_hook=lambda part: _array_in(file, part)))
         except (IndexError, KeyError, MemoryError, OSError, RuntimeError, TypeError, ValueError) as error:
             raise ForgerError(f"{self._path} is damaged ({error}). Delete it to begin this stage again.") from error
@@ -103,7 +103,9 @@ def _put_array(file: h5py.File, value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     array, name = value if isinstance(value, Stored) else np.asarray(value), str(len(file))
-    dataset = file.create_dataset(name, array.shape, array.dtype, fletcher32=all(array.shape))
+    # Left to guess, h5py makes chunks of a few pixels from thousands of frames, and each turn would read them all.
+    chunks = (min(array.shape[0], 32), *array.shape[1:]) if isinstance(value, Stored) and array.shape[0] else None
+    dataset = file.create_dataset(name, array.shape, array.dtype, chunks=chunks, fletcher32=all(array.shape))
     for start in range(0, array.shape[0], _ROWS_AT_ONCE):  # an agent buffer's frames may not fit in memory
         dataset[start : start + _ROWS_AT_ONCE] = array[start : start + _ROWS_AT_ONCE]
     return {"$frames" if isinstance(value, Stored) else "$array": name}
@@ -113,5 +115,5 @@ def _array_in(file: h5py.File, part: dict[str, Any]) -> Any:
     if part.keys() == {"$frames"}:
         return file[part["$frames"]]
     if part.keys() == {"$array"}:
-        return hdf5.modest(file[part["$array"]], file.id.get_filesize())[()]  # nothing here is compressed
+        return hdf5.modest(file[part["$array"]], file, file.id.get_filesize())[()]  # nothing here is compressed
     return part

@@ -1,5 +1,6 @@
 """Publish weights as a wandb artifact."""
 
+import json
 import platform
 from dataclasses import asdict
 from importlib import metadata
@@ -10,11 +11,19 @@ from forger import console
 from forger.agents.loading import open_weights
 from forger.agents.weights import Weights
 from forger.chains.forms import to_tokens
-from forger.documents import read_document
 from forger.errors import ForgerError
 from forger.hub.artifacts import TYPE, ArtifactName, cache_folder
 from forger.hub.locate import locate_weights
-from forger.hub.wandb_session import UPLOAD_SECONDS, explained, is_offline, staging_folder, start_run, wandb
+from forger.hub.wandb_session import (
+    UPLOAD_SECONDS,
+    connect,
+    explained,
+    finishing,
+    is_offline,
+    staging_folder,
+    start_run,
+    wandb,
+)
 from forger.settings import PublishSettings
 
 _PACKAGES = ("forger-rl", "tensorflow", "keras", "numpy", "h5py", "crafter", "wandb")
@@ -37,7 +46,10 @@ def publish(settings: PublishSettings) -> str:
         artifact = wandb.Artifact(name.name, TYPE, metadata=facts)
         artifact.add_dir(str(folder))
         cache_folder().mkdir(parents=True, exist_ok=True)
-        with start_run(Path() if offline else cache_folder(), **place) as run:
+        if not offline:
+            connect()  # with wandb disabled, a run would start and send nothing
+        # A failed upload must not mark the training run as failed.
+        with finishing(start_run(Path() if offline else cache_folder(), **place), int("id" not in place)) as run:
             run.log_artifact(artifact, aliases=aliases)
             if not offline:
                 name = name._replace(alias=artifact.wait(UPLOAD_SECONDS).version)
@@ -65,10 +77,18 @@ def _metadata(weights: Weights, run_dir: Path, evaluation: str | None) -> dict[s
 
 def _evaluation(weights: Weights, path: Path, required: bool) -> dict[str, Any] | None:
     """The figures in `path`, if they were measured on these very weights."""
-    found = read_document(path) if required or path.exists() else None
+    found = _read_json(path) if required or path.exists() else None
     if isinstance(found, dict) and found.get("weights") == weights.fingerprint():
         return found | {"episodes": len(found["episodes"])}
     if required:
         raise ForgerError(f"{path} is no evaluation of these weights. Run 'forger evaluate' on them first.")
     console.warn("Publishing with no evaluation. To add one, run 'forger evaluate' and pass its file as evaluation=.")
     return None
+
+
+def _read_json(path: Path) -> Any:
+    """An evaluation can be far larger than any document that a person writes."""
+    try:
+        return json.loads(path.read_bytes())
+    except (RecursionError, ValueError):
+        return None

@@ -4,15 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from forger import console
 from forger.agents.weights import read_weights
 from forger.chains.chain import Chain
 from forger.chains.forms import goal_of, read_chain, to_tokens, write_chain
 from forger.chains.rules import load_rules
 from forger.demos.store import Demos
-from forger.documents import read_document
+from forger.documents import read_document, to_yaml
 from forger.errors import ForgerError
 from forger.files import owning, write_text
 from forger.hub.logger import require_login
@@ -117,4 +115,4 @@ def _claim(folder: Path, settings: RunSettings) -> None:
         # These are the business of the stages that use them, so a finished agent can be scored in other ways.
         training = {key: value for key, value in config.items() if key not in ("evaluate", "control")}
         require_same(read_document(path), training, folder)
-    write_text(path, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+    write_text(path, to_yaml(config))

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from forger import files, watchdog
 from forger.workers.pool import Worker
 
+_SCRATCH = "forger-worker"
 # One core each, and the GPU is the learner's.
 ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "-1",
@@ -25,7 +27,7 @@ class Host:
         watchdog.exit_if_stuck()
         self._build, self._number = build, number
         self._worker: Worker | None = None
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch: Path | None = None
 
     def run(self, job: Callable[[Any, Any], Any], value: Any) -> Any:
         try:
@@ -38,8 +40,10 @@ class Host:
 
     def receive(self, name: str, piece: bytes) -> None:
         """Append to this machine's copy of the user's file `name`."""
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="forger-")
-        copy = Path(self._scratch.name, f"{len(files.copies)}-{Path(name).name}")
+        if not files.copies:
+            files.remove_abandoned_drafts(Path(tempfile.gettempdir(), _SCRATCH))  # of workers that were killed
+            self._scratch = Path(tempfile.mkdtemp(f".{os.getpid()}.partial", f".{_SCRATCH}."))
+        copy = Path(str(self._scratch), f"{len(files.copies)}-{Path(name).name}")
         with files.copies.setdefault(name, copy).open("ab") as file:
             file.write(piece)
 
@@ -47,4 +51,4 @@ class Host:
         if self._worker:
             self._worker.close()
         if self._scratch:
-            self._scratch.cleanup()
+            shutil.rmtree(self._scratch, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -12,9 +13,12 @@ from forger.files import user_path
 from forger.workers.host import Host
 from forger.workers.pool import Worker, WorkerLostError
 
+# Without this, any call after a disconnection would start a cluster.
+os.environ.setdefault("RAY_ENABLE_AUTO_CONNECT", "0")
+
 with missing_extra("ray"):
     import ray
-    from ray.exceptions import RayError, RayTaskError
+    from ray.exceptions import RayError, RayTaskError, UnserializableException
 
 _PIECE_BYTES = 16 * 2**20
 _SECONDS_TO_CLOSE = 30
@@ -25,6 +29,10 @@ def connected(address: str) -> Iterator[int]:
     """Join a running cluster, unless the caller has, and yield its number of cores. None is ever started."""
     with contextlib.ExitStack() as stack:
         if not ray.is_initialized():
+            if "local" in (address, os.environ.get("RAY_ADDRESS") if address == "auto" else None):
+                raise ForgerError(
+                    "The address 'local' would start a cluster. Use 'ray start --head', or workers=local."
+                )
             on_sigterm = signal.getsignal(signal.SIGTERM)
             try:
                 ray.init(address, logging_level=logging.ERROR)
@@ -56,6 +64,8 @@ class RayActor:
             return ray.get(self._actor.run.remote(job, value))
         except RayTaskError as error:
             raise error.cause from error
+        except UnserializableException:
+            raise
         except RayError as error:
             raise WorkerLostError(type(error).__name__) from error
 

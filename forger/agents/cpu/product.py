@@ -1,6 +1,7 @@
 """One matrix product, whose left side is gathered as it goes. Convolutions and dense layers are both cases of it."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -9,13 +10,16 @@ from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from forger.compiling import compiler
+
 # A tile of the result stays in registers, so its size follows the processor's.
 _HAS_AVX512 = "+avx512f" in (numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten())  # type: ignore[attr-defined]
 WIDTH, _WIDE = (32, 64) if _HAS_AVX512 else (16, 16)
 _HEIGHT, _UNROLLED = 6, 4
 _TERMS_AT_ONCE = 96  # their rows of `right` then stay in the first cache
 
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
+_SOURCES = [Path(__file__).parent / name for name in ("product.py", "kernels.py", "../noise.py")]
+compiled = compiler(_SOURCES, nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
 
 
 def _tile(height: int, width: int) -> Callable[..., None]:
@@ -87,7 +91,7 @@ def _strips(width: int) -> Callable[..., None]:
 _narrow_strip, _wide_strip = _strips(WIDTH), _strips(_WIDE)
 
 
-@numba.njit("void(f4[::1], i8[::1], i8[::1], f4[:, ::1], f4[:, :])", cache=True, nogil=True)
+@compiler(_SOURCES, "void(f4[::1], i8[::1], i8[::1], f4[:, ::1], f4[:, :])", nogil=True)
 def add_product(left: np.ndarray, rows: np.ndarray, terms: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """out[i, j] += the sum over k of left[rows[i] + terms[k]] * right[k, j].
 

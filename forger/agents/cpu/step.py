@@ -13,7 +13,7 @@ from forger.agents.backend import tf
 from forger.agents.compiled import Compiled
 from forger.agents.cpu.kernels import Adam
 from forger.agents.cpu.network import Network, Optimiser, Tape
-from forger.agents.objective import Report, batch_signature, objective
+from forger.agents.objective import Report, batch_signature, objective, objective_keys
 from forger.agents.optimiser import BETA1, BETA2, EPSILON, Training, is_regularised
 from forger.agents.replay import Batch
 from forger.agents.subagents import Parameters, SubAgents
@@ -33,7 +33,9 @@ class CpuStep:
         q, later = tf.TensorSpec([None, subagents.action_count]), tf.TensorSpec([None, None, subagents.action_count])
         unused = tf.TensorSpec([0], tf.uint8)
         batch = batch_signature(subagents.state_shape)._replace(states=unused, next_states=unused)
-        self.graph = Compiled(self._pull, [q, later, later, batch])
+        self.graph = Compiled(
+            self._pull, [q, later, later, batch], repr((subagents.action_count, *objective_keys(settings, online)))
+        )
 
     def __call__(
         self,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forger.demos.sources import Entry, UnusableRecordingError, count_rows, numbers, read_arrays
+from forger.demos.sources import Entry, UnusableRecordingError, count_rows, counts, numbers, read_arrays
 from forger.demos.trajectory import Trajectory
 from forger.worlds.crafter import KIND
 
@@ -23,7 +23,7 @@ def read_recording(file: Entry) -> Trajectory:
     if images.dtype != np.uint8:
         raise UnusableRecordingError(f"its images are {images.dtype}, not uint8")
     inventory = {
-        key.removeprefix(prefix): numbers(arrays, key, rows).astype(int)
+        key.removeprefix(prefix): counts(arrays, key, rows)
         for key in arrays
         for prefix in _INVENTORY_PREFIXES
         if key.startswith(prefix)

@@ -1,10 +1,12 @@
 """A Crafter episode as one record, which compiled code plays on and which a copy saves."""
 
+from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 from crafter import constants
+
+from forger.compiling import compiler
 
 SIDE, CHUNK = 64, 12
 MATERIALS: tuple[str, ...] = ("edge", *constants.materials)
@@ -20,6 +22,7 @@ RIPE_AFTER = 300
 _STARTING_LIFE = (0, 0, 3, 5, 3, 0, 1)
 _CHUNKS_ACROSS = -(-SIDE // CHUNK)
 _WORDS = 624
+_COMPILED_FILES = ("creatures", "player", "screen", "state", "terrain", "world")
 
 STATE = np.dtype(
     [
@@ -41,7 +44,7 @@ STATE = np.dtype(
     align=True,
 )
 
-compiled = numba.njit(cache=True)
+compiled = compiler(Path(__file__).with_name(f"{name}.py") for name in _COMPILED_FILES)
 
 
 def blank_state(seed: int) -> Any:

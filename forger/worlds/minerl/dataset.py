@@ -18,6 +18,7 @@ from forger.demos.sources import (
     Entry,
     UnusableRecordingError,
     count_rows,
+    counts,
     folder_of,
     numbers,
     read_arrays,
@@ -100,14 +101,14 @@ def _inventory(arrays: Arrays, rewards: np.ndarray) -> Arrays:
     if any("compass" in key for key in arrays):
         raise UnusableRecordingError("Navigate has no items to chain. Use Treechop or an Obtain environment")
     if "observation_inventory" in arrays:
-        columns = list(numbers(arrays, "observation_inventory", rows, len(items)).T)
+        columns = list(counts(arrays, "observation_inventory", rows, len(items)).T)
     else:
-        columns = [numbers(arrays, f"observation$inventory${item}", rows) for item in items]
-    inventory = {item: column.astype(int) for item, column in zip(items, columns, strict=True)}
+        columns = [counts(arrays, f"observation$inventory${item}", rows) for item in items]
+    inventory = dict(zip(items, columns, strict=True))
     diamonds = np.zeros(rows, int)
     for step in np.flatnonzero(rewards >= DIAMOND):
         around = np.s_[max(step - 1, 0) : step + 3]  # a reward may be a step apart from its gain
-        gained = {item: int(np.diff(counts[around]).clip(0).sum()) for item, counts in inventory.items()}
+        gained = {item: int(np.diff(held[around]).clip(0).sum()) for item, held in inventory.items()}
         diamonds[step + 1 :] += diamonds_in(float(rewards[step]), gained)
     return inventory | {"diamond": diamonds}
 

@@ -47,6 +47,7 @@ class MineRLWorld:
                 "or install the game as docs/minerl.md shows."
             )
         self._env: Any = None
+        self._others_games = self._games()
         self._steps = 0
         self._inventory: dict[str, int] = {}
 
@@ -75,10 +76,20 @@ class MineRLWorld:
         if env is not None:
             with contextlib.suppress(OSError):
                 env.close()
+        # The client forgets a game that it launched in place of a dead one, and would reuse one that we attached to.
+        for game in self._games() - self._others_games:
+            self._manager._instance_pool.remove(game)
+            if not game.existing and game.minecraft_process:
+                game.close()
+
+    def _games(self) -> set[Any]:
+        return set(self._manager._instance_pool)
 
     def _connect(self) -> Any:
         import gym
+        from minerl.env import _multiagent
 
+        _multiagent.SOCKTIME = self._settings.timeout  # its own limit on a reply is four minutes
         # Left as managed, the client answers a refused connection by launching a game of its own.
         self._manager.managed = self._port is None
         if self._port is None:

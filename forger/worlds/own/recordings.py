@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
-from forger.demos.sources import MAX_STEPS, Entry, UnusableRecordingError, read_bytes, walk_below
+from forger.demos.sources import MAX_STEPS, MAX_UNPACKED_BYTES, Entry, UnusableRecordingError, read_bytes, walk_below
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError, missing_extra, unknown
+from forger.hdf5 import modest
 from forger.settings import WorldSettings
 from forger.worlds import world_kind
 from forger.worlds.own.gymnasium import layout_of
@@ -66,6 +68,8 @@ def read_minari(folder: Entry, world: WorldSettings) -> Iterator[tuple[WorldSett
             facts = MinariStorage.read_raw_metadata(path)
             if not facts.keys() >= {"observation_space", "action_space"}:  # Minari would run what env_spec names
                 raise UnusableRecordingError("its metadata has no spaces; save it again with a newer Minari")
+            for file in path.glob("*.hdf5"):
+                _require_modest(file)
             storage = MinariStorage.read(path)
             layout = layout_of(storage.observation_space, storage.action_space, world.observe)
             spec = json.loads(facts.get("env_spec") or "{}")
@@ -75,17 +79,20 @@ def read_minari(folder: Entry, world: WorldSettings) -> Iterator[tuple[WorldSett
             for episode in storage.get_episodes(range(storage.total_episodes)):
                 name = f"{facts['dataset_id']}/{episode['id']}"
                 yield world, _trajectory(episode, world, name, int(storage.action_space.start))
-    except (
-        AssertionError,
-        AttributeError,
-        ImportError,
-        KeyError,
-        OSError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise UnusableRecordingError(f"Minari can't read it ({error!r})") from error
+    except (ForgerError, UnusableRecordingError):
+        raise
+    except Exception as error:  # it checks with asserts, and passes on whatever h5py and Gymnasium raise
+        raise UnusableRecordingError(f"Minari can't read it ({error!r:.300})") from error
+
+
+def _require_modest(path: Path) -> None:
+    with h5py.File(path, "r") as file:
+
+        def check(name: str, _link: object) -> None:
+            if not isinstance(part := file[name], h5py.Group) or part.file != file:
+                modest(part, file, MAX_UNPACKED_BYTES)
+
+        file.visititems_links(check)
 
 
 def _trajectory(episode: dict[str, Any], world: WorldSettings, name: str, first_action: int) -> Trajectory:
