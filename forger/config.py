@@ -135,7 +135,7 @@ def _sort_keys(schema: type, keys: Mapping[str, Any]) -> tuple[dict[str, str], d
         elif name == "control" and name in sections:
             values["control.mode"] = value
         elif name in sections and name in GROUPS:
-            chosen[name] = str(value)
+            chosen[name] = str(value).lower()
         elif name in known or ((parent := name.rpartition(".")[0]) in known and known[parent].default_factory is dict):
             values[name] = value
         else:

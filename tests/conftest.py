@@ -1,5 +1,6 @@
 import os
 import tarfile
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,15 @@ from forger.chains.rules import load_rules
 
 # Real third-party recordings, which are not ours to ship. CONTRIBUTING.md lists them.
 SAMPLES = Path(os.environ.get("FORGER_SAMPLES", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def pytest_configure(config):
+    """Compiling is most of the tests' time, so do it quickly, and once for all the processes that they start."""
+    if "TF_XLA_FLAGS" not in os.environ:
+        cache = tempfile.TemporaryDirectory()
+        config.add_cleanup(cache.cleanup)
+        os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={cache.name}"
+        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 
 
 @pytest.fixture(scope="session")

@@ -91,6 +91,8 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_intermixed_args()
     args.folder.mkdir(parents=True)
+    # With its graphs compiled already, a run spends its time, and meets its kill, on its own work.
+    os.environ.setdefault("TF_XLA_FLAGS", f"--tf_xla_persistent_cache_directory={args.folder.resolve() / 'graphs'}")
     seconds, rng = finish(args.folder / "whole", args.keys), random.Random(args.seed)
     expected = results(args.folder / "whole")
     for number in range(args.kills):

@@ -102,7 +102,7 @@ def press_the_lit(env, observation):
 
 
 class Slow(Lights):
-    """The third coin comes with a gem. A reset takes `seconds`."""
+    """After two coins it gives gems. A reset takes `seconds`."""
 
     def __init__(self, seconds=0):
         self.seconds = seconds
@@ -113,4 +113,4 @@ class Slow(Lights):
 
     def look(self, ending):
         step = super().look(ending)
-        return step._replace(inventory={"coin": self.coins, "gem": self.coins // 3})
+        return step._replace(inventory={"coin": min(self.coins, 2), "gem": max(self.coins - 2, 0)})

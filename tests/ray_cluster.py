@@ -5,6 +5,7 @@ Ray asks cloud metadata addresses when it starts, so this refuses to run where t
 
 import json
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -19,19 +20,20 @@ from forger.agents.weights import read_weights
 ADDRESS = "127.0.0.1:6399"
 
 
-def start_node(*role):
+def start_node(*role, **environment):
     """A node doesn't see our working folder, and dies whole with its first process."""
     ray = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1", "--object-store-memory=300000000"]
     hide = ["sh", "-c", 'mount -t tmpfs none "$0" && cd / && exec "$@"', Path.cwd()]
     apart = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    return subprocess.Popen([*apart, *hide, *ray, *role], stdout=subprocess.DEVNULL)
+    return subprocess.Popen([*apart, *hide, *ray, *role], env=os.environ | environment, stdout=subprocess.DEVNULL)
 
 
-def wait_for_cores(count):
+def wait_for(second_node):
     import ray
 
     ray.init(ADDRESS)
-    while ray.cluster_resources().get("CPU", 0) < count:
+    while ray.cluster_resources().get("CPU", 0) < 2:
+        assert second_node.poll() is None
         time.sleep(0.2)
     ray.shutdown()
 
@@ -40,10 +42,12 @@ def main():
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "there is a way out of this network namespace"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
     (Path.home() / "ray_bootstrap_config.yaml").write_text("cluster_name: test\n")
     start_node("--head", "--port=6399", "--include-dashboard=false")
-    second = start_node(f"--address={ADDRESS}")
-    wait_for_cores(2)
+    # The setting that keeps addresses on loopback also forbids joining, so this node is given its address outright.
+    second = start_node(f"--address={ADDRESS}", "--node-ip-address=127.0.0.2", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1")
+    wait_for(second)
     shutil.copy(Path(__file__).with_name("own_worlds.py"), "mine.py")
     on_ray = {"workers": "ray", "workers.address": ADDRESS}
     found = {}

@@ -69,7 +69,7 @@ def test_letter_case_in_rules_and_in_a_chain_with_no_rules():
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(20)), "500,000 values"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(40)), "32 levels"),
         ("&a [*a]", "32 levels"),
-        ("{" * 10**6, "32 levels"),
+        ("{" * 10**6, "nesting"),
         ("#" * (17 * 2**20), "over 16 MiB"),
         ("gather: {wood: {}}\ngoal: wood\ngather: {}", "line 3: the key 'gather' is there twice"),
     ],

@@ -30,7 +30,7 @@ def test_two_nodes_with_no_shared_disk_give_the_local_results_though_one_is_kill
             env=environment | {"HOME": home, "RAY_TMPDIR": home},
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=420,
         )
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
     found = json.loads((tmp_path / "found.json").read_text())

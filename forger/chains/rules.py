@@ -183,6 +183,8 @@ def _build(kind: type[T], row: Mapping[str, Any], where: str) -> T:
 
 
 def _validate(rules: Rules, where: str) -> None:
+    if not isinstance(rules.goal, str):
+        raise ForgerError(f"{where}: give the name of an item as the goal.")
     if rules.commands not in ("learned", "issued"):
         raise unknown("value of commands", rules.commands, ["learned", "issued"], where)
     names = [*rules.items, *rules.place, *rules.needs, *rules.verbs, *chain.from_iterable(rules.verbs.values())]

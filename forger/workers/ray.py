@@ -36,9 +36,9 @@ def connected(address: str) -> Iterator[int]:
             on_sigterm = signal.getsignal(signal.SIGTERM)
             try:
                 ray.init(address, logging_level=logging.ERROR)
-            except (ConnectionError, RuntimeError, ValueError) as error:
+            except (ConnectionError, RayError, RuntimeError, ValueError) as error:
                 raise ForgerError(
-                    f"Can't join a Ray cluster at {address} ({str(error).strip():.200}). "
+                    f"Can't join a Ray cluster at {address} ({str(error).strip():.500}). "
                     "Start one with 'ray start --head', or give workers.address=HOST:PORT."
                 ) from error
             stack.callback(ray.shutdown)
