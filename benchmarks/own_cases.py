@@ -2,12 +2,14 @@
 
 import tempfile
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from timing import serve
 
+import forger
 from forger.agents.agent import Agent
 from forger.agents.backend import tf
 from forger.agents.frames import FrameFile
@@ -22,7 +24,7 @@ from forger.config import compose
 from forger.settings import PretrainSettings
 from forger.worlds import world_kind
 
-EPISODES, STEPS = 20, 500
+EPISODES, ACTIONS = 50, 10
 # d3rlpy's Double DQN has no noise, no n-step return and no L2 term.
 PLAIN = {"network.noisy": False, "learner.n_step": 1, "learner.l2": 0}
 rng = np.random.default_rng(0)
@@ -33,15 +35,23 @@ def blank_agent(keys):
     return settings, SubAgents(Weights(settings.world, settings.network, settings.control, (), NO_RULES), [FLAT])
 
 
+@cache
+def episodes():
+    """Crafter play, since the time depends on how many units a batch leaves at zero. Its frames are MineRL's size."""
+    with tempfile.TemporaryDirectory() as folder:
+        demos = forger.read_demos(forger.record(episodes=EPISODES, workers=1, demos=f"{folder}/demos.h5"))
+        return [(demo.images[:], demo.actions % ACTIONS, demo.rewards) for demo in demos]
+
+
 def updates(keys):
     """Each call is one update: a prioritised draw, reading its frames, the step, and new priorities."""
     (settings, subagents), kind = blank_agent(keys), world_kind("minerl")
     learner, frames, parts = settings.learner, FrameFile(kind.frame_shape, Path(tempfile.gettempdir())), []
-    for _ in range(EPISODES):
-        actions, preprocessing = rng.integers(len(kind.actions), size=STEPS), subagents.export().preprocessing
-        parts.append(make_transitions(actions, rng.random(STEPS), True, preprocessing, learner.gamma, learner.n_step))
-        parts[-1]["frames"] += (row := frames.reserve(STEPS + 1))
-        frames.write(row, rng.integers(256, size=(STEPS + 1, *kind.frame_shape), dtype=np.uint8))
+    preprocessing = subagents.export().preprocessing
+    for images, actions, rewards in episodes():
+        parts.append(make_transitions(actions, rewards, True, preprocessing, learner.gamma, learner.n_step))
+        parts[-1]["frames"] += (row := frames.reserve(len(images)))
+        frames.write(row, images)
     replay = Replay({FLAT: Buffer.of_demonstrations(np.concatenate(parts), learner)}, frames, kind, learner)
     return partial(next, Trainer(subagents, replay, 0).train({FLAT: Portion(1)}, [learner.learning_rate] * 10**6))
 
@@ -50,7 +60,8 @@ def acts(keys):
     """Each call stacks a new frame, runs the network and gives Minecraft's action: none is a held one."""
     weights = blank_agent(keys | {"world.frame_skip": 1})[1].export()
     agent = Agent(replace(weights, control=replace(weights.control, temperature=0.0)))
-    return partial(agent.act, rng.integers(256, size=(64, 64, 3), dtype=np.uint8))
+    images = cycle(episodes()[0][0])
+    return lambda: agent.act(next(images))
 
 
 def matmul(multiply, wrap=np.asarray):

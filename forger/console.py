@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
-_SECONDS_BETWEEN_LINES = 20
+_SECONDS_BETWEEN_LINES, _SECONDS_AS_ONE = 20, 0.1
 
 
 def printable(text: str) -> str:
@@ -47,15 +47,17 @@ def progress(title: str, total: int) -> Iterator[Callable[..., None]]:
             yield lambda amount=1, note="": bar.update(task, advance=amount, note=printable(note))
         return
     started = last_line = time.monotonic()
-    done = 0
+    done, first = 0, (0, started)
 
     def advance(amount: int = 1, note: str = "") -> None:
-        nonlocal done, last_line
+        nonlocal done, first, last_line
         done, now = done + amount, time.monotonic()
+        if not first[0] or now - first[1] < _SECONDS_AS_ONE:  # the first results also took the start-up
+            first = done, first[1] if first[0] else now
         if done >= total:
             say(f"{title}: {total}/{total} in {timedelta(seconds=round(now - started))}  {note}".rstrip(), stderr=True)
-        elif done and now - last_line >= _SECONDS_BETWEEN_LINES:
-            left = timedelta(seconds=round((now - started) * (total - done) / done))
+        elif done > first[0] and now - last_line >= _SECONDS_BETWEEN_LINES:
+            left = timedelta(seconds=round((now - first[1]) * (total - done) / (done - first[0])))
             say(f"{title}: {done}/{total}, {left} left  {note}".rstrip(), stderr=True)
             last_line = now
 

@@ -43,6 +43,7 @@ def main():
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+    os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  # or the other tests would starve them
     (Path.home() / "ray_bootstrap_config.yaml").write_text("cluster_name: test\n")
     start_node("--head", "--port=6399", "--include-dashboard=false")
     # The setting that keeps addresses on loopback also forbids joining, so this node is given its address outright.

@@ -17,8 +17,9 @@ from forger.agents.transitions import make_transitions
 from forger.agents.turns import Choice, Turn, TurnLog
 from forger.agents.weights import read_weights
 from forger.errors import ForgerError
-from forger.settings import LearnerSettings, OnlineSettings
+from forger.settings import LearnerSettings, OnlineSettings, WorldSettings
 from forger.stages.episode import Practice, practised
+from forger.stages.room import bytes_per_transition, require_room, with_capacity
 from forger.step import Step
 from forger.worlds import world_kind
 
@@ -194,3 +195,11 @@ def test_bad_settings_are_refused_before_anything_is_written(keys, message, tmp_
     with pytest.raises(ForgerError, match=message):
         forger.forge(**{"weights": "crafter-pretrained", "demos": None, "run_dir": tmp_path / "run"} | keys)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_memory_budget_sets_the_capacity_and_one_that_cannot_fit_is_refused_at_the_start(tmp_path):
+    world = WorldSettings(frame_stack=2)
+    assert 12_288 < bytes_per_transition(world, 13) < 1.02 * 12_288
+    assert with_capacity(OnlineSettings(memory_gib=5.5), world).capacity in range(450_000, 480_000)
+    with pytest.raises(ForgerError, match=r"needs [\d.]+ GiB of disk .* lower online.memory_gib"):
+        require_room(world, tmp_path, None, OnlineSettings(capacity=10**9), 13)

@@ -51,6 +51,6 @@ def require_room(
             "Lower online.memory_gib."
         )
     if online:
-        console.say(f"The agent buffers hold {capacity:,} frames in {played / GIB:.2f} GiB.")
+        console.say(f"The agent buffers hold {capacity:,} frames in {played / 2**20:,.0f} MiB.")
     if shown + played > memory:
         console.say(f"{(shown + played) / GIB:.1f} GiB of frames won't fit in memory, so some are read from disk.")

@@ -80,7 +80,8 @@ def run(settings: RunSettings) -> dict[str, Any]:
 def _gather(settings: RunSettings, demos: Path, chain: Chain | None, chain_file: Path) -> None:
     """Get the demonstrations and the chain, of those that weren't given."""
     if settings.source and not settings.demos:
-        import_demos(ImportSettings(settings.source, str(demos), settings.world))
+        if not (demos.exists() and chain_file.exists()):  # or else it is finished, and would read every file again
+            import_demos(ImportSettings(settings.source, str(demos), settings.world))
     elif not settings.demos:
         record(_for_stage(RecordSettings, settings, settings.record, demos=demos))
     with Demos(demos) as store:

@@ -1,5 +1,6 @@
 """A worker's side: it builds its world and agent once, and then takes job after job."""
 
+import contextlib
 import gc
 import os
 import shutil
@@ -9,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from forger import files, watchdog
+from forger.errors import ForgerError
 from forger.workers.pool import Worker
 
-_SCRATCH = "forger-worker"
+_SCRATCH = "forger-worker-"
 # One core each, and the GPU is the learner's.
 ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "-1",
@@ -28,6 +30,7 @@ class Host:
         self._build, self._number = build, number
         self._worker: Worker | None = None
         self._scratch: Path | None = None
+        self._lock = contextlib.ExitStack()
 
     def run(self, job: Callable[[Any, Any], Any], value: Any) -> Any:
         try:
@@ -40,10 +43,8 @@ class Host:
 
     def receive(self, name: str, piece: bytes) -> None:
         """Append to this machine's copy of the user's file `name`."""
-        if not files.copies:
-            files.remove_abandoned_drafts(Path(tempfile.gettempdir(), _SCRATCH))  # of workers that were killed
-            self._scratch = Path(tempfile.mkdtemp(f".{os.getpid()}.partial", f".{_SCRATCH}."))
-        copy = Path(str(self._scratch), f"{len(files.copies)}-{Path(name).name}")
+        self._scratch = self._scratch or self._take_scratch()
+        copy = self._scratch / f"{len(files.copies)}-{Path(name).name}"
         with files.copies.setdefault(name, copy).open("ab") as file:
             file.write(piece)
 
@@ -52,3 +53,11 @@ class Host:
             self._worker.close()
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _take_scratch(self) -> Path:
+        """A killed worker can't remove its copies, so the next one removes those that nobody has a lock on."""
+        for old in {copy.parent for copy in Path(tempfile.gettempdir()).glob(f"{_SCRATCH}*/*")}:
+            with contextlib.suppress(ForgerError, OSError), files.owning(old):
+                shutil.rmtree(old)
+        self._lock.enter_context(files.owning(folder := Path(tempfile.mkdtemp(prefix=_SCRATCH))))
+        return folder

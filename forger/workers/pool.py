@@ -104,14 +104,15 @@ class Pool(Generic[W]):
             while waiting:
                 task = waiting.popleft()
                 try:
-                    yield task.result.result()
+                    result = task.result.result()
                 except WorkerLostError as error:
                     if if_lost is None:
                         raise ForgerError(
                             f"{TRIES} workers died on the same job, most often for lack of memory. Try fewer workers."
                         ) from error
-                    yield if_lost(task.value)
+                    result = if_lost(task.value)
                 waiting.extend(itertools.islice(tasks, 1))
+                yield result
 
         return results()
 

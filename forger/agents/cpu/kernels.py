@@ -99,15 +99,16 @@ def affine(x: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
                     row[column] += factor * weights[column]
     else:
         # A little longer than they need be, rows don't all fall on the same sets of the cache.
-        width, terms = -(-len(bias) // WIDTH) * WIDTH, np.arange(x.shape[1])
-        left, out, block = zeros(len(x), len(terms) + 16), zeros(len(x), width + 16), zeros(_TERMS_AT_ONCE, width + 16)
+        width, terms = -(-len(bias) // WIDTH) * WIDTH, _active_columns(x)
+        left, out, block = zeros(len(x), x.shape[1] + 16), zeros(len(x), width + 16), zeros(_TERMS_AT_ONCE, width + 16)
         _paste(x.reshape(len(x), -1, 1), left, 0)
         rows = np.arange(len(x)) * left.shape[1]
         for start in range(0, len(terms), _TERMS_AT_ONCE):
             some = terms[start : start + _TERMS_AT_ONCE]
             for row in range(len(some)):
+                source, target = kernel[some[row]], block[row]
                 for column in range(len(bias)):
-                    block[row, column] = kernel[start + row, column]
+                    target[column] = source[column]
             add_product(left.ravel(), rows, some, block, out[:, :width])
     result = np.empty((len(x), len(bias)), np.float32)
     for number in range(len(x)):
@@ -120,7 +121,7 @@ def affine(x: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
 def learn_affine(
     x: np.ndarray, pull: np.ndarray, tensors: tuple[np.ndarray, ...], adam: Adam, start: int, stop: int
 ) -> np.ndarray:
-    """Step rows `start` to `stop` of a kernel, and return the gradient of those columns of `x`.
+    """Step rows `start` to `stop` of a kernel, and return the gradient of those columns of `x` that aren't zero.
 
     `tensors` are as for `step`, and the kernel has a multiple of WIDTH columns. Its gradient never leaves the cache.
     """
@@ -128,15 +129,24 @@ def learn_affine(
     units, batch = pull.shape[1], np.arange(len(x)) * x.shape[1]
     right, transposed, terms = zeros(len(x), units + 16), widened(pull.T), np.arange(units)
     _paste(pull.reshape(len(x), -1, 1), right, 0)
-    out, gradient = zeros(stop - start, transposed.shape[1]), zeros(_ROWS_AT_ONCE, units)
-    for first in range(start, stop, _ROWS_AT_ONCE):
-        rows = np.arange(first, min(first + _ROWS_AT_ONCE, stop))
-        own = slice(first * units, (first + len(rows)) * units)
-        gradient[:] = 0
+    gradient, back = zeros(_ROWS_AT_ONCE + 1, units), zeros(_ROWS_AT_ONCE, transposed.shape[1])
+    out, active, row = zeros(len(x), stop - start), _active_columns(x), start
+    active = active[(active >= start) & (active < stop)]
+    for first in range(0, len(active) + 1, _ROWS_AT_ONCE):
+        rows = active[first : first + _ROWS_AT_ONCE]
+        gradient[:], back[:] = 0, 0
         add_product(x.ravel(), rows, batch, right, gradient)
-        add_product(kernel, rows * units, terms, transposed, out[first - start :])
-        step(gradient.ravel(), (kernel[own], mean[own], variance[own], updated[own]), adam)
-    return np.ascontiguousarray(out[:, : len(x)].T)
+        add_product(kernel, rows * units, terms, transposed, back)
+        place, end = 0, rows[-1] + 1 if len(rows) == _ROWS_AT_ONCE else stop
+        while row < end:
+            own, is_active = slice(row * units, (row + 1) * units), place < len(rows) and rows[place] == row
+            step(gradient[place if is_active else -1], (kernel[own], mean[own], variance[own], updated[own]), adam)
+            if is_active:
+                for number in range(len(x)):
+                    out[number, row - start] = back[place, number]
+                place += 1
+            row += 1
+    return out
 
 
 @compiled
@@ -177,6 +187,16 @@ def noise(rows: int, columns: int, seed: np.ndarray) -> np.ndarray:
         bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(MIXERS[0]))
         out[i] = VALUES[bits >> np.uint32(SHIFT)]
     return out.reshape(rows, columns)
+
+
+@compiled
+def _active_columns(x: np.ndarray) -> np.ndarray:
+    """After a ReLU, many are zero for a whole batch, and so add nothing to any product."""
+    sizes = np.zeros(x.shape[1], np.float32)
+    for row in range(len(x)):
+        for column in range(len(sizes)):
+            sizes[column] += abs(x[row, column])
+    return np.flatnonzero(sizes)
 
 
 @compiled

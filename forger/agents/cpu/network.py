@@ -146,7 +146,7 @@ class Network:
         for n in reversed(range(3)):
             images, matrix, shape = seen[n], self._matrices[n], (_STRIDES[n], self._pads[n])
             gradients[f"conv{n}.kernel"] = kernels.kernel_gradient(images, pull, len(matrix), *shape)
-            gradients[f"conv{n}.bias"] = kernels.column_sums(pull.reshape(-1, pull.shape[3]))
+            gradients[f"conv{n}.bias"] = kernels.column_sums(pull.reshape(-1, matrix.shape[1]))
             if n:
                 pull = kernels.image_gradient(images, pull, self._transposed[n], *shape)
         gradients["conv0.kernel"] /= 255

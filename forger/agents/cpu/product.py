@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from forger.compiling import compiler
 
 # A tile of the result stays in registers, so its size follows the processor's.
-_HAS_AVX512 = "+avx512f" in (numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten())  # type: ignore[attr-defined]
+_HAS_AVX512 = "+avx512f" in (numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten())
 WIDTH, _WIDE = (32, 64) if _HAS_AVX512 else (16, 16)
 _HEIGHT, _UNROLLED = 6, 4
 _TERMS_AT_ONCE = 96  # their rows of `right` then stay in the first cache
