@@ -59,7 +59,7 @@ def pretrain(demos, folder):
 
 
 def measure(folder, frames):
-    frames, demos = write_crafter_recordings(folder / "recordings", frames), folder / "demos.h5"
+    frames, demos = write_crafter_recordings(folder / "recordings", frames, stretch=10), folder / "demos.h5"
     importing = measured("-m", "forger", "import", f"source={folder / 'recordings'}", f"demos={demos}")
     training = measured(
         "-c",

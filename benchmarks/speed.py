@@ -72,7 +72,7 @@ def evaluation():
         pools = {n: stack.enter_context(start_actors(WorkerSettings(count=n), weights, len(jobs))) for n in (1, 2)}
         for count, workers in pools.items():
             play(workers, jobs[:count])
-        seconds = in_turns({count: partial(play, workers, jobs) for count, workers in pools.items()}, 5)
+        seconds = in_turns({count: partial(play, workers, jobs) for count, workers in pools.items()}, 3)
     return {
         "two_workers_vs_one": np.median(seconds[1] / seconds[2]),
         **{f"episodes_a_minute_on_{count}": 60 * EPISODES / np.median(seconds[count]) for count in pools},
@@ -80,7 +80,7 @@ def evaluation():
 
 
 def stages(folder):
-    frames = write_crafter_recordings(folder / "recordings", 30_000)
+    frames = write_crafter_recordings(folder / "recordings", 15_000)
     importing = seconds_for("import", f"source={folder / 'recordings'}", f"demos={folder / 'imported.h5'}")
     forger.record(episodes=20, demos=folder / "demos.h5")
 
@@ -90,7 +90,7 @@ def stages(folder):
         seconds = seconds_for("forge", *keys, f"steps={steps}", f"run_dir={run}")
         return open_weights(run / "weights").training["forge_settings"]["steps"], seconds
 
-    (few, short), (many, long) = forging(1), forging(40_000)  # the difference leaves start-up out
+    (few, short), (many, long) = forging(1), forging(30_000)  # the difference leaves start-up out
     one_frame = ["weights=crafter-pretrained", "episodes=1", "world.max_steps=1", f"run_dir={folder / 'one'}"]
     return {
         "imported_frames_a_second": frames / importing,
@@ -108,8 +108,11 @@ def seconds_for(*arguments):
 
 
 def main(peers_python, out="runs/bench.json"):
+    figures = {}
     with tempfile.TemporaryDirectory() as scratch:
-        figures = networks(peers_python) | evaluation() | stages(Path(scratch))
+        for part in (partial(networks, peers_python), evaluation, partial(stages, Path(scratch))):
+            figures |= (found := part())
+            console.say(", ".join(f"{key} {value:.4g}" for key, value in found.items()), stderr=True)
     figures = {key: float(f"{figures[key]:.4g}") for key in [*TARGETS, *figures]}
     verdicts = {key: f"{least} {'met' if figures[key] >= least else 'MISSED'}" for key, least in TARGETS.items()}
     console.table(

@@ -101,6 +101,9 @@ def test_rules_survive_a_round_trip_as_data():
         ({"make": {"b": {"verb": "craft", "uses": {"a": 0}}}}, "whole numbers from 1"),
         ({"make": {"b": {"uses": {"a": 1}}}}, "'verb' is missing"),
         ({"gather": {"a": {"tools": ["a"]}}}, "need each other"),
+        ({"make": {"b": {"verb": "craft", "uses": {}}}}, "must use something up"),
+        ({"make": {"b": {"verb": "craft", "uses": {"a": 1}, "near": ["c"]}}, "place": {"c": {}}}, "use something up"),
+        ({"make": {"b": {"verb": "place", "uses": {"a": 1}}}}, "makes nothing"),
         ({"gather": ["a"]}, "wrong shape"),
     ],
 )

@@ -31,9 +31,9 @@ class FrameFile:
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         frames = np.empty((rows.size, *self.shape), np.uint8)
-        descriptor = self._file.fileno()
-        for frame, row in zip(frames, rows.ravel().tolist(), strict=True):
-            os.preadv(descriptor, [frame.data], row * self._bytes)
+        descriptor, size, room = self._file.fileno(), self._bytes, frames.reshape(-1).data
+        for number, row in enumerate(rows.ravel().tolist()):
+            os.preadv(descriptor, [room[number * size : (number + 1) * size]], row * size)
         return frames.reshape(*rows.shape, *self.shape)
 
     def close(self) -> None:

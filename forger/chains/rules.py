@@ -211,6 +211,10 @@ def _validate(rules: Rules, where: str) -> None:
     for item, recipe in rules.make.items():
         for station in set(recipe.near).difference(rules.place):
             raise unknown("station", station, rules.place, f"{where}, {item}")
+        if not (recipe.uses and all(rules.place[station] for station in recipe.near)):
+            raise ForgerError(f"{where}: {item} and its stations must use something up. List a free item under gather.")
+        if recipe.verb in (PLACE, EQUIP):
+            raise ForgerError(f"{where}: the verb {recipe.verb!r} makes nothing. Give {item} another, such as 'make'.")
         if recipe.heat and not rules.fuel:
             raise ForgerError(f"{where}: {item} needs heat, so list what burns under 'fuel'.")
     for name, need in rules.needs.items():

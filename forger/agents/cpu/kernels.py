@@ -201,10 +201,13 @@ def _active_columns(x: np.ndarray) -> np.ndarray:
 
 @compiled
 def _geometry(shape: tuple[int, ...], patch_size: int, stride: int, pad: int) -> tuple:
-    """A padded canvas for one image, where each patch starts, its values from there, and the output's side."""
+    """A padded canvas for one image, where each patch starts, its values from there, and the output's side.
+
+    The side is made even. Unpadded, the first layer's would be 15, of which the second reads only 14.
+    """
     padded, channels = shape[1] + 2 * pad, shape[3]
     size = round((patch_size / channels) ** 0.5)
-    side, width = (padded - size) // stride + 1, padded * channels
+    side, width = ((padded - size) // stride + 1) // 2 * 2, padded * channels
     corners = _grid(side, stride * width, side, stride * channels)
     return zeros(padded, width), corners, _grid(size, width, size * channels, 1), side
 

@@ -1,19 +1,18 @@
 """The forward and backward passes of one item's network."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from forger.agents.cpu import kernels
+from forger.agents.cpu.crew import Task
 from forger.agents.cpu.product import widened
 from forger.agents.noise import salt_of
 
 Named = Mapping[str, np.ndarray]
-Submit = Callable[..., Future[Any]]
+Submit = Callable[..., Task]
 _STRIDES, _HALF = (4, 2, 1), 512
 _KERNEL_ROWS_A_TASK = 512
 
@@ -85,11 +84,11 @@ class Network:
         stepping = [submit(self._learn_head, name, part, tape, optimiser) for name, part in heads]
 
         def finish() -> None:
+            for task in reversed(stepping):
+                task.result()
             gradients = [task.result() for task in running]
             for name in gradients[0].keys() & self._tensors.keys():
                 optimiser.step(name, sum((part[name] for part in gradients[1:]), gradients[0][name]))
-            for task in stepping:
-                task.result()
 
         return finish
 
@@ -137,7 +136,7 @@ class Network:
         parts = [np.s_[start : start + _KERNEL_ROWS_A_TASK] for start in range(0, x.shape[1], _KERNEL_ROWS_A_TASK)]
         tasks = [(rows, submit(learn_part, noisy, rows)) for noisy in {False, "hidden" in tape.noise} for rows in parts]
         total, active = np.zeros_like(x), x > 0
-        for rows, task in tasks:
+        for rows, task in reversed(tasks):
             total[:, rows] += task.result() * active[:, rows]
         return total
 

@@ -1,16 +1,13 @@
 """An update of one item's network. Only the objective and its gradient in Q run in TensorFlow."""
 
-import os
-import sys
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-import loky
 import numpy as np
 
 from forger.agents.backend import tf
 from forger.agents.compiled import Compiled
+from forger.agents.cpu.crew import Crew, Task
 from forger.agents.cpu.kernels import Adam
 from forger.agents.cpu.network import Network, Optimiser, Tape
 from forger.agents.objective import Report, batch_signature, objective, objective_keys
@@ -20,19 +17,18 @@ from forger.agents.subagents import Parameters, SubAgents
 from forger.settings import LearnerSettings, OnlineSettings
 
 _ROWS_A_TASK = 16  # tasks don't depend on the number of threads, and so neither do the results
-_MOST_PINNED = 4  # with more cores, some are always free, and several runs would crowd the same ones
-_NO_STATES = tf.zeros([0], tf.uint8)
+_UNUSED, _OF_PLAY = tf.zeros([0]), ("played", "chances", "returns", "advantages", "spreads")
 
 
 class CpuStep:
     def __init__(self, subagents: SubAgents, settings: LearnerSettings, online: OnlineSettings | None) -> None:
         self._subagents, self._settings, self._online = subagents, settings, online
-        self._threads = _thread_for_each_core()
+        self._crew = Crew()
         self._target: tuple[Parameters, Network] | None = None
-        self._ahead: tuple[Batch | None, Network, list[Future[Any]]] | None = None
+        self._ahead: tuple[Batch | None, Network, list[Task]] | None = None
         q, later = tf.TensorSpec([None, subagents.action_count]), tf.TensorSpec([None, None, subagents.action_count])
-        unused = tf.TensorSpec([0], tf.uint8)
-        batch = batch_signature(subagents.state_shape)._replace(states=unused, next_states=unused)
+        self._unused = {"states", "next_states", "heads", *(() if online and online.loss == "advantage" else _OF_PLAY)}
+        batch = batch_signature(subagents.state_shape)._replace(**dict.fromkeys(self._unused, tf.TensorSpec([0])))
         self.graph = Compiled(
             self._pull, [q, later, later, batch], repr((subagents.action_count, *objective_keys(settings, online)))
         )
@@ -49,7 +45,7 @@ class CpuStep:
     ) -> tuple[Parameters, Report, bool]:
         if not self._target or self._target[0] is not state.target:
             self._target = state.target, self._subagents.on_cpu(state.target)
-        target, submit = self._target[1], self._threads.submit
+        target, submit = self._target[1], self._crew.submit
         # Threads take tasks in order, so a pass's dense layers never wait for convolutions that haven't begun.
         # The two that come last take about as long as each other.
         begun = self._ahead[2] if self._ahead and self._ahead[0] is batch and self._ahead[1] is target else None
@@ -66,10 +62,10 @@ class CpuStep:
         self._ahead = upcoming, target, [submit(target.convolve, part) for part in waiting[:1]]
         updated = [np.empty_like(tensor) for tensor in parameters]
         optimiser = self._optimiser(parameters, state, updated, rate)
-        facts = [*map(tf.constant, batch._replace(states=_NO_STATES, next_states=_NO_STATES))]
-        q, tape = own.result()
+        facts = [_UNUSED if name in self._unused else tf.constant(value) for name, value in batch._asdict().items()]
         shape = (*batch.next_states.shape[:2], -1)
         judged = [task.result()[0].reshape(shape) for task in (for_choice, for_target)]
+        q, tape = own.result()
         total, pull, report = self.graph(q, *judged, *facts)
         if not np.isfinite(total.numpy()):
             return parameters, report, False
@@ -98,14 +94,5 @@ def _parts(states: np.ndarray) -> list[np.ndarray]:
     return [states[start : start + _ROWS_A_TASK] for start in range(0, len(states), _ROWS_A_TASK)]
 
 
-def _finish(dense_layers: Any, convolutions: list[Future[Any]], seed: np.ndarray) -> tuple[np.ndarray, Tape]:
+def _finish(dense_layers: Any, convolutions: list[Task], seed: np.ndarray) -> tuple[np.ndarray, Tape]:
     return dense_layers([task.result() for task in convolutions], seed)
-
-
-def _thread_for_each_core() -> ThreadPoolExecutor:
-    """Left to itself, Linux often wakes two of them on one core, and a task is over before it moves one."""
-    count = int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0)) or loky.cpu_count()
-    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
-    if not 1 < count == len(cores) <= _MOST_PINNED:
-        return ThreadPoolExecutor(count)
-    return ThreadPoolExecutor(count, initializer=lambda: os.sched_setaffinity(0, {cores.pop()}))
