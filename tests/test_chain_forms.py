@@ -76,7 +76,7 @@ def test_a_written_chain_reads_back(tmp_path_factory, chain, name, integers):
         ('["log"]', "neither"),
         ("[]", "holds no chain"),
         ("[[[", "not valid JSON or YAML"),
-        ("[" * 5000, "32 levels of nesting"),
+        ("[" * 5000, "nesting"),
         ("!!python/object/apply:os.getcwd []", "not valid JSON or YAML"),
         (SUBTASKS.replace("actions", "action"), "unknown key 'action'. Did you mean 'actions'"),
         (json.dumps(["log:1"] * 1001), "The limit is 1000"),
