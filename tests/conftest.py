@@ -22,6 +22,11 @@ def pytest_configure(config):
         os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest file goes first, or one process would be left to finish it alone."""
+    items.sort(key=lambda item: item.path.name != "test_survival.py")
+
+
 @pytest.fixture(scope="session")
 def samples():
     if not SAMPLES.is_dir():

@@ -166,7 +166,9 @@ def test_a_finished_stage_is_skipped_and_other_settings_are_named(tiny_run, caps
     assert "measured already" in capsys.readouterr().out
 
 
-def test_ctrl_c_inside_a_write_waits_until_hdf5_is_done_and_is_not_lost():
+def test_ctrl_c_inside_a_write_waits_until_hdf5_is_done_and_is_not_lost(request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with pytest.raises(KeyboardInterrupt), hdf5.writing(Path("file.h5")) as file:
         signal.raise_signal(signal.SIGINT)
         file["went on"] = went_on = 1
