@@ -22,7 +22,7 @@ from forger.settings import RunSettings, require_valid
 
 _DEFAULT_CHOICES = {
     "world": "crafter",
-    "network": "tiles",
+    "network": "sketch",
     "learner": "default",
     "online": "default",
     "logger": "none",

@@ -80,12 +80,14 @@ class WorldSettings:
 
 @dataclass
 class NetworkSettings:
-    name: str = key("tiles", "the architecture", choices=("tiles", "general", "minerl_dqfd", "tf1_minerl_dqfd"))
+    name: str = key(
+        "tiles", "the architecture", choices=("sketch", "tiles", "general", "minerl_dqfd", "tf1_minerl_dqfd")
+    )
     shared: bool = key(True, "one trunk with a head per item, or else a network per item")
     noisy: bool = key(False, "noisy dense layers")
     dueling: str = key("mean", "what is taken off the advantages", choices=("mean", "max"))
-    channels: int = key(32, "tiles: width of the convolutions", low=4, high=1024)
-    hidden: int = key(256, "tiles, general: width of the dense layers", low=4, high=8192)
+    channels: int = key(32, "sketch, tiles: features of each tile", low=4, high=1024)
+    hidden: int = key(256, "sketch, tiles, general: width of the dense layers", low=4, high=8192)
     trunk: str | None = code("general: what makes a Keras layer from observation to features, as FILE.py:NAME")
 
 
@@ -166,7 +168,7 @@ class LoggerSettings:
 @dataclass
 class RecordStage:
     episodes: int = key(400, "episodes to record", low=1, high=MAX_EPISODES)
-    stumble: float = key(0.08, "share of random moves, marked as such, that show how to recover", low=0, high=1)
+    stumble: float = key(0.04, "share of random moves, marked as such, that show how to recover", low=0, high=1)
     player: str = key("scripted", "who plays; a human uses the keyboard", choices=("scripted", "human"))
     corrupt: float = key(0.0, "share of random actions that pass for the demonstrator's own", low=0, high=1)
 

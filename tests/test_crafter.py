@@ -6,7 +6,7 @@ import forger
 from forger.seeds import MAX_EPISODES, MAX_SEED, world_seeds
 from forger.settings import WorldSettings
 from forger.worlds import world_kind
-from forger.worlds.crafter.state import CREATURES, DIAMOND, FURNACE, ITEMS, LAVA, ME, occupy
+from forger.worlds.crafter.state import CREATURES, ITEMS, LAVA, ME, occupy
 
 KIND = world_kind("crafter")
 
@@ -36,7 +36,8 @@ def test_our_game_has_the_worlds_rules_and_pixels_of_the_stock_one(seed, corner)
 def play_beside_stock(seed, corner, steps=450):
     """The demonstrator and random keys take turns through a night, kept alive and supplied. Returns what they did."""
     ours, stock, rng = KIND.start(WorldSettings(max_steps=10**6), 0), OrderedStock(seed=seed), np.random.default_rng(0)
-    assert np.array_equal(ours.reset(seed).image, stock.reset())
+    step, action = ours.reset(seed), None
+    assert np.array_equal(step.image, stock.reset())
     if corner:
         stock._world.move(stock._player, corner)
         ours._state["occupant"][32, 32] = 0
@@ -49,7 +50,8 @@ def play_beside_stock(seed, corner, steps=450):
         for item, count in gifts.items():
             ours._state["inventory"][ITEMS.index(item)] = stock._player.inventory[item] = count
         stock._last_health = stock._player.health
-        action = rng.integers(17) if number % 50 > 35 else scripted()
+        planned = scripted(step, action)
+        action = int(rng.integers(17)) if number % 50 > 35 else planned
         step, (image, reward, done, info) = ours.step(action), stock.step(action)
         assert np.array_equal(step.image, image)
         assert (step.reward, step.terminal, step.inventory) == (reward, done, info["inventory"])
@@ -83,13 +85,15 @@ def test_our_rules_and_actions_are_crafters(crafter_rules):
     assert {item: source.tools for item, source in crafter_rules.gather.items()} == tools
 
 
-def test_the_demonstrator_is_shown_the_screen_and_no_more():
-    world = KIND.start(WorldSettings(), 0)
-    world.reset(0)
-    world._state["ground"][[32 + 4, 32 + 5], [32 - 3, 32]] = DIAMOND, FURNACE
-    tiles = world.tiles_in_view()
-    assert (len(tiles), tiles[0, 0], tiles[4, -3]) == (63, "player", "diamond")
-    assert "furnace" not in tiles.values()
+def test_the_demonstrator_mines_diamonds_with_no_world_to_look_into():
+    world, diamonds = KIND.start(WorldSettings(max_steps=1000), 0), 0
+    for seed in world_seeds("demonstration", 0, 8):
+        scripted, step, action = KIND.demonstrator(None, np.random.default_rng(seed)), world.reset(seed), None
+        while not (step.ending or step.inventory["diamond"]):
+            action = scripted(step, action)
+            step = world.step(action)
+        diamonds += step.inventory["diamond"]
+    assert diamonds >= 4
 
 
 def test_a_time_limit_is_not_terminal_and_a_death_is():

@@ -117,6 +117,11 @@ def test_a_turn_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewar
     assert turn.transitions["chance"][0] == 0.5
 
 
+def test_health_that_is_won_back_is_paid_back():
+    levels = {"iron": np.array([0, 0, 0, 1]), "health": np.array([9, 7, 8, 9])}
+    assert PseudoReward("iron", True, ("health",), 0.5).pay(levels).tolist() == [-1, 0.5, 1.5]
+
+
 class Script:
     """A world that plays back steps. After a `restore` it plays back `second_time`."""
 
@@ -198,8 +203,8 @@ def test_bad_settings_are_refused_before_anything_is_written(keys, message, tmp_
 
 
 def test_a_memory_budget_sets_the_capacity_and_one_that_cannot_fit_is_refused_at_the_start(tmp_path):
-    world = WorldSettings(frame_stack=2)
-    assert 12_288 < bytes_per_transition(world, 13) < 1.02 * 12_288
-    assert with_capacity(OnlineSettings(memory_gib=5.5), world).capacity in range(450_000, 480_000)
+    weights = blank_weights(world=WorldSettings(frame_stack=2))
+    assert 12_288 < bytes_per_transition(weights, 13) < 1.02 * 12_288
+    assert with_capacity(OnlineSettings(memory_gib=5.5), weights).capacity in range(450_000, 480_000)
     with pytest.raises(ForgerError, match=r"needs [\d.]+ GiB of disk .* lower online.memory_gib"):
-        require_room(world, tmp_path, None, OnlineSettings(capacity=10**9), 13)
+        require_room(weights, tmp_path, None, OnlineSettings(capacity=10**9), 13)

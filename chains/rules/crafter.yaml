@@ -27,5 +27,5 @@ place:
   plant: {sapling: 1}
 
 needs:
-  drink: {at: 1, until: 9}
-  food: {at: 0, until: 5}
+  drink: {at: 2, until: 9}
+  food: {at: 1, until: 5}

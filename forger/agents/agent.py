@@ -66,10 +66,11 @@ class Agent:
         """An item's Q values for a batch of stacked frames, with noise off: one row per state.
 
         Where an observation is not one image, give a list of observations, or of lists if frames are stacked.
+        With `network=sketch`, each frame counts as the first of an episode, with an empty inventory.
         """
-        shape = self._subagents.state_shape
+        shape = self._weights.preprocessing.state_shape(self._layout.frame_shape)
         if isinstance(states, np.ndarray) and states.shape[1:] == shape and np.issubdtype(states.dtype, np.integer):
-            return self._subagents.q_values(item, states.astype(np.uint8))
+            return self._values(item, states.astype(np.uint8))
         stack = self._weights.preprocessing.stack
         try:
             stacks = [[self._layout.pack(seen) for seen in (state if stack > 1 else [state])] for state in states]
@@ -78,7 +79,12 @@ class Agent:
             raise ForgerError(
                 f"q_values takes a batch of uint8 states of shape {shape}, or of observations."
             ) from error
-        return self._subagents.q_values(item, join(frames))
+        return self._values(item, join(frames))
+
+    def _values(self, item: str, states: np.ndarray) -> np.ndarray:
+        if sketch := self._weights.seen.sketch:
+            states = np.array([sketch.start().see(frame, {}, None) for frame in states]).reshape(-1, *sketch.shape)
+        return self._subagents.q_values(item, states)
 
     @property
     def _episode(self) -> Playthrough:

@@ -13,8 +13,10 @@ from forger.agents.transitions import make_transitions
 from forger.agents.weights import Weights
 from forger.demos.slices import cut_slices
 from forger.demos.store import Demos
+from forger.demos.trajectory import Trajectory
 from forger.settings import LearnerSettings, OnlineSettings
 from forger.worlds import world_kind
+from forger.worlds.sketch import SketchKind
 
 _FRAMES_AT_ONCE = 1024
 
@@ -31,8 +33,11 @@ def load_demo_buffers(
 ) -> DemoBuffers:
     demos.require_world(weights.world.name, world_kind(weights.world).layout)
     parts, frames_taken = defaultdict(list), defaultdict(list)
+    sketch = weights.seen.sketch
     with console.progress("Slicing", len(demos)) as advance:
         for demo in demos:
+            with demos.reading():
+                seen = sketches_of(demo, sketch) if sketch else demo.images
             for piece in cut_slices(demo, weights.chain, weights.rules):
                 steps, rows = np.s_[piece.start : piece.end], np.s_[piece.start : piece.end + 1]
                 rewards, succeeded = demo.rewards[steps], True
@@ -47,7 +52,7 @@ def load_demo_buffers(
                 transitions["frames"] += first_row
                 for start in range(piece.start, piece.end + 1, _FRAMES_AT_ONCE):
                     with demos.reading():
-                        images = demo.images[start : min(start + _FRAMES_AT_ONCE, piece.end + 1)]
+                        images = seen[start : min(start + _FRAMES_AT_ONCE, piece.end + 1)]
                     frames.write(first_row + start - piece.start, images)
                 if demo.ignored is not None:
                     gains = transitions["rewards"][:, 0] > 0  # a gain is kept, whatever led to it
@@ -58,3 +63,15 @@ def load_demo_buffers(
             advance()
     buffers = {item: Buffer.of_demonstrations(np.concatenate(parts[item]), settings) for item in frames_taken}
     return DemoBuffers(buffers, dict(frames_taken))
+
+
+def sketches_of(demo: Trajectory, sketch: SketchKind) -> np.ndarray:
+    memory, actions = sketch.start(), [None, *demo.actions.tolist()]
+    counts = {item: levels.tolist() for item, levels in demo.inventory.items()}
+    images = (
+        image
+        for start in range(0, len(actions), _FRAMES_AT_ONCE)
+        for image in demo.images[start : start + _FRAMES_AT_ONCE]
+    )
+    held = ({item: levels[row] for item, levels in counts.items()} for row in range(len(actions)))
+    return np.array([*map(memory.see, images, held, actions)])

@@ -7,18 +7,22 @@ import numpy as np
 from forger.agents.backend import keras, tf
 from forger.agents.general_network import GeneralNetwork
 from forger.agents.layers import ADVANTAGE_SCALE, Dense, Noise, dueling, flatten, nature_convolutions
-from forger.demos.layout import Layout
+from forger.agents.sketch_network import SketchNetwork
 from forger.errors import ForgerError
 from forger.settings import NetworkSettings
+from forger.worlds.protocol import WorldKind
 
 Shape = tuple[int, ...]
 
 
-def build_network(settings: NetworkSettings, layout: Layout, stack: int, heads: int, rng: np.random.Generator) -> Any:
+def build_network(settings: NetworkSettings, kind: WorldKind, stack: int, heads: int, rng: np.random.Generator) -> Any:
+    layout = kind.layout
     if settings.name == "general":
         return GeneralNetwork(settings, layout, stack, heads, rng)
     if settings.trunk:
         raise ForgerError(f"network={settings.name} has a trunk of its own. Add network=general to use network.trunk.")
+    if kind.sketch:
+        return SketchNetwork(settings, kind.sketch, layout.actions, heads, rng)
     height, width, channels = layout.frame_shape
     if (height, width) != (64, 64):
         raise ForgerError(f"network={settings.name} takes a 64x64 image, not {layout}. Use network=general.")

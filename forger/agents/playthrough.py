@@ -12,7 +12,6 @@ from forger.agents.preprocess import join
 from forger.agents.ruts import Ruts
 from forger.agents.weights import Weights
 from forger.settings import ControlSettings
-from forger.worlds import world_kind
 
 
 class Playthrough:
@@ -28,10 +27,11 @@ class Playthrough:
         self.move: int | None = None
         self.by_chance = False
         self._served = served
-        self._kind, self._preprocessing = world_kind(weights.world), weights.preprocessing
+        self._kind, self._preprocessing = weights.seen, weights.preprocessing
         self._controller = controller_for(weights, control.mode, served)
         self._constants = self._kind, weights.chain, weights.rules, weights.world
         self._chain = weights.chain
+        self._memory = self._kind.sketch.start() if self._kind.sketch else None
         self._frames: deque[np.ndarray] = deque(maxlen=self._preprocessing.span)
         self._ruts, self._rut_penalty = Ruts(), weights.world.rut_penalty
         self._age = self._level = 0
@@ -48,12 +48,17 @@ class Playthrough:
         if decision.fresh or held[item] > self._level:
             self._ruts.clear()
         self._level = held[item]
-        self._frames.append(image)
+        self._frames.append(self._memory.see(image, inventory or {}, self.move) if self._memory else image)
         return item if self._age % self._preprocessing.skip == 0 and item in self._served else None
+
+    @property
+    def frame(self) -> np.ndarray:
+        """The latest, as the sub-agents take it."""
+        return self._frames[-1]
 
     def state(self) -> np.ndarray:
         if self._preprocessing.stack == 1:
-            return self._frames[-1]
+            return self.frame
         return join(np.array([self._frames[row] for row in self._preprocessing.rows_of(len(self._frames) - 1)]))
 
     def act(self, q: np.ndarray | None) -> Any:

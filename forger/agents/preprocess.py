@@ -1,9 +1,27 @@
 """From frames to states. Demonstrations, play and evaluation all go through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+
+from forger.demos.layout import Layout, Part
+from forger.errors import ForgerError
+from forger.settings import NetworkSettings, WorldSettings
+from forger.worlds import world_kind
+from forger.worlds.protocol import WorldKind
+
+
+def world_as_seen(world: WorldSettings, network: NetworkSettings) -> WorldKind:
+    """The world with the frames that the network takes. It has a `sketch` only if those are sketches."""
+    kind = world_kind(world)
+    if network.name != "sketch":
+        return replace(kind, sketch=None)
+    if not kind.sketch:
+        raise ForgerError(f"network=sketch is for Crafter, and {kind.name} has no sketch. Use network=general.")
+    if (world.frame_skip, world.frame_stack) != (1, 1):
+        raise ForgerError("network=sketch remembers every frame. To skip or stack frames, use network=tiles.")
+    return replace(kind, layout=Layout((Part((), "image", kind.sketch.shape),), kind.actions), mirrors=(kind.sketch,))
 
 
 @dataclass(frozen=True)

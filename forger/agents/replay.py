@@ -176,13 +176,10 @@ class Replay:
 
 def _mirror(batch: Batch, kind: WorldKind, rng: np.random.Generator) -> None:
     """Apply each of the world's symmetries to a random half of the rows, in place."""
-    pixel = np.dtype((np.void, batch.states.shape[-1]))  # whole pixels copy several times faster than bytes
     for mirror in kind.mirrors:
         chosen = np.flatnonzero(rng.random(len(batch.states)) < 0.5)
         for states in (batch.states, *batch.next_states):
-            area = states.view(pixel)[:, : mirror.rows, : mirror.columns]
-            rows = chosen[chosen < len(states)]
-            area[rows] = np.flip(area[rows], mirror.axis + 1)
+            mirror.flip(states, chosen[chosen < len(states)])
         swapped = np.arange(len(kind.actions))
         one, other = map(kind.actions.index, mirror.swap)
         swapped[[one, other]] = other, one

@@ -16,6 +16,7 @@ from forger.worlds import world_kind
 class PseudoReward:
     """1 for each unit of `item` gained. If `net`, a unit lost costs 1. One of `guarded` lost costs `harm_penalty`.
 
+    That is paid back when it is regained, or a long search would cost more than dying at once.
     Gains alone can be farmed: a wood agent learns to place tables, so that its turn never ends and wood keeps coming.
     """
 
@@ -38,5 +39,5 @@ class PseudoReward:
     def pay(self, levels: Mapping[str, np.ndarray]) -> np.ndarray:
         """T rewards, from T + 1 levels of each item."""
         change = np.diff(levels[self.item])
-        lost = sum(np.minimum(np.diff(levels[name]), 0) for name in self.guarded if name in levels)
-        return (change if self.net else np.maximum(change, 0)) + self.harm_penalty * lost
+        kept = sum(np.diff(levels[name]) for name in self.guarded if name in levels)
+        return (change if self.net else np.maximum(change, 0)) + self.harm_penalty * kept

@@ -16,7 +16,6 @@ from forger.agents.layers import Noise
 from forger.agents.networks import PaperNetwork, build_network
 from forger.agents.weights import Tensors, Weights
 from forger.errors import ForgerError, unknown
-from forger.worlds import world_kind
 
 Parameters = list[Any]
 Group = tuple[str, ...]
@@ -31,7 +30,7 @@ class SubAgents:
     """
 
     def __init__(self, weights: Weights, items: Sequence[str] = (), seed: int = 0) -> None:
-        kind = world_kind(weights.world)
+        kind = weights.seen
         self.items = list(dict.fromkeys([*weights.items, *items]))
         self.groups: list[Group] = [tuple(self.items)] if weights.network.shared else [(i,) for i in self.items]
         self.shared = weights.network.shared
@@ -45,7 +44,7 @@ class SubAgents:
 
         def build(group: Group) -> Any:
             rng = np.random.default_rng([seed, *"".join(group).encode()])
-            return build_network(weights.network, kind.layout, weights.preprocessing.stack, len(group), rng)
+            return build_network(weights.network, kind, weights.preprocessing.stack, len(group), rng)
 
         self._model = build(self.groups[0])
         owners = {id(tensor): layer for layer in self._model.layers for tensor in layer.weights}

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from forger import hdf5
-from forger.agents.preprocess import Preprocessing
+from forger.agents.preprocess import Preprocessing, world_as_seen
 from forger.chains.chain import Chain
 from forger.chains.forms import chain_from_data, to_tokens
 from forger.chains.rules import Rules, rules_from_data
@@ -19,6 +19,7 @@ from forger.errors import ForgerError
 from forger.files import checksum, recover, replacing, require_version
 from forger.settings import ControlSettings, NetworkSettings, WorldSettings, from_file
 from forger.worlds import OWN, world_kind
+from forger.worlds.protocol import WorldKind
 
 FORMAT, VERSION = "forger-weights", 1
 MANIFEST = "manifest.json"
@@ -50,6 +51,10 @@ class Weights:
     def preprocessing(self) -> Preprocessing:
         return Preprocessing(self.world.frame_skip, self.world.frame_stack)
 
+    @property
+    def seen(self) -> WorldKind:
+        return world_as_seen(self.world, self.network)
+
     def fingerprint(self) -> str:
         """A hash of the tensors, which ties an evaluation to what it measured."""
         digest = hashlib.sha256()
@@ -65,7 +70,7 @@ class Weights:
 
 
 def save_weights(weights: Weights, folder: Path) -> None:
-    kind = world_kind(weights.world)
+    kind, sketch = world_kind(weights.world), weights.seen.sketch
     world_keys = _WORLD_KEYS + (_OWN_WORLD_KEYS if kind.name in OWN else ())
     with replacing(folder) as draft:
         draft.mkdir()
@@ -79,7 +84,11 @@ def save_weights(weights: Weights, folder: Path) -> None:
             "version": VERSION,
             "world": {key: getattr(weights.world, key) for key in world_keys},
             "actions": kind.actions,
-            "preprocessing": {"frame_shape": kind.frame_shape, **asdict(weights.preprocessing)},
+            "preprocessing": {
+                "frame_shape": kind.frame_shape,
+                **asdict(weights.preprocessing),
+                "sketch": sketch and sketch.version,
+            },
             "network": asdict(weights.network),
             "control": asdict(weights.control),
             "chain": to_tokens(weights.chain),
@@ -118,9 +127,12 @@ def read_weights(folder: Path) -> Weights:
         ):
             if tuple(theirs) != ours:
                 raise ForgerError(f"{folder} is for {what} {theirs}, but {kind.name} has {list(ours)}. Train again.")
+        network = from_file(NetworkSettings, manifest["network"])
+        if sketch := world_as_seen(world, network).sketch:
+            require_version(frames["sketch"], sketch.version, f"The sketch of {folder}")
         return Weights(
             world,
-            from_file(NetworkSettings, manifest["network"]),
+            network,
             from_file(ControlSettings, manifest["control"]),
             chain_from_data(manifest["chain"], rules, str(path)) if manifest["chain"] else (),
             rules,

@@ -70,7 +70,7 @@ def practised(weights: Weights, practice: Practice, world: World, seed: int) -> 
         done = outcome.attempts and outcome.attempts[-1].succeeded and outcome.last_subtask == practice.stop_after
         over = decision is None or step.ending or done
         if log and (over or (decision and decision.fresh)):
-            log.end(step)
+            log.end(step._replace(image=player.frame))
             # A need, the clock or the controller's patience may cut a turn short. Anything else is its real end.
             paused = step.ending or (decision and (decision.wander or decision.subtask.item in weights.rules.needs))
             terminal = outcome.attempts[-1].succeeded or step.terminal or not paused
@@ -93,7 +93,7 @@ def practised(weights: Weights, practice: Practice, world: World, seed: int) -> 
             elif retries and item and name in weights.rules.gather and isinstance(world, Rewindable):
                 hand_over = _HandOver(world.save(), player.fork(), step)
         q = (yield item, player.state()) if item else None
-        before, step = step, _take_step(player, q, world, step, outcome)
+        before, step = step._replace(image=player.frame), _take_step(player, q, world, step, outcome)
         if log:
             log.add(before, None if q is None or player.move is None else Choice(player.move, q, player.by_chance))
         item = player.see(step.image, step.inventory)

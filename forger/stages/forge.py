@@ -24,24 +24,23 @@ from forger.stages.checkpoint import Checkpoint
 from forger.stages.forging import Forging
 from forger.stages.room import require_room, with_capacity
 from forger.stages.training import inputs_of, is_finished, keeping_last_good
-from forger.worlds import world_kind
 
 
 def forge(settings: ForgeSettings) -> Path:
     folder = Path(settings.run_dir)
-    settings = replace(settings, online=with_capacity(settings.online, settings.world))
-    _require_sense(settings)
     subagents = _starting_subagents(settings)
     start, items = subagents.export(), _items_to_forge(settings, subagents)
+    settings = replace(settings, online=with_capacity(settings.online, start))
+    _require_sense(settings)
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos)) if settings.demos else None
         stack.enter_context(owning(folder))
         checkpoint = Checkpoint("forge", settings, inputs_of(start, demos))
         if is_finished(checkpoint, folder / "weights"):
             return folder / "weights"
-        require_room(start.world, folder, demos, settings.online, len(items))
+        require_room(start, folder, demos, settings.online, len(items))
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, asdict(settings)))
-        frames = stack.enter_context(FrameFile(world_kind(start.world).frame_shape, folder))
+        frames = stack.enter_context(FrameFile(start.seen.frame_shape, folder))
         shown = {}
         if demos is not None:
             shown = load_demo_buffers(demos, start, settings.learner, frames, settings.online).buffers

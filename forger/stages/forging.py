@@ -29,7 +29,6 @@ from forger.stages.mishaps import Lost, play_each
 from forger.stages.outcome import Outcome
 from forger.stages.validation import Validation
 from forger.workers import Workers
-from forger.worlds import world_kind
 
 DEFAULT_STEPS = 700_000
 _CURVE_POINTS = 40
@@ -74,7 +73,7 @@ class Forging:
         self._settings, self._subagents, self._workers, self._logger = settings, subagents, workers, logger
         self._learner = replace(settings.learner, **{key: getattr(online, key) for key in _SET_ANEW})
         self._played = PlayBuffers(items, frames, world.frame_stack, self._learner.priority_exponent, online)
-        replay = Replay(shown, frames, world_kind(world), self._learner, self._played.buffers)
+        replay = Replay(shown, frames, subagents.export().seen, self._learner, self._played.buffers)
         self._trainer = Trainer(subagents, replay, settings.seed, online)
         self._forgetting = Forgetting(online, shown)
         self._practice = Practice(items, self._learner, online, _last_to_play(subagents.export(), items))

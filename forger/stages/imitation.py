@@ -17,7 +17,6 @@ from forger.agents.trainer import Trainer
 from forger.agents.weights import Weights
 from forger.demos.store import Demos
 from forger.settings import PretrainSettings
-from forger.worlds import world_kind
 
 _CURVE_POINTS = 50
 _LEAST_SECONDS = 5  # a lesson's state is as large as four networks, so it shouldn't travel after each update
@@ -60,7 +59,7 @@ class Imitator:
     """A worker with its own buffers. It keeps no lesson between jobs, so any other can go on where it stopped."""
 
     def __init__(self, settings: PretrainSettings, start: Weights, items: list[str], _number: int) -> None:
-        self._settings, kind = settings, world_kind(settings.world)
+        self._settings, kind = settings, start.seen
         self._frames = FrameFile(kind.frame_shape, Path(tempfile.gettempdir()))
         with Demos(settings.demos) as demos:
             buffers = load_demo_buffers(demos, start, settings.learner, self._frames).buffers

@@ -13,6 +13,7 @@ from forger import console
 from forger.agents.controller import items_needing_weights
 from forger.agents.demo_buffers import load_demo_buffers
 from forger.agents.frames import FrameFile
+from forger.agents.preprocess import world_as_seen
 from forger.agents.replay import Replay
 from forger.agents.subagents import SubAgents
 from forger.agents.trainer import Trainer
@@ -32,11 +33,10 @@ from forger.stages.imitation import Imitator, Lesson, plan_lessons, take
 from forger.stages.room import require_room
 from forger.stages.training import inputs_of, is_finished, keeping_last_good
 from forger.workers import Workers, start_workers
-from forger.worlds import world_kind
 
 
 def pretrain(settings: PretrainSettings) -> Path:
-    folder, kind = Path(settings.run_dir) / "weights", world_kind(settings.world)
+    folder, kind = Path(settings.run_dir) / "weights", world_as_seen(settings.world, settings.network)
     recover(folder)
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos))
@@ -45,7 +45,7 @@ def pretrain(settings: PretrainSettings) -> Path:
         checkpoint = Checkpoint("pretrain", settings, inputs_of(start, demos))
         if not settings.items and is_finished(checkpoint, folder, ", or items= to train some of them further"):
             return folder
-        require_room(start.world, folder.parent, demos)
+        require_room(start, folder.parent, demos)
         logger = stack.enter_context(logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)))
         frames = stack.enter_context(FrameFile(kind.frame_shape, folder.parent))
         buffers, frames_taken = load_demo_buffers(demos, start, settings.learner, frames)

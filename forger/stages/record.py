@@ -159,7 +159,8 @@ class _Recorder:
         actions: list[int] = []
         stumbled: list[bool] = []
 
-        def choose(_: Step) -> int:
+        def choose(step: Step) -> int:
+            scripted = next_action(step, actions[-1] if actions else None)
             # A stumble away from a station would cost another, and teach a wasteful chain.
             at_work = any(earlier in kind.commands for earlier in actions[-_STEADY_FRAMES:])
             stumbled.append(not at_work and rng.random() < settings.stumble)
@@ -168,7 +169,7 @@ class _Recorder:
             elif settings.corrupt and rng.random() < settings.corrupt:
                 actions.append(int(rng.integers(len(kind.actions))))
             else:
-                actions.append(next_action())
+                actions.append(scripted)
             return actions[-1]
 
         return replace(self.play(seed, choose), ignored=np.array(stumbled, bool))

@@ -8,34 +8,34 @@ from pathlib import Path
 
 from forger import console
 from forger.agents.transitions import transition_type
+from forger.agents.weights import Weights
 from forger.demos.store import Demos
 from forger.errors import ForgerError
-from forger.settings import OnlineSettings, WorldSettings
-from forger.worlds import world_kind
+from forger.settings import OnlineSettings
 
 GIB = 2**30
 _PRIORITY_BYTES = 8
 _ITEMS_ALLOWED_FOR = 32  # so that a budget gives the same capacity whichever items are forged
 
 
-def bytes_per_transition(world: WorldSettings, items: int) -> int:
+def bytes_per_transition(weights: Weights, items: int) -> int:
     """In an agent buffer: its one frame, its row, and a priority for each item."""
-    frame = math.prod(world_kind(world).frame_shape)
-    return frame + transition_type(world.frame_stack).itemsize + items * _PRIORITY_BYTES
+    frame = math.prod(weights.seen.frame_shape)
+    return frame + transition_type(weights.world.frame_stack).itemsize + items * _PRIORITY_BYTES
 
 
-def with_capacity(online: OnlineSettings, world: WorldSettings) -> OnlineSettings:
+def with_capacity(online: OnlineSettings, weights: Weights) -> OnlineSettings:
     if online.memory_gib is None:
         return online
-    return replace(online, capacity=int(online.memory_gib * GIB / bytes_per_transition(world, _ITEMS_ALLOWED_FOR)))
+    return replace(online, capacity=int(online.memory_gib * GIB / bytes_per_transition(weights, _ITEMS_ALLOWED_FOR)))
 
 
 def require_room(
-    world: WorldSettings, folder: Path, demos: Demos | None, online: OnlineSettings | None = None, items: int = 0
+    weights: Weights, folder: Path, demos: Demos | None, online: OnlineSettings | None = None, items: int = 0
 ) -> None:
     """Frames are in a scratch file, which the system caches as far as it can. The tables are in memory."""
-    frame, capacity = math.prod(world_kind(world).frame_shape), online.capacity if online else 0
-    shown, played = frame * (demos.frames if demos else 0), capacity * bytes_per_transition(world, items)
+    frame, capacity = math.prod(weights.seen.frame_shape), online.capacity if online else 0
+    shown, played = frame * (demos.frames if demos else 0), capacity * bytes_per_transition(weights, items)
     needed = shown + 3 * played  # a checkpoint holds the buffers again, and so does the one that replaces it
     free, memory = shutil.disk_usage(folder).free, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     free += sum(file.stat().st_size for file in folder.glob("forge-checkpoint.h5"))

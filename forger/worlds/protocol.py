@@ -10,6 +10,9 @@ from forger.chains.chain import Command
 from forger.demos.layout import Layout
 from forger.settings import WorldSettings
 from forger.step import Step
+from forger.worlds.sketch import SketchKind
+
+Script = Callable[[Step, int | None], int]
 
 
 class WorldLostError(Exception):
@@ -43,6 +46,11 @@ class Mirror:
     columns: int
     swap: tuple[str, str]
 
+    def flip(self, states: np.ndarray, rows: np.ndarray) -> None:
+        pixel = np.dtype((np.void, states.shape[-1]))  # whole pixels copy several times faster than bytes
+        area = states.view(pixel)[:, : self.rows, : self.columns]
+        area[rows] = np.flip(area[rows], self.axis + 1)
+
 
 @dataclass(frozen=True)
 class WorldKind:
@@ -55,9 +63,10 @@ class WorldKind:
         encode: (discrete action or None to stand still, command or None, random generator) to the world's action.
         heavy: whether one running world is all that a machine should be asked for by default.
         health: the inventory's entry that falls when the player is hurt.
+        sketch: what a player can remember of the world from its frames, for `network=sketch`.
         commands: the actions that are commands, in a world where sub-agents give them.
         keys: the action of each key, by pygame's names, where a person can play.
-        demonstrator: (world, random generator) to a function that returns the next scripted action.
+        demonstrator: (world, random generator) to a script, which is told each frame and the action before it.
     """
 
     name: str
@@ -67,10 +76,11 @@ class WorldKind:
     encode: Callable[[int | None, Command | None, np.random.Generator], Any]
     heavy: bool = False
     health: str | None = None
-    mirrors: tuple[Mirror, ...] = ()
+    mirrors: tuple[Mirror | SketchKind, ...] = ()
+    sketch: SketchKind | None = None
     commands: Mapping[int, Command] = field(default_factory=dict)
     keys: Mapping[str, int] = field(default_factory=dict)
-    demonstrator: Callable[[Any, np.random.Generator], Callable[[], int]] | None = None
+    demonstrator: Callable[[Any, np.random.Generator], Script] | None = None
 
     @property
     def frame_shape(self) -> tuple[int, ...]:

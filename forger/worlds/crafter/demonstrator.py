@@ -1,121 +1,132 @@
 """A scripted Crafter player.
 
-It decides from the tiles now on screen, the way it faces and its inventory. It keeps no map: a learner that
-sees one frame could not imitate a walk to something remembered.
+It decides from its inventory and from the sketch that an agent's memory would give, and never looks into the world.
+So whatever it does, a learner can see why.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forger.chains.rules import Rules, load_rules
-from forger.worlds.crafter.view import GROUND, MOVES, Offset, View
-
-if TYPE_CHECKING:
-    from forger.worlds.crafter.world import CrafterWorld
+from forger.chains.rules import load_rules
+from forger.step import Step
+from forger.worlds.crafter import ACTIONS
+from forger.worlds.crafter.memory import CrafterMemory
+from forger.worlds.crafter.surroundings import GROUND, Surroundings
+from forger.worlds.sketch import AHEAD
 
 _PICKAXES = ("wood_pickaxe", "stone_pickaxe", "iron_pickaxe")
-_WOOD_FOR_ALL, _STONE_FOR_ALL = 9, 5  # three tables and pickaxes; a pickaxe and a furnace
-_MOUNTAIN = {"stone": 1.0, "coal": 1.0, "iron": 1.0, "path": 0.5}
-# For each item: the tile that gives it, and how much other tiles hint that one is near.
-_SOURCES = {
-    "wood": ("tree", {"grass": 1.0}),
-    "food": ("cow", {"grass": 1.0}),
-    "drink": ("water", {"sand": 1.0, "stone": -1.0}),
-    **{ore: (ore, _MOUNTAIN) for ore in ("stone", "coal", "iron", "diamond")},
-}
-_DEAD_ENDS = {"edge": -1.0, "water": -1.0, "lava": -1.0}
+_ENOUGH = {"wood": 9, "stone": 6}  # three tables and pickaxes; a pickaxe, a sword and a furnace
+_SOURCES = {"wood": "tree", "food": "cow", "drink": "water"}  # of what is found in the open; an ore is its own
+_NIGHT = 140, 265
+_KEEP_HEADING = np.array([1.3, 1, 0.7, 1])
+_OTHER_FRONTIER = 1 / 64
 _rules = cache(lambda: load_rules("crafter"))
-
-
-def demonstrate(world: "CrafterWorld", actions: Sequence[str], rng: np.random.Generator) -> Callable[[], int]:
-    """A function that returns the next action of the episode that `world` has just begun."""
-    player = Demonstrator(_rules(), rng)
-    return lambda: actions.index(player.act(world.tiles_in_view(), world.facing, world.inventory))
 
 
 class Demonstrator:
     """Plays one episode towards a diamond."""
 
-    def __init__(self, rules: Rules, rng: np.random.Generator) -> None:
-        self._rules, self._rng = rules, rng
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rules, self._rng, self._memory = _rules(), rng, CrafterMemory()
         self._stocked: set[str] = set()
-        self._pressing = dict.fromkeys(rules.needs, False)
+        self._pressing = dict.fromkeys(self._rules.needs, False)
 
-    def act(self, tiles: Mapping[Offset, str], facing: Offset, inventory: Mapping[str, int]) -> str:
-        """The name of the next action."""
-        view = View(tiles, facing, inventory)
-        for item, enough in (("wood", _WOOD_FOR_ALL), ("stone", _STONE_FOR_ALL)):
-            if inventory[item] >= enough:
-                self._stocked.add(item)
+    def __call__(self, step: Step, last_action: int | None) -> int:
+        held = step.inventory
+        here = Surroundings(self._memory.see(step.image, held, last_action), held)
+        self._stocked |= {item for item, enough in _ENOUGH.items() if held[item] >= enough}
         for name, need in self._rules.needs.items():
-            self._pressing[name] = inventory[name] < (need.until if self._pressing[name] else need.at + 1)
-        return _fight(view) or _refresh(view, inventory) or self._work(view, inventory)
+            self._pressing[name] = held[name] < (need.until if self._pressing[name] else need.at + 1)
+        return ACTIONS.index(
+            "sleep" if here.asleep else _fight(here) or _rest(here) or _refresh(here) or self._work(here)
+        )
 
-    def _work(self, view: View, inventory: Mapping[str, int]) -> str:
+    def _work(self, here: Surroundings) -> str:
+        held = here.inventory
         if pressing := [name for name, is_pressing in self._pressing.items() if is_pressing]:
-            return self._gather(view, pressing[:1])
-        tool = next((name for name in _PICKAXES if not inventory[name]), None)
+            return _gather(here, pressing[0])
+        tool = next((name for name in _PICKAXES if not held[name]), None)
         if tool is None:
-            return self._gather(view, ["diamond"])
+            return _gather(here, "diamond")
+        short_for_a_sword = tool == "stone_pickaxe" and held["wood"] < 7 and "stone" not in self._stocked
+        if short_for_a_sword and (chop := here.hit_nearest("tree", within=6)):
+            return chop
         recipe = self._rules.make[tool]
-        missing = [station for station in recipe.near if not view.beside(station)]
+        missing = [station for station in recipe.near if not here.reaches(station)]
         costs = [recipe.uses, *(self._rules.place[station] for station in missing)]
-        for item in ("wood", "stone"):
+        for item in _ENOUGH:
             cost = sum(part.get(item, 0) for part in costs)
-            if cost and (item not in self._stocked or inventory[item] < cost):
-                return self._gather(view, [item])
-        if ores := [item for item in recipe.uses if not inventory[item]]:
-            return self._gather(view, ores)
-        return self._place(view, missing[0]) if missing else f"make_{tool}"
+            if cost and (item not in self._stocked or held[item] < cost):
+                return _gather(here, item)
+        if ores := [item for item in recipe.uses if not held[item]]:
+            return _gather(here, ores[0])
+        if missing:
+            return self._place(here, missing[0])
+        if tool == "stone_pickaxe" and not held["stone_sword"] and min(held["wood"], held["stone"]) > 1:
+            return "make_stone_sword"
+        return f"make_{tool}"
 
-    def _gather(self, view: View, items: Sequence[str]) -> str:
-        wanted = {_SOURCES[item][0] for item in items}
-        return view.step_towards(wanted) or self._search(view, _DEAD_ENDS | _SOURCES[items[0]][1])
-
-    def _search(self, view: View, hints: Mapping[str, float]) -> str:
-        """Keep going straight, and turn towards open ground and promising terrain."""
-        behind = -view.facing[0], -view.facing[1]
-
-        def promise(way: Offset) -> float:
-            run, rim = view.run_length(way), view.rim(way)
-            terrain = sum(hints.get(tile, 0.0) for tile in rim) / len(rim)
-            heading = 1.5 if way == view.facing else -3.0 if way == behind else 0.0
-            return 0.7 * run + 1.5 * terrain + heading + 0.1 * self._rng.gumbel() if run else -np.inf
-
-        return view.advance(max(MOVES, key=promise))
-
-    def _place(self, view: View, station: str) -> str:
-        ahead = view.tiles[view.facing]
-        if ahead in GROUND:
+    def _place(self, here: Surroundings, station: str) -> str:
+        soft = ("tree", "stone", "coal") if here.inventory["wood_pickaxe"] else ("tree",)
+        if here.beside[AHEAD] in GROUND:
             return f"place_{station}"
-        if ahead in view.diggable or ahead == "tree":
-            return "do"
 
-        def room(way: Offset) -> float:
-            """Best is to turn to a wall and dig a niche. A step must keep the table within reach."""
-            if view.tiles[way] in view.diggable:
-                return 4 + self._rng.random()
-            if view.tiles[way] not in GROUND:
+        def room(way: int) -> float:
+            """Best is to dig a niche. A step must keep the table within reach."""
+            if here.beside[way] in soft:
+                return 4 - way / 10
+            if here.beside[way] not in GROUND:
                 return -np.inf
-            leaves_table = view.beside("table") and not view.beside("table", way)
-            return (0 if leaves_table else min(view.run_length(way), 2)) + self._rng.random()
+            leaves_table = here.reaches("table") and not here.reaches("table", way, 1)
+            return (
+                (0 if leaves_table else 1 + (here.kind_at(way, 2) in GROUND))
+                - here.visits(way) / 3
+                + self._rng.random()
+            )
 
-        return view.advance(max(MOVES, key=room))
-
-
-def _fight(view: View) -> str | None:
-    for way in sorted(MOVES, key=lambda way: way != view.facing):
-        if view.tiles[way] in ("zombie", "skeleton"):
-            return view.advance(way)
-    return None
+        return here.advance(max(range(4), key=room))
 
 
-def _refresh(view: View, inventory: Mapping[str, int]) -> str | None:
+def _gather(here: Surroundings, item: str) -> str:
+    """From a source in sight, or else one remembered, or else by searching."""
+    source = _SOURCES.get(item, item)
+    if action := here.hit_nearest(source):
+        return action
+    if (remembered := here.pull(source)).any():
+        return here.follow(remembered)
+    likely, other = (
+        here.pull(f"{ground} frontier") for ground in (("open", "rocky") if item in _SOURCES else ("rocky", "open"))
+    )
+    return here.follow((likely + _OTHER_FRONTIER * other) * _KEEP_HEADING)
+
+
+def _fight(here: Surroundings) -> str | None:
+    for way, kind in enumerate(here.beside):
+        if kind in ("zombie", "skeleton"):
+            return here.advance(way)
+    line = [here.kind_at(AHEAD, distance) for distance in (1, 2, 3)]
+    if here.inventory["stone"] and next((kind for kind in line if kind not in GROUND), "") == "arrow coming" != line[0]:
+        return "place_stone"
+    return here.hit_nearest("skeleton", within=3)
+
+
+def _rest(here: Surroundings) -> str | None:
+    """Sleep behind stone when worn out or hurt. A hungry or thirsty player doesn't heal."""
+    held = here.inventory
+    if not held["stone_pickaxe"]:
+        return None
+    heals, at_night = held["food"] and held["drink"], _NIGHT[0] <= here.hour < _NIGHT[1]
+    must = held["energy"] <= 1 or (heals and held["health"] <= (5 if at_night else 3))
+    if (must or (heals and held["health"] < 7)) and here.walled_in:
+        return "sleep"
+    return here.dig_in() if must else None
+
+
+def _refresh(here: Surroundings) -> str | None:
     """Drink and eat in passing, which saves a search later."""
-    if inventory["drink"] < 9 and view.tiles[view.facing] == "water":
+    held = here.inventory
+    if held["drink"] < 9 and here.beside[AHEAD] == "water":
         return "do"
-    wanted: Collection[str] = {_SOURCES[item][0] for item, low in (("drink", 5), ("food", 3)) if inventory[item] <= low}
-    return view.step_towards(wanted, within=3)
+    meal = here.hit_nearest("cow", within=6 if held["stone_sword"] else 3) if held["food"] <= 5 else None
+    return meal or (here.hit_nearest("water", within=4) if held["drink"] <= 6 else None)

@@ -28,29 +28,29 @@ from forger.worlds.crafter.state import (
 TILE = 7
 COLUMNS, ROWS = 9, 7
 _OUTSIDE_GREY = 127
-_NIGHT_BLUE, _SLEEP_BLUE = (0, 16, 64), (0, 0, 16)
+NIGHT_BLUE, _SLEEP_BLUE = (0, 16, 64), (0, 0, 16)
 _WAYS = ("left", "right", "up", "down")
-_SPRITES = (
+SPRITES = (
     *("", "player-sleep", "cow", "zombie", "skeleton", "plant-ripe", "plant"),  # in the order of CREATURES
     *(f"{kind}-{way}" for kind in ("player", "arrow") for way in _WAYS),
 )
-_RIPE_PLANT, _PLAYER_LEFT, _ARROW_LEFT = map(_SPRITES.index, ("plant-ripe", "player-left", "arrow-left"))
+_RIPE_PLANT, _PLAYER_LEFT, _ARROW_LEFT = map(SPRITES.index, ("plant-ripe", "player-left", "arrow-left"))
 
 
 def draw(state: Any, daylight: float) -> np.ndarray:
     """At night this draws on the world's random generator, as the stock game does."""
     image = np.zeros((64, 64, 3), np.uint8)
-    _draw(state, daylight, *_artwork(), image)
+    _draw(state, daylight, *artwork(), image)
     return image
 
 
 @cache
-def _artwork() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def artwork() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Tiles by sprite and material, inventory slots by item and count, and the vignette, all indexed [x, y]."""
     textures, unit = engine.Textures(constants.root / "assets"), np.array([TILE, TILE])
-    tiles = np.full((len(_SPRITES), len(MATERIALS), TILE, TILE, 3), _OUTSIDE_GREY, np.uint8)
+    tiles = np.full((len(SPRITES), len(MATERIALS), TILE, TILE, 3), _OUTSIDE_GREY, np.uint8)
     tiles[:, 1:] = [textures.get(name, unit)[..., :3] for name in MATERIALS[1:]]
-    for sprite, on_each_material in zip(_SPRITES[1:], tiles[1:], strict=True):
+    for sprite, on_each_material in zip(SPRITES[1:], tiles[1:], strict=True):
         for tile in on_each_material:
             engine._draw_alpha(tile, (0, 0), textures.get(sprite, unit))
     slot = engine.ItemView(textures, (1, 1))
@@ -78,7 +78,7 @@ def _draw(state: Any, daylight: float, tiles: Any, slots: Any, vignette: Any, im
                 grey = _grey(night[0], night[1], night[2])
                 for channel in range(3):
                     pale = int(np.float32(grey) + np.float32(0.4) * np.float32(night[channel] - grey))
-                    tinted = 0.5 * (pale + _NIGHT_BLUE[channel])
+                    tinted = 0.5 * (pale + NIGHT_BLUE[channel])
                     image[y, x, channel] = int(daylight * day[channel] + (1 - daylight) * tinted)
                 if state.sleeping:
                     grey = _grey(image[y, x, 0], image[y, x, 1], image[y, x, 2])

@@ -22,7 +22,7 @@ RIPE_AFTER = 300
 _STARTING_LIFE = (0, 0, 3, 5, 3, 0, 1)
 _CHUNKS_ACROSS = -(-SIDE // CHUNK)
 _WORDS = 624
-_COMPILED_FILES = ("creatures", "player", "screen", "state", "terrain", "world")
+_COMPILED_FILES = ("creatures", "player", "screen", "state", "terrain")
 
 STATE = np.dtype(
     [

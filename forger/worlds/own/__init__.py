@@ -1,7 +1,6 @@
 """Worlds that users bring: any Gymnasium environment, or a class of their own."""
 
 import contextlib
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,10 +10,11 @@ from forger.demos.layout import Layout
 from forger.errors import ForgerError
 from forger.plugins import resolve
 from forger.settings import WorldSettings
+from forger.step import Step
 from forger.worlds.guarded import GuardedWorld
 from forger.worlds.own.custom import CustomWorld
 from forger.worlds.own.gymnasium import GymnasiumWorld
-from forger.worlds.protocol import World, WorldKind, WorldLostError
+from forger.worlds.protocol import Script, World, WorldKind, WorldLostError
 
 _ADAPTERS: dict[str, type[GymnasiumWorld | CustomWorld]] = {"gymnasium": GymnasiumWorld, "custom": CustomWorld}
 
@@ -60,10 +60,10 @@ def _make(settings: WorldSettings) -> World:
     return world
 
 
-def _demonstrate(settings: WorldSettings, actions: range, world: Any, rng: np.random.Generator) -> Callable[[], int]:
+def _demonstrate(settings: WorldSettings, actions: range, world: Any, rng: np.random.Generator) -> Script:
     choose = resolve("world.demonstrator", settings.demonstrator)
 
-    def next_action() -> int:
+    def next_action(_step: Step, _last_action: int | None) -> int:
         action = world.call(choose, world.inner.env, world.inner.observation)
         if action not in actions:
             raise ForgerError(

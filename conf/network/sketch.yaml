@@ -1,0 +1,2 @@
+name: sketch
+dueling: max
