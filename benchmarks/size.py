@@ -54,7 +54,7 @@ def pretrain(demos, folder):
             last, cold = time.perf_counter(), number >= UPDATES / 2
 
     Trainer.train, FrameFile.read = timed_train, forgetful_read
-    forger.pretrain(demos=demos, chain="crafter-diamond", updates=UPDATES, run_dir=folder)
+    forger.pretrain(demos=demos, chain="crafter-diamond", network="tiles", updates=UPDATES, run_dir=folder)
     Path(folder, "times.json").write_text(json.dumps([1 / np.mean(times[key][10:]) for key in (False, True)]))
 
 

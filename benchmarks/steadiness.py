@@ -42,7 +42,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         demos = forger.record(episodes=30, goal="stone_pickaxe", demos=f"{folder}/demos.h5", workers=1)
         forger.extract(demos=demos, goal="stone_pickaxe", chain=f"{folder}/chain.json")
-        small = {"network": {"channels": 4, "hidden": 16}, "learner": {"batch_size": 4}}
+        small = {"network": {"name": "tiles", "channels": 4, "hidden": 16}, "learner": {"batch_size": 4}}
         forger.pretrain(demos=demos, chain=f"{folder}/chain.json", updates=UPDATES, run_dir=folder, **small)
     updates, milliseconds, yardstick, memory = np.array(points).T
     figure = Figure((8, 2.6), layout="constrained")
