@@ -27,12 +27,12 @@ def dataset_of(store):
 
 
 def trained(store, seconds):
-    stop = time.monotonic() + seconds
     d3rlpy.seed(0)
     dataset = dataset_of(store)
     config = d3rlpy.algos.DiscreteBCConfig(observation_scaler=d3rlpy.preprocessing.PixelObservationScaler())
     agent = config.create("cpu:0")
     agent.build_with_dataset(dataset)
+    stop = time.monotonic() + seconds
     while time.monotonic() < stop:
         agent.update(dataset.sample_transition_batch(config.batch_size))
     print(f"DiscreteBC made {agent.grad_step:,} updates.", flush=True)

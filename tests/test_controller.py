@@ -79,7 +79,7 @@ def test_a_stuck_search_settles_for_enough(minerl_rules):
 
 
 def test_a_need_interrupts_until_it_is_refilled(crafter):
-    assert [crafter(drink=level) for level in (2, 1, 8, 9)] == ["wood:9", "drink:9", "drink:9", "wood:9"]
+    assert [crafter(drink=level) for level in (3, 2, 8, 9)] == ["wood:9", "drink:9", "drink:9", "wood:9"]
     assert crafter(food=0) == "wood:9"  # no sub-agent serves it
 
 

@@ -91,7 +91,7 @@ def test_a_failed_search_is_terminal_after_a_death_but_not_at_a_time_limit(cut, 
 
 
 def test_a_need_interrupts_a_slice(cut):
-    slices = cut("wood:1", wood=[0, 0, 0, 0, 0, 0, 1], drink=[2, 2, 1, 5, 9, 9, 9])
+    slices = cut("wood:1", wood=[0, 0, 0, 0, 0, 0, 1], drink=[3, 3, 2, 5, 9, 9, 9])
     assert slices == [Slice("wood", 0, 2, False), Slice("drink", 2, 4, True), Slice("wood", 4, 6, True)]
 
 

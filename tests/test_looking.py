@@ -98,6 +98,6 @@ def test_a_sweep_gives_each_job_a_folder_and_compares_them(tiny_run):
         rows = list(csv.DictReader(file))
     assert [(row["job"], row["goal"], row["chain"].split()[-1]) for row in rows] == [
         ("0", "wood_pickaxe", "wood_pickaxe:1"),
-        ("1", "stone", "stone:5"),
+        ("1", "stone", "stone:6"),
     ]
     assert Path("runs/multirun/0/chain.json").read_text() != Path("runs/multirun/1/chain.json").read_text()

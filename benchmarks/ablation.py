@@ -1,0 +1,114 @@
+"""What each part of the diamond recipe is worth at equal learning time, and what fewer demonstrations give.
+
+forger run recipe=diamond
+make .venv-peers/.installed
+python benchmarks/ablation.py runs/diamond runs/ablation
+
+Finished arms are kept, so an interrupted run goes on where it stopped.
+"""
+
+import argparse
+import json
+import subprocess
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import forger
+from forger.agents.loading import open_weights
+from forger.seeds import world_seeds
+from forger.settings import WorkerSettings
+from forger.stages.actor import Actor, split_seeds, start_actors
+from forger.stages.scores import rate
+from forger.worlds.crafter.world import CrafterWorld
+
+HERE = Path(__file__).parent
+ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
+# The recipe's updates take this long on the machine of docs/results.md. The other arms are sized to match there.
+LEARNING_SECONDS = 216
+HALF_IN_PLAY = {"minutes": LEARNING_SECONDS / 120, "validations": 1, "validation_episodes": 1}
+ON_THE_SAME_DEMOS = {
+    "flat": {
+        "chain": HERE / "flat-chain.json",
+        "world": {"rules": str(HERE / "flat-rules.yaml"), "gather_patience": 1000},
+    },
+    "forging": {"pretrain": {"updates": 4000}, "forge": HALF_IN_PLAY},
+    "paper": {"recipe": "forger-paper", "forge": HALF_IN_PLAY},
+    "pixels": {"network": "tiles", "learner": {"batch_size": 96, "td_share": 0.125}, "pretrain": {"updates": 7000}},
+}
+
+
+def trained(folder, **keys):
+    """Forged weights are the last, so that the arm shows what forging did."""
+    forger.run(**{"recipe": "diamond", "run_dir": folder, "evaluate": {"episodes": 1}} | keys)
+    return folder / "forging" / "last" if "forge" in keys else folder / "weights"
+
+
+def played(folder, seeds, **control):
+    """The items of each episode. `forger evaluate` would give only those of the chain, and the flat one has one."""
+    weights = open_weights(folder)
+    weights = replace(weights, control=replace(weights.control, **control))
+    jobs = split_seeds(seeds, weights.world)
+    with start_actors(WorkerSettings(), weights, len(jobs)) as workers:
+        parts = workers.map(partial(Actor.score, weights=weights), jobs)
+        return [list(outcome.reached) for part in parts for outcome in part]
+
+
+def cloned(python, recipe_run, seeds):
+    """The same from d3rlpy's DiscreteBC, which plays our worlds through a pipe."""
+    world = open_weights(recipe_run / "weights").world
+    command = [python, HERE / "peer_cloning.py", recipe_run / "demos.h5", str(LEARNING_SECONDS)]
+    held = {seed: set() for seed in seeds}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as peer:
+        for part in split_seeds(seeds, world):
+            worlds = {seed: CrafterWorld(world.max_steps) for seed in part}
+            steps = {seed: worlds[seed].reset(seed) for seed in part}
+            while steps:
+                peer.stdin.write(bytes([len(steps)]) + np.array([step.image for step in steps.values()]).tobytes())
+                peer.stdin.flush()
+                for seed, action in zip(list(steps), peer.stdout.read(len(steps)), strict=True):
+                    step = steps[seed] = worlds[seed].step(action)
+                    held[seed] |= {item for item, count in step.inventory.items() if count}
+                    if step.ending or "diamond" in held[seed]:
+                        del steps[seed]
+    return [sorted(items) for items in held.values()]
+
+
+def arms(recipe_run, folder, seeds, peers_python):
+    def variant(name, **keys):
+        return played(trained(folder / name, **keys), seeds)
+
+    demos = recipe_run / "demos.h5"
+    return {
+        "recipe": partial(played, recipe_run / "weights", seeds),
+        "strict": partial(played, recipe_run / "weights", seeds, mode="strict"),
+        **{name: partial(variant, name, demos=demos, **keys) for name, keys in ON_THE_SAME_DEMOS.items()},
+        "DiscreteBC": partial(cloned, peers_python, recipe_run, seeds),
+        **{f"{n}-demos": partial(variant, f"{n}-demos", record={"episodes": n}) for n in (10, 100)},
+    }
+
+
+def cell(item, episodes):
+    share = rate(sum(item in items for items in episodes), len(episodes))
+    return "{:.1%} ({:.1%} to {:.1%})".format(share["rate"], *share["interval"])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipe_run", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--episodes", type=int, default=320)
+    parser.add_argument("--peers-python", default=".venv-peers/bin/python")
+    args = parser.parse_args()
+
+    args.folder.mkdir(parents=True, exist_ok=True)
+    seeds, rows = world_seeds("evaluation", 0, args.episodes), []
+    for name, play in arms(args.recipe_run, args.folder, seeds, args.peers_python).items():
+        result = args.folder / f"{name}-{args.episodes}.json"
+        if not result.exists():
+            result.write_text(json.dumps(play()))
+        rows.append([name, *(cell(item, json.loads(result.read_text())) for item in ITEMS)])
+    for row in (["Arm", *ITEMS], *rows):
+        print("|", " | ".join(row), "|")
