@@ -38,9 +38,9 @@ lint: install
 bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/speed.py .venv-peers/bin/python runs/bench.json
 
-# The agent that ships as weights=crafter-pretrained is the quick start's.
+# The agent that ships as weights=crafter-pretrained is the diamond recipe's.
 pretrained: install
-	$(BIN)/forger run recipe=quickstart run_dir=runs/pretrained
+	$(BIN)/forger run recipe=diamond run_dir=runs/pretrained
 	rm -rf pretrain/weights/crafter-pretrained
 	cp -R runs/pretrained/weights pretrain/weights/crafter-pretrained
 

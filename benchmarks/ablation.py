@@ -27,7 +27,7 @@ from forger.worlds.crafter.world import CrafterWorld
 HERE = Path(__file__).parent
 ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
 # The recipe's updates take this long on the machine of docs/results.md. The other arms are sized to match there.
-LEARNING_SECONDS = 216
+LEARNING_SECONDS = 260
 HALF_IN_PLAY = {"minutes": LEARNING_SECONDS / 120, "validations": 1, "validation_episodes": 1}
 ON_THE_SAME_DEMOS = {
     "flat": {
@@ -36,7 +36,7 @@ ON_THE_SAME_DEMOS = {
     },
     "forging": {"pretrain": {"updates": 4000}, "forge": HALF_IN_PLAY},
     "paper": {"recipe": "forger-paper", "forge": HALF_IN_PLAY},
-    "pixels": {"network": "tiles", "learner": {"batch_size": 96, "td_share": 0.125}, "pretrain": {"updates": 7000}},
+    "pixels": {"network": "tiles", "learner": {"batch_size": 96, "td_share": 0.125}},
 }
 
 
@@ -99,6 +99,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipe_run", type=Path)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="*", help="the names of some arms")
     parser.add_argument("--episodes", type=int, default=320)
     parser.add_argument("--peers-python", default=".venv-peers/bin/python")
     args = parser.parse_args()
@@ -106,6 +107,8 @@ if __name__ == "__main__":
     args.folder.mkdir(parents=True, exist_ok=True)
     seeds, rows = world_seeds("evaluation", 0, args.episodes), []
     for name, play in arms(args.recipe_run, args.folder, seeds, args.peers_python).items():
+        if args.only and name not in args.only:
+            continue
         result = args.folder / f"{name}-{args.episodes}.json"
         if not result.exists():
             result.write_text(json.dumps(play()))
