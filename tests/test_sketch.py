@@ -74,6 +74,15 @@ def test_tiles_are_read_and_moves_are_counted_through_a_night_of_play():
     assert read_in_the_dark > 3000 and len(wrong) < read_in_the_dark / 200
 
 
+def test_moves_are_counted_rightly_in_other_peoples_recordings(samples):
+    for name in ("base.npz", "imp3.npz"):
+        episode, memory, counted = np.load(samples / "crafter" / name), CrafterMemory(), []
+        for image, action in zip(episode["image"], [None, *episode["action"][1:]], strict=True):
+            memory.see(image, {}, action)
+            counted.append((memory._x - 64, memory._y - 64))
+        assert np.array_equal(counted[1:], episode["player_pos"][1:] - 32)
+
+
 def test_the_way_that_the_player_faces_is_at_the_top(meadow):
     meadow._state["ground"][35, 31] = DIAMOND
     parts = SKETCH.parts(sketch_after(meadow, "right"))
