@@ -1,4 +1,4 @@
-"""Make the README's picture: the first validation episode in which an agent finishes its chain.
+"""Make the README's picture: the shortest of 32 validation episodes in which an agent finishes its chain.
 
 python benchmarks/film.py crafter-pretrained docs/agent.gif
 """
@@ -17,7 +17,9 @@ from forger.worlds import world_kind
 
 weights, path = sys.argv[1:]
 episodes = Actor(open_weights(locate_weights(weights)), 0).film(world_seeds("validation", 0, 32))
-outcome, clip = next(episode for episode in episodes if episode[0].ending == GOAL)
+outcome, clip = min(
+    (episode for episode in episodes if episode[0].ending == GOAL), key=lambda episode: episode[0].steps
+)
 first, *rest = (
     picture.quantize(method=Image.Quantize.FASTOCTREE) for picture in captioned(clip, world_kind("crafter").layout)
 )

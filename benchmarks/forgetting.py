@@ -26,7 +26,7 @@ def train(folder: Path, seed: int, steps: int) -> dict[str, Path]:
     if not pretrained.exists():
         forger.record(demos=demos, episodes=100, corrupt=CORRUPT, stumble=0, goal=GOAL, seed=seed)
         forger.extract(demos=demos, goal=GOAL, chain=chain)
-        keys = {"updates": 1000, "world": {"max_steps": TIME_LIMIT}}
+        keys = {"network": "tiles", "updates": 1000, "world": {"max_steps": TIME_LIMIT}}
         forger.pretrain(demos=demos, chain=chain, run_dir=folder, seed=seed, **keys)
     for name, online in SCHEDULES.items():
         if not (folder / name / "weights").exists():
