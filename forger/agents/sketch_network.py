@@ -54,7 +54,7 @@ class SketchNetwork(keras.Model):
         meanings, heed = tf.split(self.gate(context), [-1, 4 * sketch.landmarks], axis=1)
 
         is_kind = tf.cast(tiles[:, :, None] == np.arange(sketch.kinds, dtype=np.float32), tf.float32)
-        trodden = tf.minimum(trail[:, :, None], np.float32([1, 6])) / np.float32([2, 4])
+        trodden = tf.minimum(trail[:, :, None], np.array([1, 6], np.float32)) / np.array([2, 4], np.float32)
         cells = tf.concat([is_kind, trodden], axis=2)
         narrow = meanings.shape[1] // cells.shape[2]
         ground = tf.reshape(cells @ tf.reshape(meanings, [-1, cells.shape[2], narrow]), [-1, side, side, narrow])

@@ -41,7 +41,7 @@ def _patterns() -> tuple[np.ndarray, ...]:
     looks += [("plant", "grass"), ("plant-ripe", "grass")]
     looks += [(f"arrow-{way}", ground) for way in _WAY_NAMES for ground in (*_GROUNDS, "water", "lava")]
     pixels = np.array([tiles[SPRITES.index(sprite), MATERIALS.index(ground)] for sprite, ground in looks], np.float32)
-    luma = pixels @ np.float32(_LUMA)
+    luma = pixels @ np.array(_LUMA, np.float32)
     red, blue = pixels[..., 0] - luma, pixels[..., 2] - luma
     patterns = np.stack([-2 * luma, -2 * red, -2 * blue, luma**2, red**2 + blue**2], axis=-1).reshape(len(looks), -1).T
     meanings = []
