@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP_FLAGS ?= --quiet
 RESULTS ?= runs/docker
 export WEIGHTS RESULTS
 
@@ -10,12 +11,12 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 # READTHEDOCS makes minerl skip building Minecraft.
 install-minerl-client: install
-	READTHEDOCS=1 $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[minerl]'
+	READTHEDOCS=1 $(BIN)/python -m pip install $(PIP_FLAGS) --constraint constraints.txt --editable '.[minerl]'
 
 run: install
 	$(BIN)/forger run $(ARGS)
