@@ -183,22 +183,22 @@ def _balance(
     distances: tuple[int, int],
 ) -> None:
     """`numbers` are the fewest and the most. `chances` and `distances` from the player are to appear and to vanish."""
-    room, living = [], []
-    for x in range(corner[0], min(corner[0] + CHUNK, SIDE)):
-        for y in range(corner[1], min(corner[1] + CHUNK, SIDE)):
-            if state.ground[x, y] == habitat:
-                room.append((x, y))
-            if state.creatures[state.occupant[x, y], KIND] == kind:
-                living.append((x, y))
-    if len(room) >= least_room and len(living) < numbers[0] and uniform(state) < chances[0]:
-        x, y = room[below(state, len(room))]
-        if not state.occupant[x, y] and _distance(state, x, y) >= distances[0]:
-            add_creature(state, kind, x, y, 0, 0)
-    elif len(living) > numbers[1] and uniform(state) < chances[1]:
+    chunk = slice(corner[0], corner[0] + CHUNK), slice(corner[1], corner[1] + CHUNK)
+    ground, occupant = state.ground[chunk], state.occupant[chunk]
+    room = living = 0
+    for x in range(ground.shape[0]):
+        for y in range(ground.shape[1]):
+            room += ground[x, y] == habitat
+            living += occupant[x, y] and state.creatures[occupant[x, y], KIND] == kind
+    if room >= least_room and living < numbers[0] and uniform(state) < chances[0]:
+        x, y = np.argwhere(ground == habitat)[below(state, room)]
+        if not occupant[x, y] and _distance(state, corner[0] + x, corner[1] + y) >= distances[0]:
+            add_creature(state, kind, corner[0] + x, corner[1] + y, 0, 0)
+    elif living > numbers[1] and uniform(state) < chances[1]:
         # Stock Crafter draws from a set here, whose order differs between processes.
-        x, y = living[below(state, len(living))]
-        if _distance(state, x, y) >= distances[1]:
-            _remove(state, look(state, x, y)[1])
+        who = [who for who in occupant.flat if state.creatures[who, KIND] == kind][below(state, living)]
+        if _distance(state, state.creatures[who, X], state.creatures[who, Y]) >= distances[1]:
+            _remove(state, np.int64(who))
 
 
 @compiled

@@ -1,8 +1,6 @@
 """What a Crafter player remembers: the tiles that it has read off the screen, placed by counting its own moves."""
 
 from collections.abc import Mapping
-from functools import cache
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -27,6 +25,9 @@ _FRONTIERS = {
 _FRONTIER_OF = np.array([LANDMARKS.index(_FRONTIERS[kind]) if kind in _FRONTIERS else -1 for kind in KINDS])
 _PATH, _WATER = KINDS.index("path"), KINDS.index("water")
 _WORTH_A_BRIDGE = np.isin(KINDS, ("iron", "diamond"))
+# By the offset from the player, of which a negative one counts from the end: the next offset on the way back to it.
+_OFFSETS = np.stack(np.meshgrid(*[np.r_[: _REACH + 1, -_REACH:0]] * 2, indexing="ij"), axis=-1)
+_NEARER = np.round(_OFFSETS * (1 - 1 / np.abs(_OFFSETS).max(axis=-1, keepdims=True, initial=1))).astype(np.int8)
 
 
 class CrafterMemory:
@@ -55,9 +56,7 @@ class CrafterMemory:
         parts = SKETCH.parts(sketch)
         _note(self._seen, self._trail, self._x, self._y, screen.kinds, screen.grounds, not asleep)
         _draw_near(self._seen, self._trail, self._x, self._y, self._facing, screen.kinds, parts.tiles, parts.trail)
-        _take_bearings(
-            self._seen, self._x, self._y, self._facing, _rays(), parts.bearings, parts.levels[-len(LANDMARKS) :]
-        )
+        _take_bearings(self._seen, self._x, self._y, self._facing, parts.bearings, parts.levels[-len(LANDMARKS) :])
         parts.levels[: -len(LANDMARKS)] = [
             *(min(inventory.get(item, 0), _MOST_HELD) * FULL // _MOST_HELD for item in HELD),
             *(FULL * (inventory.get(tool, 0) > 0) for tool in TOOLS),
@@ -68,15 +67,6 @@ class CrafterMemory:
         parts.facing[self._facing] = 1
         self._frames += 1
         return sketch
-
-
-@cache
-def _rays() -> np.ndarray:
-    """The offsets within reach as (x, y, the row of the next one towards the player), nearest first."""
-    offsets = sorted(product(range(-_REACH, _REACH + 1), repeat=2), key=lambda offset: max(map(abs, offset)))
-    rows = {offset: row for row, offset in enumerate(offsets)}
-    shrink = [1 - 1 / max(abs(x), abs(y), 1) for x, y in offsets]
-    return np.array([(x, y, rows[round(x * by), round(y * by)]) for (x, y), by in zip(offsets, shrink, strict=True)])
 
 
 @compiled
@@ -103,28 +93,53 @@ def _draw_near(seen: Any, trail: Any, x: int, y: int, facing: int, kinds: Any, t
 
 
 @compiled
-def _take_bearings(seen: Any, x: int, y: int, facing: int, rays: Any, bearings: Any, nearness: Any) -> None:
+def _take_bearings(seen: Any, x: int, y: int, facing: int, bearings: Any, nearness: Any) -> None:
     """Each remembered tile pulls in a straight line, by the inverse cube of its distance. No route is worked out.
 
     What lies across a lake doesn't pull, or a player would pace the shore.
     """
-    pulls, waters = np.zeros(bearings.shape), np.zeros(len(rays), np.int64)
-    for number in range(1, len(rays)):
-        dx, dy, nearer = rays[number, 0], rays[number, 1], rays[number, 2]
-        i, j = (x + dx) % _SIZE, (y + dy) % _SIZE
-        kind = seen[i, j]
-        waters[number] = waters[nearer] + (kind == _WATER)
-        if kind == _UNSEEN or (waters[nearer] > 1 and not _WORTH_A_BRIDGE[kind]):
-            continue
-        enclosed = seen[i - 1, j] and seen[i, j - 1] and seen[(i + 1) % _SIZE, j] and seen[i, (j + 1) % _SIZE]
-        strength = 1 / (dx * dx + dy * dy) ** 2
-        for landmark in (_LANDMARK_OF[kind], -1 if enclosed else _FRONTIER_OF[kind]):
-            if landmark >= 0:
-                pulls[landmark, 1 if dx > 0 else 3] += abs(dx) * strength
-                pulls[landmark, 2 if dy > 0 else 0] += abs(dy) * strength
+    pulls, waters = np.zeros(bearings.shape), np.zeros(_NEARER.shape[:2], np.uint8)
+    columns, rows = _span_of(seen)
+    down = _outwards(rows, y)
+    for dx in _outwards(columns, x):
+        i = (x + dx) % _SIZE
+        for dy in down:
+            j = (y + dy) % _SIZE
+            kind, crossed = seen[i, j], waters[_NEARER[dx, dy, 0], _NEARER[dx, dy, 1]]
+            if not (dx or dy):
+                continue
+            waters[dx, dy] = crossed + (kind == _WATER)
+            if kind == _UNSEEN or (crossed > 1 and not _WORTH_A_BRIDGE[kind]):
+                continue
+            enclosed = seen[i - 1, j] and seen[i, j - 1] and seen[(i + 1) % _SIZE, j] and seen[i, (j + 1) % _SIZE]
+            strength = 1 / (dx * dx + dy * dy) ** 2
+            for landmark in (_LANDMARK_OF[kind], -1 if enclosed else _FRONTIER_OF[kind]):
+                if landmark >= 0:
+                    pulls[landmark, 1 if dx > 0 else 3] += abs(dx) * strength
+                    pulls[landmark, 2 if dy > 0 else 0] += abs(dy) * strength
     for landmark, pull in enumerate(pulls):
         most = pull.max()
         if most:
             nearness[landmark] = min(FULL, max(1, FULL * (np.log2(most) - FAINTEST) / (STRONGEST - FAINTEST)))
             for way in range(4):
                 bearings[landmark, way] = round(FULL * pull[(facing + way) % 4] / most)
+
+
+@compiled
+def _span_of(seen: Any) -> tuple[np.ndarray, np.ndarray]:
+    """For each column and each row, 0 if nothing in it has been seen."""
+    columns, rows = np.zeros(_SIZE, np.uint8), np.zeros(_SIZE, np.uint8)
+    for i in range(_SIZE):
+        anything = 0
+        for j in range(_SIZE):
+            anything |= seen[i, j]
+            rows[j] |= seen[i, j]
+        columns[i] = anything
+    return columns, rows
+
+
+@compiled
+def _outwards(span: Any, start: int) -> np.ndarray:
+    """The offsets within reach at which something has been seen, each after those nearer to 0."""
+    offsets = np.concatenate((np.arange(_REACH + 1), -np.arange(1, _REACH + 1)))
+    return offsets[span[(start + offsets) % _SIZE] > 0]

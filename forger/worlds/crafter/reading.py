@@ -12,10 +12,13 @@ from forger.worlds.crafter.screen import COLUMNS, NIGHT_BLUE, ROWS, SPRITES, TIL
 
 _GROUNDS = ("grass", "path", "sand")
 _WAY_NAMES = ("up", "right", "down", "left")
-_LUMA = (0.299, 0.587, 0.114)
-_GRAIN_MEAN, _GRAIN_VARIANCE = 79.0, 95**2 / 12
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_TINT = np.float32(_LUMA @ NIGHT_BLUE)
+_GRAIN_MEAN, _GRAIN_VARIANCE = np.float32(79), np.float32(95**2 / 12)
+_TERMS, _PIXELS = 5, COLUMNS * ROWS * TILE * TILE
 _CLEAR_LEAD = 10.0  # in squared standard errors, of the best match over the best of another kind
-compiled = compiler(Path(__file__).with_name(f"{name}.py") for name in ("legend", "memory", "reading", "screen"))
+_SOURCES = [Path(__file__).with_name(f"{name}.py") for name in ("legend", "memory", "reading", "screen")]
+compiled = compiler(_SOURCES, error_model="numpy")
 
 
 class Screen(NamedTuple):
@@ -41,9 +44,9 @@ def _patterns() -> tuple[np.ndarray, ...]:
     looks += [("plant", "grass"), ("plant-ripe", "grass")]
     looks += [(f"arrow-{way}", ground) for way in _WAY_NAMES for ground in (*_GROUNDS, "water", "lava")]
     pixels = np.array([tiles[SPRITES.index(sprite), MATERIALS.index(ground)] for sprite, ground in looks], np.float32)
-    luma = pixels @ np.array(_LUMA, np.float32)
+    luma = pixels @ _LUMA
     red, blue = pixels[..., 0] - luma, pixels[..., 2] - luma
-    patterns = np.stack([-2 * luma, -2 * red, -2 * blue, luma**2, red**2 + blue**2], axis=-1).reshape(len(looks), -1).T
+    patterns = np.stack([-2 * luma, -2 * red, -2 * blue, luma**2, red**2 + blue**2], axis=1).reshape(len(looks), _TERMS, -1)
     meanings = []
     for sprite, ground in looks:
         name, _, way = sprite.partition("-")
@@ -53,7 +56,8 @@ def _patterns() -> tuple[np.ndarray, ...]:
     day = tiles[np.ix_(poses, [MATERIALS.index(name) for name in _GROUNDS])].swapaxes(2, 3)
     night = 0.5 * (0.6 * (day @ _LUMA)[..., None] + 0.4 * day + NIGHT_BLUE - 0.5)
     players = np.stack([night - 0.5, day - night]).reshape(2, len(poses), len(_GROUNDS), -1)
-    return np.ascontiguousarray(patterns), np.array(meanings), players, vignette
+    by_tile = vignette.reshape(COLUMNS, TILE, ROWS, TILE).swapaxes(1, 2).ravel().astype(np.float32)
+    return np.ascontiguousarray(np.moveaxis(patterns, 0, -1)), np.array(meanings), players, by_tile
 
 
 _ARROW_COMING = KINDS.index("arrow coming")
@@ -66,7 +70,9 @@ def _read(
     facing, daylight = _read_player(image, players)
     if facing < 0:
         return facing, daylight
-    misfits = _terms(image, daylight, vignette) @ patterns
+    terms, misfits = _terms(image, daylight, vignette), np.zeros((COLUMNS * ROWS, len(meanings)), np.float32)
+    for term in range(_TERMS):
+        misfits += terms[term] @ patterns[term]
     for column, row in np.ndindex(COLUMNS, ROWS):
         tile = column * ROWS + row
         best, rival = misfits[tile].argmin(), np.inf
@@ -107,25 +113,31 @@ def _terms(image: Any, daylight: float, vignette: Any) -> np.ndarray:
 
     Night's grain is grey, so hue still tells where brightness doesn't.
     """
-    terms = np.empty((COLUMNS, ROWS, TILE, TILE, 5), np.float32)
-    night, darkness = 0.5 * (1 - daylight), max(0.0, 1 - 2 * daylight)
-    tint = _luma(NIGHT_BLUE[0], NIGHT_BLUE[1], NIGHT_BLUE[2])
-    for column, row in np.ndindex(COLUMNS, ROWS):
-        for i in range(TILE):
-            for j in range(TILE):
-                x, y = column * TILE + i, row * TILE + j
-                red, blue, grain = image[y, x, 0], image[y, x, 2], darkness * vignette[x, y]
-                luma = _luma(red, image[y, x, 1], blue)
-                gain, hue_gain = daylight + night * (1 - grain), daylight + 0.4 * night * (1 - grain)
-                trusted = gain / (1 + (night * grain) ** 2 * _GRAIN_VARIANCE)
-                terms[column, row, i, j, 0] = trusted * (luma + 0.5 - night * (tint + grain * _GRAIN_MEAN - 0.5))
-                terms[column, row, i, j, 1] = hue_gain * (red - luma - night * (NIGHT_BLUE[0] - tint))
-                terms[column, row, i, j, 2] = hue_gain * (blue - luma - night * (NIGHT_BLUE[2] - tint))
-                terms[column, row, i, j, 3] = trusted * gain
-                terms[column, row, i, j, 4] = hue_gain * hue_gain
-    return terms.reshape(COLUMNS * ROWS, -1)
+    planes = _by_tile(image)
+    one, half, light = np.float32(1), np.float32(0.5), np.float32(daylight)
+    night, darkness = half * (one - light), np.float32(max(0.0, 1 - 2 * daylight))
+    terms = np.empty((_TERMS, _PIXELS), np.float32)
+    for pixel in range(_PIXELS):  # all in float32 and with no branch, so that it compiles to vector instructions
+        red, blue, grain = planes[0, pixel], planes[2, pixel], darkness * vignette[pixel]
+        luma = _LUMA[0] * red + _LUMA[1] * planes[1, pixel] + _LUMA[2] * blue
+        gain, hue_gain = light + night * (one - grain), light + np.float32(0.4) * night * (one - grain)
+        trusted = gain / (one + night * grain * night * grain * _GRAIN_VARIANCE)
+        terms[0, pixel] = trusted * (luma + half - night * (_TINT + grain * _GRAIN_MEAN - half))
+        terms[1, pixel] = hue_gain * (red - luma - night * (np.float32(NIGHT_BLUE[0]) - _TINT))
+        terms[2, pixel] = hue_gain * (blue - luma - night * (np.float32(NIGHT_BLUE[2]) - _TINT))
+        terms[3, pixel] = trusted * gain
+        terms[4, pixel] = hue_gain * hue_gain
+    return terms.reshape(_TERMS, COLUMNS * ROWS, TILE * TILE)
 
 
 @compiled
-def _luma(red: Any, green: Any, blue: Any) -> float:
-    return _LUMA[0] * red + _LUMA[1] * green + _LUMA[2] * blue
+def _by_tile(image: Any) -> np.ndarray:
+    """Each channel of the map, tile after tile."""
+    planes = np.empty((3, COLUMNS, ROWS, TILE, TILE), np.float32)
+    for column in range(COLUMNS):
+        for row in range(ROWS):
+            for i in range(TILE):
+                for j in range(TILE):
+                    for channel in range(3):
+                        planes[channel, column, row, i, j] = image[row * TILE + j, column * TILE + i, channel]
+    return planes.reshape(3, _PIXELS)

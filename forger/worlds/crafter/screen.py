@@ -22,7 +22,7 @@ from forger.worlds.crafter.state import (
     Y,
     compiled,
     look,
-    uniform,
+    uniforms,
 )
 
 TILE = 7
@@ -61,33 +61,62 @@ def artwork() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 @compiled
 def _draw(state: Any, daylight: float, tiles: Any, slots: Any, vignette: Any, image: np.ndarray) -> None:
-    """The map blends the day's picture with the night's, which is grainy, pale and blue. Rounding is Pillow's."""
+    """The map is lit as a row of pixels for each channel, which compiles to vector instructions."""
     left, top = state.creatures[ME, X] - COLUMNS // 2, state.creatures[ME, Y] - ROWS // 2
-    for x in range(COLUMNS * TILE):
+    day = np.empty((3, COLUMNS * TILE, ROWS * TILE), np.uint8)
+    for column in range(COLUMNS):
         for row in range(ROWS):
-            ground, who = look(state, left + x // TILE, top + row)
-            strip = tiles[_sprite(state, who), ground, x % TILE]
-            for j in range(TILE):
-                y = row * TILE + j
-                day = np.int64(strip[j, 0]), np.int64(strip[j, 1]), np.int64(strip[j, 2])
-                night: Any = day
-                if daylight < 0.5:
-                    mask = 2 * (0.5 - daylight) * vignette[x, y]
-                    keep, grain = 1 - mask, mask * (32 + 95 * uniform(state))
-                    night = int(keep * day[0] + grain), int(keep * day[1] + grain), int(keep * day[2] + grain)
-                grey = _grey(night[0], night[1], night[2])
-                for channel in range(3):
-                    pale = int(np.float32(grey) + np.float32(0.4) * np.float32(night[channel] - grey))
-                    tinted = 0.5 * (pale + NIGHT_BLUE[channel])
-                    image[y, x, channel] = int(daylight * day[channel] + (1 - daylight) * tinted)
-                if state.sleeping:
-                    grey = _grey(image[y, x, 0], image[y, x, 1], image[y, x, 2])
-                    for channel in range(3):
-                        image[y, x, channel] = (grey + _SLEEP_BLUE[channel]) // 2
+            ground, who = look(state, left + column, top + row)
+            _paste(tiles[_sprite(state, who), ground], day, column, row)
+    flat = day.reshape(3, -1)
+    lit = _blend(flat, _grainy(flat, state, daylight, vignette.ravel()) if daylight < 0.5 else flat, daylight)
+    if state.sleeping:
+        for pixel in range(lit.shape[1]):
+            grey = _grey(lit[0, pixel], lit[1, pixel], lit[2, pixel])
+            for channel in range(3):
+                lit[channel, pixel] = (grey + _SLEEP_BLUE[channel]) // 2
+    for y in range(ROWS * TILE):
+        for x in range(COLUMNS * TILE):
+            for channel in range(3):
+                image[y, x, channel] = lit[channel, x * ROWS * TILE + y]
     for item, count in enumerate(state.inventory):
-        x, y = item % COLUMNS * TILE, (ROWS + item // COLUMNS) * TILE
-        for i, j, channel in np.ndindex(TILE, TILE, 3):
-            image[y + j, x + i, channel] = slots[item, count, i, j, channel]
+        slot, window = slots[item, count], image[(ROWS + item // COLUMNS) * TILE :, item % COLUMNS * TILE :]
+        for i in range(TILE if count else 0):
+            for j in range(TILE):
+                for channel in range(3):
+                    window[j, i, channel] = slot[i, j, channel]
+
+
+@compiled
+def _paste(tile: Any, planes: Any, column: int, row: int) -> None:
+    window = planes[:, column * TILE :, row * TILE :]
+    for i in range(TILE):
+        for j in range(TILE):
+            for channel in range(3):
+                window[channel, i, j] = tile[i, j, channel]
+
+
+@compiled
+def _grainy(day: Any, state: Any, daylight: float, vignette: Any) -> np.ndarray:
+    night, draws = np.empty_like(day), uniforms(state, len(vignette))
+    for channel in range(3):
+        for pixel in range(len(vignette)):
+            mask = 2 * (0.5 - daylight) * vignette[pixel]
+            night[channel, pixel] = np.int32((1 - mask) * day[channel, pixel] + mask * (32 + 95 * draws[pixel]))
+    return night
+
+
+@compiled
+def _blend(day: Any, night: Any, daylight: float) -> np.ndarray:
+    """The day's picture with the night's, which is made pale and blue. Rounding is Pillow's."""
+    lit = np.empty_like(day)
+    for channel in range(3):
+        blue = NIGHT_BLUE[channel]
+        for pixel in range(day.shape[1]):
+            grey = np.float32(_grey(night[0, pixel], night[1, pixel], night[2, pixel]))
+            pale = np.int32(grey + np.float32(0.4) * (np.float32(night[channel, pixel]) - grey))
+            lit[channel, pixel] = np.int32(daylight * day[channel, pixel] + (1 - daylight) * (0.5 * (pale + blue)))
+    return lit
 
 
 @compiled
@@ -99,5 +128,5 @@ def _sprite(state: Any, who: int) -> int:
 
 
 @compiled
-def _grey(red: Any, green: Any, blue: Any) -> int:
-    return (19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16
+def _grey(red: Any, green: Any, blue: Any) -> Any:
+    return np.int32(19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16

@@ -21,7 +21,7 @@ ME = 1  # the player's row; row 0 stands for nobody
 RIPE_AFTER = 300
 _STARTING_LIFE = (0, 0, 3, 5, 3, 0, 1)
 _CHUNKS_ACROSS = -(-SIDE // CHUNK)
-_WORDS = 624
+_WORDS, _LEAP = 624, 397
 _COMPILED_FILES = ("creatures", "player", "screen", "state", "terrain")
 
 STATE = np.dtype(
@@ -92,7 +92,24 @@ def look(state: Any, x: int, y: int) -> tuple[int, int]:
 # Crafter draws from NumPy's RandomState, which compiled code can't call. These give the same numbers.
 @compiled
 def uniform(state: Any) -> float:
-    return ((_word(state) >> 5) * 2**26 + (_word(state) >> 6)) / 2**53
+    return _fraction(_word(state), _word(state))
+
+
+@compiled
+def uniforms(state: Any, count: int) -> np.ndarray:
+    words, filled = np.empty(2 * count, np.uint32), 0
+    while filled < len(words):
+        _twist_if_used_up(state)
+        source, target = state.words[state.next_word :], words[filled:]
+        taken = min(len(source), len(target))
+        for i in range(taken):
+            target[i] = _tempered(source[i])
+        filled += taken
+        state.next_word += taken
+    fractions = np.empty(count)
+    for i in range(count):
+        fractions[i] = _fraction(words[2 * i], words[2 * i + 1])
+    return fractions
 
 
 @compiled
@@ -110,13 +127,35 @@ def below(state: Any, limit: int) -> int:
 @compiled
 def _word(state: Any) -> int:
     """The Mersenne Twister's next 32 bits."""
-    if state.next_word == _WORDS:
-        state.next_word = 0
-        for i in range(_WORDS):
-            mixed = state.words[i] & 0x80000000 | state.words[(i + 1) % _WORDS] & 0x7FFFFFFF
-            state.words[i] = state.words[(i + 397) % _WORDS] ^ mixed >> 1 ^ (mixed & 1) * 0x9908B0DF
-    word = state.words[state.next_word]
+    _twist_if_used_up(state)
     state.next_word += 1
+    return _tempered(state.words[state.next_word - 1])
+
+
+@compiled
+def _fraction(high: int, low: int) -> float:
+    return ((high >> 5) * 2**26 + (low >> 6)) / 2**53
+
+
+@compiled
+def _twist_if_used_up(state: Any) -> None:
+    if state.next_word == _WORDS:
+        state.next_word, words = 0, state.words
+        for i in range(_WORDS - _LEAP):  # in three parts, so that no index wraps around
+            words[i] = _twisted(words[i], words[i + 1], words[i + _LEAP])
+        for i in range(_WORDS - _LEAP, _WORDS - 1):
+            words[i] = _twisted(words[i], words[i + 1], words[i + _LEAP - _WORDS])
+        words[-1] = _twisted(words[-1], words[0], words[_LEAP - 1])
+
+
+@compiled
+def _twisted(word: int, following: int, distant: int) -> int:
+    mixed = word & 0x80000000 | following & 0x7FFFFFFF
+    return distant ^ mixed >> 1 ^ -(mixed & 1) & 0x9908B0DF
+
+
+@compiled
+def _tempered(word: int) -> int:
     word ^= word >> 11
     word ^= word << 7 & 0x9D2C5680
     word ^= word << 15 & 0xEFC60000
