@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from forger.agents.weights import Weights
 from forger.chains.chain import FLAT, Chain, Command, Subtask, items_of
+from forger.chains.plans import Planner
 from forger.chains.repair import repair
 from forger.chains.rules import Rules
 from forger.chains.simulate import Player
@@ -69,14 +69,13 @@ class InOrderController:
 class AdaptiveController:
     """Works on the earliest subtask that is still needed, planning anew whenever the inventory changes.
 
-    Steps already passed stay in the plan with a count of 0, where the repair raises them if their item runs
-    short. That is all there is to going back. `served` names the needs that have a sub-agent.
+    `served` names the needs that have a sub-agent.
     """
 
     def __init__(self, chain: Chain, rules: Rules, settings: WorldSettings, served: Collection[str] = ()) -> None:
         self._chain, self._rules, self._settings = chain, rules, settings
         self._needs = {name: need for name, need in rules.needs.items() if name in served}
-        self._passed = 0
+        self._planner, self._passed = Planner(chain, rules), 0
         self._held: Counter[str] = Counter()
         self._stations: set[str] = set()
         self._plan: Chain | None = None
@@ -94,7 +93,7 @@ class AdaptiveController:
         if stuck:
             self._give_up()
         if self._plan is None:
-            self._plan = self._replan()
+            self._passed, self._plan = self._planner.plan(self._passed, held, self._stations)
         if not self._plan:
             return None
         step = self._choose(self._plan)
@@ -123,25 +122,8 @@ class AdaptiveController:
             for station in self._rules.make[item].near:
                 if all(before[part] - held[part] >= cost for part, cost in self._rules.place[station].items()):
                     self._stations.add(station)
-        if any(held[name] != before[name] for name in self._rules.items):
+        if any(held.get(name, 0) != before.get(name, 0) for name in self._rules.items):
             self._plan, self._next_command = None, self._frame
-
-    def _replan(self) -> Chain:
-        chain, rules, held = self._chain, self._rules, self._held
-        goal = chain[-1].item
-        # What serves only to get a tool, once that tool or a better one is held.
-        outdated = rules.prerequisites(goal) - rules.prerequisites(goal, +held)
-        steps = [replace(step, count=0) if step.item in outdated else step for step in chain]
-        while self._passed < len(steps) and held[steps[self._passed].item] >= steps[self._passed].count:
-            self._passed += 1
-        if self._passed == len(steps) or (held[goal] >= chain[-1].count and goal not in items_of(chain[:-1])):
-            self._passed = len(steps)
-            return ()
-        steps[: self._passed] = [replace(step, count=0) for step in steps[: self._passed]]
-        plan, _ = repair(steps, rules, held, self._stations)
-        next_step = steps[self._passed]
-        # Finish what can be made on the spot before going back for what a later step lacks.
-        return (next_step, *plan) if next_step.item in rules.make and self._playable(next_step) else plan
 
     def _choose(self, plan: Chain) -> Subtask:
         if plan[0].item in self._rules.gather:
