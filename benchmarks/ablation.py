@@ -21,6 +21,7 @@ from forger.agents.loading import open_weights
 from forger.seeds import world_seeds
 from forger.settings import WorkerSettings
 from forger.stages.actor import Actor, split_seeds, start_actors
+from forger.stages.mishaps import Lost, play_each
 from forger.stages.scores import rate
 from forger.worlds.crafter.world import CrafterWorld
 
@@ -52,8 +53,7 @@ def played(folder, seeds, **control):
     weights = replace(weights, control=replace(weights.control, **control))
     jobs = split_seeds(seeds, weights.world)
     with start_actors(WorkerSettings(), weights, len(jobs)) as workers:
-        parts = workers.map(partial(Actor.score, weights=weights), jobs)
-        return [list(outcome.reached) for part in parts for outcome in part]
+        return [[] if isinstance(one, Lost) else list(one[0].reached) for one in play_each(workers, Actor.film, jobs)]
 
 
 def cloned(python, recipe_run, seeds):
@@ -112,6 +112,7 @@ if __name__ == "__main__":
         result = args.folder / f"{name}-{args.episodes}.json"
         if not result.exists():
             result.write_text(json.dumps(play()))
-        rows.append([name, *(cell(item, json.loads(result.read_text())) for item in ITEMS)])
+        episodes = json.loads(result.read_text())
+        rows.append([name, *(cell(item, episodes) for item in ITEMS)])
     for row in (["Arm", *ITEMS], *rows):
         print("|", " | ".join(row), "|")

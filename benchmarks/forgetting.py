@@ -13,9 +13,11 @@ from statistics import fmean
 import forger
 
 GOAL, TIME_LIMIT, CORRUPT = "stone_pickaxe", 120, 0.4
+# The defaults suit a budget twenty times as large.
+PACE = {"round": 32, "batch_size": 128, "updates_per_step": 0.008, "forget_over": 50}
 SCHEDULES = {
     "constant half": {"schedule": "constant", "demo_share": 0.5},
-    "forgetting to a tenth": {"schedule": "floor", "demo_share": 0.1},
+    "forgetting to a floor": {"schedule": "floor"},
     "forgetting": {"schedule": "linear"},
 }
 
@@ -30,7 +32,7 @@ def train(folder: Path, seed: int, steps: int) -> dict[str, Path]:
         forger.pretrain(demos=demos, chain=chain, run_dir=folder, seed=seed, **keys)
     for name, online in SCHEDULES.items():
         if not (folder / name / "weights").exists():
-            keys = {"steps": steps, "validations": 1, "validation_episodes": 1, "online": online}
+            keys = {"steps": steps, "validations": 1, "validation_episodes": 1, "online": PACE | online}
             forger.forge(demos=demos, weights=pretrained, run_dir=folder / name, seed=seed, **keys)
     return {"pretraining only": pretrained} | {name: folder / name / "forging" / "last" for name in SCHEDULES}
 
@@ -38,7 +40,7 @@ def train(folder: Path, seed: int, steps: int) -> dict[str, Path]:
 def success(weights: Path, episodes: int) -> float:
     result = weights.parent / "evaluation.json"
     if not result.exists():
-        forger.evaluate(weights=weights, episodes=episodes, run_dir=weights.parent, workers=1)
+        forger.evaluate(weights=weights, episodes=episodes, run_dir=weights.parent)
     return json.loads(result.read_text())["items"][GOAL]["rate"]
 
 

@@ -90,7 +90,7 @@ def stages(folder):
         seconds = seconds_for("forge", *keys, f"steps={steps}", f"run_dir={run}")
         return open_weights(run / "weights").training["forge_settings"]["steps"], seconds
 
-    (few, short), (many, long) = forging(1), forging(30_000)  # the difference leaves start-up out
+    (few, short), (many, long) = forging(1), forging(100_000)  # the difference leaves start-up out
     one_frame = ["weights=crafter-pretrained", "episodes=1", "world.max_steps=1", f"run_dir={folder / 'one'}"]
     return {
         "imported_frames_a_second": frames / importing,

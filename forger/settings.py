@@ -117,30 +117,35 @@ class LearnerSettings:
 
 @dataclass
 class OnlineSettings:
-    schedule: str = key("linear", "how the demonstrations' share falls", choices=("linear", "floor", "constant"))
-    demo_share: float = key(0.1, "floor: the share that stays; constant: the share throughout", low=0, high=1)
-    forget_over: int = key(50, "turns of an item, from its first update, over which the share falls", low=0)
+    schedule: str = key("floor", "how the demonstrations' share falls", choices=("linear", "floor", "constant"))
+    demo_share: float = key(0.04, "floor: the share that stays; constant: the share throughout", low=0, high=1)
+    forget_over: int = key(200, "turns of an item, from its first update, over which the share falls", low=0)
     loss: str = key("advantage", "TD alone, or with a clipped policy step on each row", choices=("advantage", "td"))
-    batch_size: int = key(128, "transitions in an update", low=1, high=65_536)
-    td_share: float = key(0.02, "share of a batch that the TD losses are computed on", low=0, high=1)
+    batch_size: int = key(512, "transitions in an update", low=1, high=65_536)
+    td_share: float = key(0.0, "share of a batch that the TD losses are computed on", low=0, high=1)
     learning_rate: float = key(4e-4, "Adam's step size", low=0)
     weight_decay: float = key(0.0, "AdamW's decoupled decay", low=0)
-    updates_per_step: float = key(0.008, "updates for each transition played", low=0)
-    round: int = key(32, "episodes played between two deliveries of fresh weights", low=1, high=10_000)
-    retries: int = key(1, "times that a failed episode goes back to its last hand-over, if the world can", low=0)
-    capacity: int = key(30_000, "frames in the agent buffers of all items together", low=2, high=10**9)
+    gamma: float = key(0.99, "discount", low=0, high=1)
+    updates_per_step: float = key(0.003, "updates for each transition played", low=0)
+    round: int = key(64, "episodes played between two deliveries of fresh weights", low=1, high=10_000)
+    retries: int = key(2, "times that an episode goes back to before a death, if the world can", low=0)
+    rewind: int = key(15, "and by how many frames: between this and twice this", low=1)
+    capacity: int = key(36_000, "frames in the agent buffers of all items together", low=2, high=10**9)
     memory_gib: float | None = key(None, "the agent buffers' budget in GiB, which then sets capacity", low=0)
     start: int = key(100, "transitions that an item plays before it learns from them", low=1)
     priority_floor: float = key(0.05, "added to the error of a transition played", low=1e-6)
     importance_exponent: float = key(1.0, "for transitions played; 0 turns importance weights off", low=0)
     net_gains: bool = key(True, "take the pseudo-reward back for a unit of the item that is lost")
-    harm_penalty: float = key(0.1, "the cost of a point of health, or of another item wasted while gathering", low=0)
+    harm_penalty: float = key(0.13, "the cost of a point of health, where a whole subtask pays 1", low=0)
+    waste_penalty: float = key(0.05, "of a point of food or the like, or of another item wasted", low=0)
+    death_penalty: float = key(1.3, "of running out of health", low=0)
+    time_penalty: float = key(0.005, "of a frame", low=0)
     temperature: float = key(0.12, "explore by softmax(Q / temperature); 0 is greedy", low=0)
     epsilon: float = key(0.0, "chance of a random action at the start", low=0, high=1)
     final_epsilon: float = key(0.0, "and at the end of the budget", low=0, high=1)
-    trace: float = key(0.85, "advantage: the lambda of the returns", low=0, high=1)
+    trace: float = key(0.8, "advantage: its lambda; a value's is halfway to 1", low=0, high=1)
     clip: float = key(0.3, "advantage: how far an action's chance may move, as a share of itself", low=0)
-    value_weight: float = key(0.3, "advantage: weight of the error of a state's value", low=0)
+    value_weight: float = key(0.75, "advantage: weight of the error of a state's value", low=0)
 
 
 @dataclass
@@ -235,7 +240,7 @@ class PretrainSettings(PretrainStage):
 class ForgeStage:
     steps: int | None = key(None, "the budget, in game frames played", low=1)
     minutes: float | None = key(None, "the budget by the clock; such a run can't be repeated exactly", low=0)
-    validations: int = key(4, "times that the weights are scored after the start", low=1, high=1000)
+    validations: int = key(2, "times that the weights are scored after the start", low=1, high=1000)
     validation_episodes: int = key(160, "episodes in each of those scores", low=1, high=MAX_EPISODES)
 
 

@@ -11,7 +11,7 @@ from forger.agents.forgetting import Forgetting, demo_share
 from forger.agents.frames import FrameFile
 from forger.agents.play_buffers import PlayBuffers
 from forger.agents.preprocess import Preprocessing
-from forger.agents.replay import Buffer, Replay
+from forger.agents.replay import Buffer, Portion, Replay
 from forger.agents.rewards import PseudoReward
 from forger.agents.transitions import make_transitions
 from forger.agents.turns import Choice, Turn, TurnLog
@@ -103,7 +103,10 @@ def test_the_agent_buffers_drop_the_oldest_turns_whole_and_never_serve_an_overwr
 
 
 def test_a_turn_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewards():
-    log, images = TurnLog("log", PseudoReward("log", True, ("health",), 0.5), Preprocessing(2, 2)), numbered_frames(4)
+    log, images = (
+        TurnLog("log", PseudoReward("log", True, 2, {"health": 0.25}), Preprocessing(2, 2)),
+        numbered_frames(4),
+    )
     choices = [Choice(0, np.array([1.0, 1.0]), False), None, Choice(1, np.array([2.0, 0.0]), True)]
     for image, logs, choice in zip(images, (0, 1, 2), choices, strict=False):
         log.add(Step(image, {"log": logs, "health": 9}), choice)
@@ -112,14 +115,41 @@ def test_a_turn_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewar
     assert turn.frames[:, 0, 0, 0].tolist() == [0, 2, 3]
     assert turn.transitions["frames"][:, :2].tolist() == [[[0, 0], [0, 1]], [[0, 1], [1, 2]]]
     assert turn.transitions["rewards"][:, 0].tolist() == [2, -1]
-    assert turn.transitions["return"].tolist() == [3, 1]
-    assert turn.transitions["advantage"].tolist() == [2, 0]  # a random move is no one's choice
-    assert turn.transitions["chance"][0] == 0.5
+    assert turn.transitions["return"].tolist() == [2.75, 1]
+    assert turn.transitions["advantage"].tolist() == [1, 0]  # a random move is no one's choice
+    assert turn.transitions["chance"][0] == 0.5 and turn.transitions["spread"][0] == 4
 
 
 def test_health_that_is_won_back_is_paid_back():
     levels = {"iron": np.array([0, 0, 0, 1]), "health": np.array([9, 7, 8, 9])}
-    assert PseudoReward("iron", True, ("health",), 0.5).pay(levels).tolist() == [-1, 0.5, 1.5]
+    assert PseudoReward("iron", True, guarded={"health": 0.5}).pay(levels).tolist() == [-1, 0.5, 1.5]
+
+
+def test_costs_grow_with_a_subtasks_count_and_making_may_use_items_up():
+    weights = blank_weights("wood:4 wood_pickaxe:1 stone:2")
+    online = OnlineSettings(harm_penalty=0.25, waste_penalty=0.125, death_penalty=8, time_penalty=0)
+    levels = {"wood": [0, 1, 1, 1, 0, 0], "stone": [1, 1, 0, 0, 0, 0], "wood_pickaxe": [0, 0, 0, 0, 1, 1]}
+    levels |= {"drink": [9, 9, 9, 8, 8, 8], "health": [2, 2, 2, 2, 2, 0]}
+
+    def paid(item, online):
+        return PseudoReward.of(item, weights, online).pay({k: np.array(v) for k, v in levels.items()}).tolist()
+
+    assert paid("wood", online) == [1, -0.5, -0.5, -1 + 0.5, -34]
+    assert paid("wood_pickaxe", online) == [0, 0, -0.125, 1, -8.5]
+    assert paid("wood", replace(online, time_penalty=0.125))[0] == 0.5
+    assert paid("wood", None) == [1, 0, 0, 0, 0]
+
+
+def test_advantages_are_centred_for_each_item_and_scaled_together_and_such_rows_are_not_mirrored(frames):
+    played, turns = PlayBuffers("ab", frames, 1, 0.6, OnlineSettings(capacity=10)), []
+    for item, advantages in (("a", [9, 11]), ("b", [-7, 7])):
+        turns.append(turn_of(item, 2, 0))
+        turns[-1].transitions[["advantage", "chance", "action", "spread"]] = [(value, 0.5, 1, 1) for value in advantages]
+    played.add(turns)
+    replay = Replay({}, frames, CRAFTER, LearnerSettings(batch_size=200, mirror=True), played.buffers)
+    batch, _ = replay.sample("ab", dict.fromkeys("ab", Portion(1, 0)), np.random.default_rng(0))
+    assert np.unique(batch.advantages) == pytest.approx([-1.4, -0.2, 0.2, 1.4])
+    assert set(batch.actions) == {1} and set(batch.spreads) == {5}
 
 
 class Script:
@@ -139,7 +169,7 @@ class Script:
         return len(self.steps)
 
     def restore(self, saved):
-        self.steps, self.restored = self.second_time, saved
+        self.steps, self.restored = list(self.second_time), saved
 
 
 def turns_in(world, items=("wood", "sapling", "drink"), chain="wood:1 sapling:1", stop_after=None, **online):
@@ -156,17 +186,24 @@ def turns_in(world, items=("wood", "sapling", "drink"), chain="wood:1 sapling:1"
 def test_a_turn_is_terminal_at_its_goal_or_a_death_and_not_at_an_interrupt_or_the_time_limit():
     steps = [({}, None), ({"drink": 1}, None), ({"drink": 9}, None), ({}, None), ({"wood": 1}, None)]
     before = [("wood", 1, False), ("drink", 1, True), ("wood", 2, True)]
-    assert turns_in(Script([*steps, ({"wood": 1}, "died")])) == [*before, ("sapling", 1, True)]
+    assert turns_in(Script([*steps, ({"wood": 1}, "died")]), retries=0) == [*before, ("sapling", 1, True)]
     assert turns_in(Script([*steps, ({"wood": 1}, "time limit")])) == [*before, ("sapling", 1, False)]
     assert turns_in(Script(steps), items=["wood"], stop_after="wood") == before[::2]
 
 
-def test_a_failed_episode_goes_back_to_its_hand_over_so_that_later_items_get_a_turn():
-    first, second = [({}, None), ({}, "died")], [({}, None), ({"wood": 1}, None), ({"wood": 1}, "died")]
-    assert turns_in(Script(first, second), retries=0) == [("wood", 1, True)]
+def test_an_episode_goes_back_to_before_a_death_so_that_later_items_get_a_turn():
+    first, second = [*[({}, None)] * 6, ({}, "died")], [({}, None), ({"wood": 1}, None), ({"wood": 1}, "died")]
+    assert turns_in(Script(first, second), retries=0) == [("wood", 6, True)]
     world = Script(first, second)
-    assert turns_in(world, retries=5) == [("wood", 1, True), ("wood", 2, True), ("sapling", 1, True)]
-    assert world.restored == 1
+    assert turns_in(world, retries=1, rewind=2) == [("wood", 6, True), ("wood", 2, True), ("sapling", 1, True)]
+    assert world.restored == 4  # steps before the death
+    assert turns_in(Script([({}, None), ({}, "time limit")], second), retries=1) == [("wood", 1, False)]
+
+
+def test_each_retry_begins_from_the_same_untouched_moment():
+    first, again = [({}, None), ({}, "died")], [({"wood": 1}, None), ({"wood": 1}, "died")]
+    retried = [("wood", 1, True), ("sapling", 1, True)]
+    assert turns_in(Script(first, again), retries=2) == [("wood", 1, True), *retried, *retried]
 
 
 def test_forging_one_item_leaves_the_input_and_the_other_items_as_they_were(tiny_run, tmp_path, wandb_server):

@@ -59,9 +59,10 @@ def test_the_whole_loss_by_hand(play_loss):
     # Row 0: targets 1.2 and 2.0, so Huber 0.02 + 0.32, and a hinge of 0.3.
     # Row 1: targets 0, so Huber 0.28 twice, at half weight, and no hinge since it is no demonstration.
     # Its action still has a chance of 1 in 4, so the policy's loss is -2. Its value is 0.2 short, which costs 0.04.
-    from_play, priority = (-2 + 2 * 0.04, 2 * 0.75) if play_loss == "advantage" else (0, 0.9)
+    # Those two take the place of its TD losses.
+    from_play, priority = (-2 + 2 * 0.04, 2 * 0.75) if play_loss == "advantage" else (0.56, 0.9)
     squares = 1 + 0.81 + 4 + 9  # a convolution's bias is left out
-    assert float(total) == pytest.approx((0.34 + 0.3 + 0.5 * (0.56 + from_play)) / 2 + 0.01 * squares, abs=1e-5)
+    assert float(total) == pytest.approx((0.34 + 0.3 + 0.5 * from_play) / 2 + 0.01 * squares, abs=1e-5)
     assert report.errors.numpy() == pytest.approx([0.2, priority], abs=1e-5)
 
 

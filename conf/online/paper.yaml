@@ -16,4 +16,7 @@ temperature: 0.0
 epsilon: 0.1
 final_epsilon: 0.01
 harm_penalty: 0.0
+waste_penalty: 0.0
+death_penalty: 0.0
+time_penalty: 0.0
 net_gains: false

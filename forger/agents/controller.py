@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from forger.agents.weights import Weights
 from forger.chains.chain import FLAT, Chain, Command, Subtask, items_of
@@ -106,6 +106,13 @@ class AdaptiveController:
         self._current = step
         return Decision(step, self._command(step), fresh, self._frame < self._wander_until)
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._stations, twin._pressing = set(self._stations), set(self._pressing)
+        twin._ignored_until = dict(self._ignored_until)
+        return twin
+
     def _observe(self, held: Counter[str]) -> None:
         before, self._held = self._held, held
         for name, need in self._needs.items():
@@ -122,7 +129,7 @@ class AdaptiveController:
             for station in self._rules.make[item].near:
                 if all(before[part] - held[part] >= cost for part, cost in self._rules.place[station].items()):
                     self._stations.add(station)
-        if any(held.get(name, 0) != before.get(name, 0) for name in self._rules.items):
+        if held.items() != before.items() and any(held[name] != before[name] for name in self._rules.items):
             self._plan, self._next_command = None, self._frame
 
     def _choose(self, plan: Chain) -> Subtask:

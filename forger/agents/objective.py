@@ -50,17 +50,21 @@ def objective(
         margin = losses.hinge_margin(q, batch.actions, settings.margin)
     else:
         margin = losses.soft_margin(q, batch.actions, settings.temperature)
-    total = settings.td_weight * tf.reduce_mean(batch.weights[:td_rows] * td)
+    by_advantage = online is not None and online.loss == "advantage"
+    td_weights = batch.weights[:td_rows]
+    if by_advantage:  # on a row from play, TD would flatten the gaps between the actions, which are the policy
+        td_weights *= (1 - batch.played[:td_rows]) * tf.cast(td_rows / tf.shape(q)[0], tf.float32)
+    total = settings.td_weight * tf.reduce_mean(td_weights * td)
     total += tf.reduce_mean(batch.weights * batch.expert * margin)
     agrees = tf.argmax(q, axis=1, output_type=tf.int32) == batch.actions
     surprise = tf.abs(errors[0])
     for_every_row = tf.pad(surprise, [[0, tf.shape(q)[0] - td_rows]])
     if settings.margin_priority:
         surprise = for_every_row = for_every_row + batch.expert * margin
-    if online and online.loss == "advantage":
+    if online and by_advantage:
         chances = losses.pick(tf.nn.softmax(q / online.temperature), batch.actions)
         policy = losses.clipped_advantage(chances, batch.chances, batch.advantages, online.clip)
-        # Divided by the spread, an item that counts to nine pulls on a shared trunk no harder than any other.
+        # Divided by the spread, as the advantages are, so that the balance of the two holds for any size of reward.
         value = tf.math.divide_no_nan((tf.reduce_max(q, axis=1) - batch.returns) ** 2, 2 * batch.spreads)
         total += tf.reduce_mean(batch.weights * batch.played * (policy + online.value_weight * value))
         surprise = tf.where(batch.played > 0, batch.advantages * (1 - chances), for_every_row)

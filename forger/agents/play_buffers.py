@@ -13,8 +13,8 @@ from forger.agents.transitions import transition_type
 from forger.agents.turns import Turn
 from forger.settings import OnlineSettings
 
-# Keeps the noise in a craft that always works from being blown up to the size of a real signal.
-_LEAST_SPREAD = 0.05
+# Keeps the noise in a task that always works from being blown up to the size of a real signal.
+_LEAST_SPREAD = 0.03
 
 
 class _Held(NamedTuple):
@@ -48,18 +48,23 @@ class PlayBuffers:
         return {item: len(buffer) for item, buffer in self.buffers.items()}
 
     def add(self, turns: Sequence[Turn]) -> None:
-        """A round's turns. Advantages are scaled by their spread within each item, whose rewards differ in size."""
-        spreads = {
-            item: np.concatenate([turn.transitions["advantage"] for turn in turns if turn.item == item]).std()
-            for item in {turn.item for turn in turns}
+        """A round's turns. Advantages are taken from their item's mean, in units of their spread over all items."""
+        if not turns:
+            return
+        advantages = {
+            item: np.concatenate([turn.transitions["advantage"] for turn in turns if turn.item == item])
+            for item in dict.fromkeys(turn.item for turn in turns)
         }
+        means = {item: values.mean() for item, values in advantages.items()}
+        spread = max(np.concatenate([values - means[item] for item, values in advantages.items()]).std(), _LEAST_SPREAD)
         for turn in turns:
             buffer, start = self.buffers[turn.item], self._make_room(len(turn.frames))
             rows = np.arange(start, start + len(turn.transitions))
             transitions = turn.transitions.copy()
             transitions["frames"] += self._first_frame + start
-            transitions["spread"] = max(spreads[turn.item], _LEAST_SPREAD)
-            transitions["advantage"] /= transitions["spread"]
+            transitions["spread"] *= spread
+            chosen = transitions["advantage"] != 0  # a random move has none
+            transitions["advantage"] = (transitions["advantage"] - means[turn.item]) / spread * chosen
             self._transitions[rows] = transitions
             self._frames.write(self._first_frame + start, turn.frames)
             if self._settings.loss == "advantage":  # the size of its gradient is known already

@@ -29,7 +29,6 @@ class Playthrough:
         self._served = served
         self._kind, self._preprocessing = weights.seen, weights.preprocessing
         self._controller = controller_for(weights, control.mode, served)
-        self._constants = self._kind, weights.chain, weights.rules, weights.world
         self._chain = weights.chain
         self._memory = self._kind.sketch.start() if self._kind.sketch else None
         self._frames: deque[np.ndarray] = deque(maxlen=self._preprocessing.span)
@@ -70,8 +69,13 @@ class Playthrough:
         return self._kind.encode(self.move, decision.command, self.rng)
 
     def fork(self) -> "Playthrough":
-        """A copy that plays on by itself. It draws from the same random generator, and so plays differently."""
-        return copy.deepcopy(self, {id(part): part for part in (self.rng, *self._constants)})
+        """A copy that begins a new turn from here. It shares the random generator, and so plays differently."""
+        assert self.decision
+        fork = copy.copy(self)
+        fork._controller, fork._memory, fork._ruts = copy.copy(self._controller), copy.deepcopy(self._memory), Ruts()
+        fork._frames, fork._age = deque([self.frame], self._frames.maxlen), 0
+        fork.decision = self.decision._replace(fresh=True)
+        return fork
 
     def _choose(self, decision: Decision, q: np.ndarray | None) -> int | None:
         control, rng = self.control, self.rng

@@ -175,9 +175,12 @@ class Replay:
 
 
 def _mirror(batch: Batch, kind: WorldKind, rng: np.random.Generator) -> None:
-    """Apply each of the world's symmetries to a random half of the rows, in place."""
+    """Apply each of the world's symmetries to a random half of the rows, in place.
+
+    A row that has its action's chance stays as it is, since the network gives its mirror image another.
+    """
     for mirror in kind.mirrors:
-        chosen = np.flatnonzero(rng.random(len(batch.states)) < 0.5)
+        chosen = np.flatnonzero((rng.random(len(batch.states)) < 0.5) & (batch.chances == 0))
         for states in (batch.states, *batch.next_states):
             mirror.flip(states, chosen[chosen < len(states)])
         swapped = np.arange(len(kind.actions))

@@ -21,6 +21,7 @@ Parameters = list[Any]
 Group = tuple[str, ...]
 # XLA compiles per batch size, so every batch is cut and padded to one of these.
 _BATCH_SIZES = (1, 4, 16, 32)
+_NO_NOISE = tf.zeros(2, tf.int32), tf.zeros(())
 
 
 class SubAgents:
@@ -108,7 +109,7 @@ class SubAgents:
                     continue
                 padded = rows + rows[:1] * (next(size for size in _BATCH_SIZES if size >= len(rows)) - len(rows))
                 heads = np.array([group.index(items[row]) for row in padded], np.int32)
-                inputs = states[padded], heads, np.zeros(2, np.int32) if seed is None else seed, np.float32(bool(noise))
+                inputs = states[padded], heads, *(_NO_NOISE if seed is None else (seed, np.float32(1)))
                 values[rows] = self.call(*parameters, *inputs).numpy()[: len(rows)]
         return values
 

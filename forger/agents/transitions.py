@@ -9,8 +9,8 @@ def transition_type(stack: int) -> np.dtype:
     """`frames` are rows of a frame file: for the state, the next state, and the state n steps on.
 
     `rewards` and `discounts` are for 1 and n steps, so that a target is reward + discount * value.
-    Play alone fills in the rest: the action's `chance` when it was taken, its lambda `return`, its `advantage`,
-    and the `spread` of the item's advantages, in units of which the advantage is given.
+    Play alone fills in the rest: the action's `chance` when it was taken, its lambda `return`, its `advantage` in
+    units of its round's spread, and `spread`: that spread times the square of the item's scale of reward.
     """
     steps = [("frames", "i4", (3, stack)), ("action", "i4"), ("rewards", "f4", 2), ("discounts", "f4", 2)]
     return np.dtype([*steps, ("chance", "f4"), ("return", "f4"), ("advantage", "f4"), ("spread", "f4")])

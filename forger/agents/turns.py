@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -61,14 +62,17 @@ class TurnLog:
         moves, q, by_chance = map(np.array, zip(*self.choices, strict=True))
         per_frame = np.array(self.paid[1:])
         if self.reward:
-            names = (self.item, *self.reward.guarded)
+            names = {self.item, *self.reward.guarded}
             per_frame = self.reward.pay({n: np.array([held.get(n, 0) for held in self.inventories]) for n in names})
         rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), self.preprocessing.skip))
         transitions = make_transitions(moves, rewards, last_q is None, self._per_choice, learner.gamma, learner.n_step)
         if online.loss == "advantage":
             values = np.append(q.max(axis=1), 0.0 if last_q is None else last_q.max())
-            transitions["return"] = lambda_returns(rewards, values, learner.gamma, online.trace)
-            transitions["advantage"] = (transitions["return"] - values[:-1]) * ~by_chance
+            returns = partial(lambda_returns, rewards, values, learner.gamma)
+            scale = self.reward.scale if self.reward else 1.0
+            # Values look further ahead, since a run has few rounds in which to pass them back.
+            transitions["return"], transitions["spread"] = returns((1 + online.trace) / 2), scale**2
+            transitions["advantage"] = (returns(online.trace) - values[:-1]) * ~by_chance / scale
             transitions["chance"] = softmax(q / online.temperature, axis=1)[np.arange(len(moves)), moves]
         return Turn(self.item, np.stack(self.frames), transitions)
 

@@ -1,8 +1,9 @@
 """One episode of an agent in a world, written as a generator so that several can share the network's calls."""
 
+from collections import deque
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Practice:
     stop_after: str | None = None
 
 
-class _HandOver(NamedTuple):
+class _Moment(NamedTuple):
     world: Any
     player: Playthrough
     step: Step
@@ -55,14 +56,16 @@ class _HandOver(NamedTuple):
 def practised(weights: Weights, practice: Practice, world: World, seed: int) -> Episode[tuple[Outcome, list[Turn]]]:
     """An episode that keeps each turn of the items being forged.
 
-    One that fails goes back to its last hand-over, where the world can, so that the items after it get their turn.
+    One that dies goes back a little, where the world can. That practises the danger, and gives later items their turn.
     """
     player = Playthrough(weights, list(weights.items), weights.control, np.random.default_rng(seed))
     outcome = Outcome(seed)
     rewards = {item: PseudoReward.of(item, weights, practice.online) for item in practice.items if weights.chain}
     turns: list[Turn] = []
     log: TurnLog | None = None
-    hand_over, retries = None, practice.online.retries
+    moments: deque[_Moment] = deque(maxlen=2)
+    retries = practice.online.retries if weights.chain and isinstance(world, Rewindable) else 0
+    next_save = 0
     step = world.reset(seed)
     item = player.see(step.image, step.inventory)
     while True:
@@ -77,21 +80,21 @@ def practised(weights: Weights, practice: Practice, world: World, seed: int) -> 
             last_q = None if terminal else (yield log.item, join(log.last_frames()))
             turns.append(log.to_turn(last_q, practice.learner, practice.online))
             log = None
-        if decision is None or done or (step.ending and not (hand_over and retries)):
+        if decision is None or done or (step.ending and not (step.terminal and retries and moments)):
             return outcome, turns
         if step.ending:
-            assert hand_over and isinstance(world, Rewindable)
-            world.restore(hand_over.world)
-            player, step, retries = hand_over.player, hand_over.step, retries - 1
+            saved, player, step = moments[0]
+            cast(Rewindable, world).restore(saved)
+            player, retries, next_save = player.fork(), retries - 1, outcome.steps + practice.online.rewind
             item = player.decision.subtask.item if player.decision else None
+            moments = deque([moments[0]], maxlen=2)
             continue
         if decision.fresh:
             name = decision.subtask.item
             log = TurnLog(name, rewards.get(name), weights.preprocessing) if name in practice.items else None
-            if not weights.chain or name == (practice.stop_after or weights.chain[-1].item):
-                hand_over = None  # no later item is waiting
-            elif retries and item and name in weights.rules.gather and isinstance(world, Rewindable):
-                hand_over = _HandOver(world.save(), player.fork(), step)
+        if retries and item and outcome.steps >= next_save:
+            moments.append(_Moment(cast(Rewindable, world).save(), player.fork(), step))
+            next_save = outcome.steps + practice.online.rewind
         q = (yield item, player.state()) if item else None
         before, step = step._replace(image=player.frame), _take_step(player, q, world, step, outcome)
         if log:

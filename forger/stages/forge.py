@@ -25,12 +25,15 @@ from forger.stages.forging import Forging
 from forger.stages.room import require_room, with_capacity
 from forger.stages.training import inputs_of, is_finished, keeping_last_good
 
+_SET_ANEW = ("batch_size", "td_share", "learning_rate", "weight_decay", "gamma")  # by `online`, over `learner`
+
 
 def forge(settings: ForgeSettings) -> Path:
     folder = Path(settings.run_dir)
     subagents = _starting_subagents(settings)
     start, items = subagents.export(), _items_to_forge(settings, subagents)
-    settings = replace(settings, online=with_capacity(settings.online, start))
+    learner = replace(settings.learner, **{key: getattr(settings.online, key) for key in _SET_ANEW})
+    settings = replace(settings, learner=learner, online=with_capacity(settings.online, start))
     _require_sense(settings)
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos)) if settings.demos else None

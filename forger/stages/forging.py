@@ -30,9 +30,9 @@ from forger.stages.outcome import Outcome
 from forger.stages.validation import Validation
 from forger.workers import Workers
 
-DEFAULT_STEPS = 700_000
+DEFAULT_STEPS = 1_000_000
+_SETTLING = 0.15  # of the budget, in which returns come to rely on values that pretraining left wrong for play
 _CURVE_POINTS = 40
-_SET_ANEW = ("batch_size", "td_share", "learning_rate", "weight_decay")  # `online` overrides these keys of `learner`
 Round = Iterator[tuple[Outcome, list[Turn]] | Lost]
 
 
@@ -71,7 +71,7 @@ class Forging:
     ) -> None:
         online, world = settings.online, settings.world
         self._settings, self._subagents, self._workers, self._logger = settings, subagents, workers, logger
-        self._learner = replace(settings.learner, **{key: getattr(online, key) for key in _SET_ANEW})
+        self._learner = settings.learner
         self._played = PlayBuffers(items, frames, world.frame_stack, self._learner.priority_exponent, online)
         replay = Replay(shown, frames, subagents.export().seen, self._learner, self._played.buffers)
         self._trainer = Trainer(subagents, replay, settings.seed, online)
@@ -117,10 +117,15 @@ class Forging:
     def _start_round(self) -> Round:
         online, weights, at = self._settings.online, self._subagents.export(), self._at
         epsilon = online.epsilon + at.spent * (online.final_epsilon - online.epsilon)
-        exploring = replace(weights.control, temperature=online.temperature, epsilon=epsilon, noise=True)
+        noisy = weights.network.noisy
+        exploring = replace(weights.control, temperature=online.temperature, epsilon=epsilon, noise=noisy)
         weights = replace(weights, control=exploring, training={})
+        if online.loss == "advantage":  # it must know the chance of each action, which a penalty would change
+            weights = replace(weights, world=replace(weights.world, rut_penalty=0.0))
         seeds = world_seeds("practice", self._settings.seed, MAX_EPISODES)[at.episodes :][: online.round]
-        job = partial(Actor.practise, weights=weights, practice=self._practice)
+        trace = 1 - min(1.0, at.spent / _SETTLING) * (1 - online.trace)
+        practice = replace(self._practice, online=replace(online, trace=trace))
+        job = partial(Actor.practise, weights=weights, practice=practice)
         return play_each(self._workers, job, split_seeds(seeds, weights.world), all_at_once=True, streak=self._streak)
 
     def _take_in(self, playing: Round) -> None:

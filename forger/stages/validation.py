@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, pstdev
 from typing import Any
 
 from forger.agents.weights import Weights, save_weights
@@ -33,7 +33,7 @@ class Score:
 
 
 class Validation:
-    """Of equal scores, the latest counts as the best."""
+    """A later score counts as the best unless it falls short by more than its standard error, or luck would choose."""
 
     def __init__(self, workers: Workers[Actor], episodes: int, seed: int, folder: Path) -> None:
         self._workers, self._seeds, self._folder = workers, world_seeds("validation", seed, episodes), folder
@@ -55,7 +55,8 @@ class Validation:
         score = Score(update, steps, fmean(outcome.reward for outcome in outcomes), rates)
         self.scores.append(score)
         save_weights(weights, self._folder / "last")
-        if score.merit >= max(earlier.merit for earlier in self.scores):
+        merits = [fmean(item in o.reached for item in rates) if rates else o.reward for o in outcomes]
+        if score.merit + pstdev(merits) / len(merits) ** 0.5 >= max(earlier.merit for earlier in self.scores):
             self.best = weights
             for earlier in self.scores:
                 earlier.kept = earlier is score

@@ -36,7 +36,7 @@ def start_workers(
             count = settings.count or heavy or max(1, cores)
             workers: Workers[W] = Pool(partial(RayActor, files=files), build, min(count, most))
         else:
-            count = min(settings.count or heavy or min(loky.cpu_count() - beside_learner, _MOST_BY_DEFAULT), most)
+            count = min(settings.count or heavy or min(loky.cpu_count(), _MOST_BY_DEFAULT), most)
             # A user's world may take its process down with it.
             apart = beside_learner or (world and world.name in OWN and settings.count != 1)
             workers = Pool(LocalProcess, build, max(1, count)) if count > 1 or apart else InProcess(build(0))

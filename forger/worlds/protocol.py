@@ -63,6 +63,7 @@ class WorldKind:
         encode: (discrete action or None to stand still, command or None, random generator) to the world's action.
         heavy: whether one running world is all that a machine should be asked for by default.
         health: the inventory's entry that falls when the player is hurt.
+        vitals: the entries that run down with time, and cost health once they are empty.
         sketch: what a player can remember of the world from its frames, for `network=sketch`.
         commands: the actions that are commands, in a world where sub-agents give them.
         keys: the action of each key, by pygame's names, where a person can play.
@@ -76,6 +77,7 @@ class WorldKind:
     encode: Callable[[int | None, Command | None, np.random.Generator], Any]
     heavy: bool = False
     health: str | None = None
+    vitals: tuple[str, ...] = ()
     mirrors: tuple[Mirror | SketchKind, ...] = ()
     sketch: SketchKind | None = None
     commands: Mapping[int, Command] = field(default_factory=dict)

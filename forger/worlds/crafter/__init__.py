@@ -50,6 +50,7 @@ KIND = WorldKind(
     start=_start,
     encode=lambda action, command, rng: action or 0,
     health="health",
+    vitals=("food", "drink", "energy"),
     mirrors=(
         Mirror(1, _MAP_ROWS, _MAP_COLUMNS, ("move_left", "move_right")),
         Mirror(0, _MAP_ROWS, _MAP_COLUMNS, ("move_up", "move_down")),

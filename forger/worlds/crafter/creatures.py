@@ -22,7 +22,6 @@ from forger.worlds.crafter.state import (
     PLANT,
     PLAYER,
     SAND,
-    SIDE,
     SKELETON,
     TABLE,
     TIMER,
@@ -191,7 +190,7 @@ def _balance(
             room += ground[x, y] == habitat
             living += occupant[x, y] and state.creatures[occupant[x, y], KIND] == kind
     if room >= least_room and living < numbers[0] and uniform(state) < chances[0]:
-        x, y = np.argwhere(ground == habitat)[below(state, room)]
+        x, y = _find(ground, habitat, below(state, room))
         if not occupant[x, y] and _distance(state, corner[0] + x, corner[1] + y) >= distances[0]:
             add_creature(state, kind, corner[0] + x, corner[1] + y, 0, 0)
     elif living > numbers[1] and uniform(state) < chances[1]:
@@ -199,6 +198,16 @@ def _balance(
         who = [who for who in occupant.flat if state.creatures[who, KIND] == kind][below(state, living)]
         if _distance(state, state.creatures[who, X], state.creatures[who, Y]) >= distances[1]:
             _remove(state, np.int64(who))
+
+
+@compiled
+def _find(ground: Any, material: int, skipped: int) -> tuple[int, int]:
+    for x in range(ground.shape[0]):
+        for y in range(ground.shape[1]):
+            skipped -= ground[x, y] == material
+            if skipped < 0:
+                return x, y
+    return -1, -1
 
 
 @compiled

@@ -1,6 +1,7 @@
 """What a Crafter player remembers: the tiles that it has read off the screen, placed by counting its own moves."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,25 +49,31 @@ class CrafterMemory:
             if last_action in _MOVES and self._can_move and self._free[self._facing]:
                 x, y = WAYS[self._facing]
                 self._x, self._y = (self._x + x) % _SIZE, (self._y + y) % _SIZE
-            self._free = [screen.kinds[COLUMNS // 2 + x, ROWS // 2 + y] in _WALKABLE for x, y in WAYS]
+            self._free = [screen.kinds.item(COLUMNS // 2 + x, ROWS // 2 + y) in _WALKABLE for x, y in WAYS]
         asleep = screen.facing is None
         self._can_move = not asleep or inventory.get("energy") == _MOST_HELD  # a rested sleeper wakes, and acts at once
 
         sketch = np.zeros(SKETCH.shape, np.uint8)
-        parts = SKETCH.parts(sketch)
+        tiles, trail, bearings, levels, facing = SKETCH.parts(sketch)
         _note(self._seen, self._trail, self._x, self._y, screen.kinds, screen.grounds, not asleep)
-        _draw_near(self._seen, self._trail, self._x, self._y, self._facing, screen.kinds, parts.tiles, parts.trail)
-        _take_bearings(self._seen, self._x, self._y, self._facing, parts.bearings, parts.levels[-len(LANDMARKS) :])
-        parts.levels[: -len(LANDMARKS)] = [
-            *(min(inventory.get(item, 0), _MOST_HELD) * FULL // _MOST_HELD for item in HELD),
-            *(FULL * (inventory.get(tool, 0) > 0) for tool in TOOLS),
+        _draw_near(self._seen, self._trail, self._x, self._y, self._facing, screen.kinds, tiles, trail)
+        _take_bearings(self._seen, self._x, self._y, self._facing, bearings, levels[-len(LANDMARKS) :])
+        held = _as_levels(*map(inventory.get, HELD + TOOLS))
+        levels[: -len(LANDMARKS)] = (
+            *held,
             round(FULL * screen.daylight),
             self._frames % DAY * FULL // DAY,
             FULL * asleep,
-        ]
-        parts.facing[self._facing] = 1
+        )
+        facing[self._facing] = 1
         self._frames += 1
         return sketch
+
+
+@lru_cache(maxsize=1024)  # most steps leave the inventory as it was
+def _as_levels(*counts: int | None) -> tuple[int, ...]:
+    held, tools = counts[: len(HELD)], counts[len(HELD) :]
+    return *(min(count or 0, _MOST_HELD) * FULL // _MOST_HELD for count in held), *(FULL * bool(n) for n in tools)
 
 
 @compiled
@@ -141,5 +148,8 @@ def _span_of(seen: Any) -> tuple[np.ndarray, np.ndarray]:
 @compiled
 def _outwards(span: Any, start: int) -> np.ndarray:
     """The offsets within reach at which something has been seen, each after those nearer to 0."""
-    offsets = np.concatenate((np.arange(_REACH + 1), -np.arange(1, _REACH + 1)))
-    return offsets[span[(start + offsets) % _SIZE] > 0]
+    offsets, count = np.empty(len(_NEARER), np.int64), 0
+    for number in range(len(offsets)):
+        offsets[count] = number if number <= _REACH else _REACH - number
+        count += span[(start + offsets[count]) % _SIZE] > 0
+    return offsets[:count]

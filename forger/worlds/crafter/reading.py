@@ -46,7 +46,7 @@ def _patterns() -> tuple[np.ndarray, ...]:
     pixels = np.array([tiles[SPRITES.index(sprite), MATERIALS.index(ground)] for sprite, ground in looks], np.float32)
     luma = pixels @ _LUMA
     red, blue = pixels[..., 0] - luma, pixels[..., 2] - luma
-    patterns = np.stack([-2 * luma, -2 * red, -2 * blue, luma**2, red**2 + blue**2], axis=1).reshape(len(looks), _TERMS, -1)
+    patterns = np.stack([-2 * luma, -2 * red, -2 * blue, luma**2, red**2 + blue**2], axis=1).reshape(len(looks), -1).T
     meanings = []
     for sprite, ground in looks:
         name, _, way = sprite.partition("-")
@@ -56,8 +56,8 @@ def _patterns() -> tuple[np.ndarray, ...]:
     day = tiles[np.ix_(poses, [MATERIALS.index(name) for name in _GROUNDS])].swapaxes(2, 3)
     night = 0.5 * (0.6 * (day @ _LUMA)[..., None] + 0.4 * day + NIGHT_BLUE - 0.5)
     players = np.stack([night - 0.5, day - night]).reshape(2, len(poses), len(_GROUNDS), -1)
-    by_tile = vignette.reshape(COLUMNS, TILE, ROWS, TILE).swapaxes(1, 2).ravel().astype(np.float32)
-    return np.ascontiguousarray(np.moveaxis(patterns, 0, -1)), np.array(meanings), players, by_tile
+    by_tile = vignette.reshape(COLUMNS, TILE, ROWS, TILE).transpose(1, 3, 0, 2).ravel().astype(np.float32)
+    return np.ascontiguousarray(patterns), np.array(meanings), players, by_tile
 
 
 _ARROW_COMING = KINDS.index("arrow coming")
@@ -70,9 +70,7 @@ def _read(
     facing, daylight = _read_player(image, players)
     if facing < 0:
         return facing, daylight
-    terms, misfits = _terms(image, daylight, vignette), np.zeros((COLUMNS * ROWS, len(meanings)), np.float32)
-    for term in range(_TERMS):
-        misfits += terms[term] @ patterns[term]
+    misfits = _terms(image, daylight, vignette).T @ patterns
     for column, row in np.ndindex(COLUMNS, ROWS):
         tile = column * ROWS + row
         best, rival = misfits[tile].argmin(), np.inf
@@ -109,7 +107,7 @@ def _read_player(image: Any, players: Any) -> tuple[int, float]:
 
 @compiled
 def _terms(image: Any, daylight: float, vignette: Any) -> np.ndarray:
-    """For each tile, the factors of a pattern's values and of their squares in its squared error under this light.
+    """A column for each tile: the factors of a pattern's values and of their squares in its squared error.
 
     Night's grain is grey, so hue still tells where brightness doesn't.
     """
@@ -127,17 +125,17 @@ def _terms(image: Any, daylight: float, vignette: Any) -> np.ndarray:
         terms[2, pixel] = hue_gain * (blue - luma - night * (np.float32(NIGHT_BLUE[2]) - _TINT))
         terms[3, pixel] = trusted * gain
         terms[4, pixel] = hue_gain * hue_gain
-    return terms.reshape(_TERMS, COLUMNS * ROWS, TILE * TILE)
+    return terms.reshape(_TERMS * TILE * TILE, COLUMNS * ROWS)
 
 
 @compiled
 def _by_tile(image: Any) -> np.ndarray:
-    """Each channel of the map, tile after tile."""
-    planes = np.empty((3, COLUMNS, ROWS, TILE, TILE), np.float32)
-    for column in range(COLUMNS):
-        for row in range(ROWS):
-            for i in range(TILE):
-                for j in range(TILE):
+    """For each channel and each pixel of a tile, its value in all the tiles."""
+    planes = np.empty((3, TILE, TILE, COLUMNS, ROWS), np.float32)
+    for row in range(ROWS):
+        for j in range(TILE):
+            for column in range(COLUMNS):
+                for i in range(TILE):
                     for channel in range(3):
-                        planes[channel, column, row, i, j] = image[row * TILE + j, column * TILE + i, channel]
+                        planes[channel, i, j, column, row] = image[row * TILE + j, column * TILE + i, channel]
     return planes.reshape(3, _PIXELS)
