@@ -20,6 +20,7 @@ from forger.errors import ForgerError
 from forger.settings import LearnerSettings, OnlineSettings, WorldSettings
 from forger.stages.episode import Practice, practised
 from forger.stages.room import bytes_per_transition, require_room, with_capacity
+from forger.stages.validation import is_best
 from forger.step import Step
 from forger.worlds import world_kind
 
@@ -144,7 +145,9 @@ def test_advantages_are_centred_for_each_item_and_scaled_together_and_such_rows_
     played, turns = PlayBuffers("ab", frames, 1, 0.6, OnlineSettings(capacity=10)), []
     for item, advantages in (("a", [9, 11]), ("b", [-7, 7])):
         turns.append(turn_of(item, 2, 0))
-        turns[-1].transitions[["advantage", "chance", "action", "spread"]] = [(value, 0.5, 1, 1) for value in advantages]
+        turns[-1].transitions[["advantage", "chance", "action", "spread"]] = [
+            (value, 0.5, 1, 1) for value in advantages
+        ]
     played.add(turns)
     replay = Replay({}, frames, CRAFTER, LearnerSettings(batch_size=200, mirror=True), played.buffers)
     batch, _ = replay.sample("ab", dict.fromkeys("ab", Portion(1, 0)), np.random.default_rng(0))
@@ -204,6 +207,11 @@ def test_each_retry_begins_from_the_same_untouched_moment():
     first, again = [({}, None), ({}, "died")], [({"wood": 1}, None), ({"wood": 1}, "died")]
     retried = [("wood", 1, True), ("sapling", 1, True)]
     assert turns_in(Script(first, again), retries=2) == [("wood", 1, True), *retried, *retried]
+
+
+def test_later_weights_give_way_only_to_a_score_that_is_clearly_better():
+    merits = [0, 1] * 50  # a mean of 0.5, with a standard error of 0.05
+    assert is_best(merits, []) and is_best(merits, [0.4, 0.59]) and not is_best(merits, [0.61, 0.4])
 
 
 def test_forging_one_item_leaves_the_input_and_the_other_items_as_they_were(tiny_run, tmp_path, wandb_server):

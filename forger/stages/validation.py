@@ -1,6 +1,7 @@
 """Score weights on validation seeds while they are forged, and keep the best and the last."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -32,9 +33,12 @@ class Score:
         return fmean(self.rates.values()) if self.rates else self.reward
 
 
-class Validation:
-    """A later score counts as the best unless it falls short by more than its standard error, or luck would choose."""
+def is_best(merits: Sequence[float], scores: Sequence[float]) -> bool:
+    """The latest episodes count as the best unless they fall short by two standard errors, or luck would choose."""
+    return fmean(merits) + 2 * pstdev(merits) / len(merits) ** 0.5 >= max(scores, default=-math.inf)
 
+
+class Validation:
     def __init__(self, workers: Workers[Actor], episodes: int, seed: int, folder: Path) -> None:
         self._workers, self._seeds, self._folder = workers, world_seeds("validation", seed, episodes), folder
         self.scores: list[Score] = []
@@ -56,7 +60,7 @@ class Validation:
         self.scores.append(score)
         save_weights(weights, self._folder / "last")
         merits = [fmean(item in o.reached for item in rates) if rates else o.reward for o in outcomes]
-        if score.merit + pstdev(merits) / len(merits) ** 0.5 >= max(earlier.merit for earlier in self.scores):
+        if is_best(merits, [earlier.merit for earlier in self.scores[:-1]]):
             self.best = weights
             for earlier in self.scores:
                 earlier.kept = earlier is score
