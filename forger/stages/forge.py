@@ -32,8 +32,7 @@ def forge(settings: ForgeSettings) -> Path:
     folder = Path(settings.run_dir)
     subagents = _starting_subagents(settings)
     start, items = subagents.export(), _items_to_forge(settings, subagents)
-    learner = replace(settings.learner, **{key: getattr(settings.online, key) for key in _SET_ANEW})
-    settings = replace(settings, learner=learner, online=with_capacity(settings.online, start))
+    settings = replace(settings, online=with_capacity(settings.online, start))
     _require_sense(settings)
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos)) if settings.demos else None
@@ -41,6 +40,8 @@ def forge(settings: ForgeSettings) -> Path:
         checkpoint = Checkpoint("forge", settings, inputs_of(start, demos))
         if is_finished(checkpoint, folder / "weights"):
             return folder / "weights"
+        learner = replace(settings.learner, **{key: getattr(settings.online, key) for key in _SET_ANEW})
+        settings = replace(settings, learner=learner)
         require_room(start, folder, demos, settings.online, len(items))
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, asdict(settings)))
         frames = stack.enter_context(FrameFile(start.seen.frame_shape, folder))
