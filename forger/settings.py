@@ -122,7 +122,7 @@ class OnlineSettings:
     forget_over: int = key(200, "turns of an item, from its first update, over which the share falls", low=0)
     loss: str = key("advantage", "TD alone, or with a clipped policy step on each row", choices=("advantage", "td"))
     batch_size: int = key(512, "transitions in an update", low=1, high=65_536)
-    td_share: float = key(0.0, "share of a batch that the TD losses are computed on", low=0, high=1)
+    td_share: float = key(0.0, "share of a batch with TD losses; advantage: demonstrations only", low=0, high=1)
     learning_rate: float = key(4e-4, "Adam's step size", low=0)
     weight_decay: float = key(0.0, "AdamW's decoupled decay", low=0)
     gamma: float = key(0.99, "discount", low=0, high=1)
