@@ -24,7 +24,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """The slowest file goes first, or one process would be left to finish it alone."""
-    items.sort(key=lambda item: item.path.name != "test_survival.py")
+    items.sort(key=lambda item: item.path.name != "test_ray.py")
 
 
 @pytest.fixture(scope="session")

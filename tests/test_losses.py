@@ -60,11 +60,13 @@ def test_with_frame_skip_rewards_add_up_in_a_window_and_discounts_count_windows(
 
 def test_in_play_an_item_cannot_be_farmed_by_spending_it():
     levels = {"wood": [4, 2, 3, 4], "stone": [5, 5, 1, 1], "health": [9, 9, 9, 7]}
-    weights = blank_weights("wood:9 stone:5 wood_pickaxe:1")
+    levels = {name: np.array(counts) for name, counts in levels.items()}
+    weights = blank_weights("wood:10 stone:5 wood_pickaxe:1")
+    online = OnlineSettings(harm_penalty=0.01, waste_penalty=0.01, time_penalty=0)
     assert PseudoReward.of("wood", weights, None).pay(levels).tolist() == [0, 1, 1]
-    assert PseudoReward.of("wood", weights, OnlineSettings()).pay(levels) == pytest.approx([-2, 0.6, 0.8])
-    making = PseudoReward.of("wood_pickaxe", weights, OnlineSettings())
-    assert making.pay(levels | {"wood_pickaxe": [0, 0, 1, 1]}) == pytest.approx([0, 1, -0.2])
+    assert PseudoReward.of("wood", weights, online).pay(levels) == pytest.approx([-2, 0.6, 0.8])
+    making = PseudoReward.of("wood_pickaxe", weights, online)
+    assert making.pay(levels | {"wood_pickaxe": [0, 0, 1, 1]}) == pytest.approx([0, 1, -0.02])
 
 
 @pytest.mark.parametrize(("trace", "expected"), [(0, [2, 4]), (1, [3, 4]), (0.5, [2.5, 4])])

@@ -91,7 +91,9 @@ def test_a_mirror_flips_the_map_and_the_action_together_and_leaves_the_inventory
     states[:, 0, 0] = states[:, 60, 0] = 1, 2, 3
     left, up = CRAFTER.actions.index("move_left"), CRAFTER.actions.index("move_up")
     actions = np.array([left, up] * 32)
-    batch = Batch(states, None, actions, None, None, np.stack([states[:8]] * 2), *[None] * 7)
+    batch = Batch(states, None, actions, None, None, np.stack([states[:8]] * 2), *[None] * 7)._replace(
+        chances=np.zeros(64)
+    )
     _mirror(batch, CRAFTER, np.random.default_rng(0))
     corners = [tuple(np.argwhere(state[:49, :, 0])[0]) for state in states]
     assert set(corners) == {(0, 0), (0, 62), (48, 0), (48, 62)}

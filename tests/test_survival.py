@@ -35,6 +35,7 @@ def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="orphans are looked for in /proc")
 def test_a_run_killed_in_each_stage_ends_as_an_undisturbed_one_does(tmp_path):
     from forger.cli import main
