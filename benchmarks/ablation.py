@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from rates import print_table, with_interval
 
 import forger
 from forger.agents.loading import open_weights
@@ -91,8 +92,7 @@ def arms(recipe_run, folder, seeds, peers_python):
 
 
 def cell(item, episodes):
-    share = rate(sum(item in items for items in episodes), len(episodes))
-    return "{:.1%} ({:.1%} to {:.1%})".format(share["rate"], *share["interval"])
+    return with_interval(rate(sum(item in items for items in episodes), len(episodes)))
 
 
 if __name__ == "__main__":
@@ -114,5 +114,4 @@ if __name__ == "__main__":
             result.write_text(json.dumps(play()))
         episodes = json.loads(result.read_text())
         rows.append([name, *(cell(item, episodes) for item in ITEMS)])
-    for row in (["Arm", *ITEMS], *rows):
-        print("|", " | ".join(row), "|")
+    print_table(["Arm", *ITEMS], *rows)

@@ -6,18 +6,17 @@ Finished parts are kept, so an interrupted run goes on where it stopped.
 """
 
 import argparse
-import json
 from pathlib import Path
 from statistics import fmean
+
+from rates import evaluated, print_table
 
 import forger
 
 GOAL, TIME_LIMIT, CORRUPT = "stone_pickaxe", 120, 0.4
-# The defaults suit a budget twenty times as large.
-PACE = {"round": 32, "batch_size": 128, "updates_per_step": 0.008, "forget_over": 50}
 SCHEDULES = {
     "constant half": {"schedule": "constant", "demo_share": 0.5},
-    "forgetting to a floor": {"schedule": "floor"},
+    "forgetting to a floor": {"schedule": "floor", "demo_share": 0.04},
     "forgetting": {"schedule": "linear"},
 }
 
@@ -28,34 +27,28 @@ def train(folder: Path, seed: int, steps: int) -> dict[str, Path]:
     if not pretrained.exists():
         forger.record(demos=demos, episodes=100, corrupt=CORRUPT, stumble=0, goal=GOAL, seed=seed)
         forger.extract(demos=demos, goal=GOAL, chain=chain)
-        keys = {"network": "tiles", "updates": 1000, "world": {"max_steps": TIME_LIMIT}}
+        keys = {"updates": 1000, "world": {"max_steps": TIME_LIMIT}}
         forger.pretrain(demos=demos, chain=chain, run_dir=folder, seed=seed, **keys)
     for name, online in SCHEDULES.items():
         if not (folder / name / "weights").exists():
-            keys = {"steps": steps, "validations": 1, "validation_episodes": 1, "online": PACE | online}
+            keys = {"steps": steps, "validations": 1, "validation_episodes": 1, "online": online}
             forger.forge(demos=demos, weights=pretrained, run_dir=folder / name, seed=seed, **keys)
     return {"pretraining only": pretrained} | {name: folder / name / "forging" / "last" for name in SCHEDULES}
-
-
-def success(weights: Path, episodes: int) -> float:
-    result = weights.parent / "evaluation.json"
-    if not result.exists():
-        forger.evaluate(weights=weights, episodes=episodes, run_dir=weights.parent)
-    return json.loads(result.read_text())["items"][GOAL]["rate"]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--steps", type=int, default=60_000)
-    parser.add_argument("--episodes", type=int, default=256)
+    parser.add_argument("--steps", type=int, default=200_000)
+    parser.add_argument("--episodes", type=int, default=500)
     args = parser.parse_args()
 
     rates: dict[str, list[float]] = {}
     for seed in range(args.seeds):
         for arm, weights in train(args.folder / f"seed{seed}", seed, args.steps).items():
-            rates.setdefault(arm, []).append(success(weights, args.episodes))
-    print(f"\n| {GOAL} within {TIME_LIMIT} steps |", *(f"Seed {seed} |" for seed in range(args.seeds)), "Mean |")
-    for arm, row in rates.items():
-        print(f"| {arm} |", *(f"{rate:.1%} |" for rate in (*row, fmean(row))))
+            rates.setdefault(arm, []).append(evaluated(weights, weights.parent, args.episodes)["items"][GOAL]["rate"])
+    print_table(
+        [f"{GOAL} within {TIME_LIMIT} steps", *(f"Seed {seed}" for seed in range(args.seeds)), "Mean"],
+        *([arm, *(f"{rate:.1%}" for rate in (*row, fmean(row)))] for arm, row in rates.items()),
+    )
