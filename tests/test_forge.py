@@ -118,7 +118,7 @@ def test_a_turn_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewar
     assert turn.transitions["rewards"][:, 0].tolist() == [2, -1]
     assert turn.transitions["return"].tolist() == [2.75, 1]
     assert turn.transitions["advantage"].tolist() == [1, 0]  # a random move is no one's choice
-    assert turn.transitions["chance"][0] == 0.5 and turn.transitions["spread"][0] == 4
+    assert turn.transitions["chance"].tolist() == [0.5, 0] and turn.scale == 2
 
 
 def test_health_that_is_won_back_is_paid_back():
@@ -144,15 +144,13 @@ def test_costs_grow_with_a_subtasks_count_and_making_may_use_items_up():
 def test_advantages_are_centred_for_each_item_and_scaled_together_and_such_rows_are_not_mirrored(frames):
     played, turns = PlayBuffers("ab", frames, 1, 0.6, OnlineSettings(capacity=10)), []
     for item, advantages in (("a", [9, 11]), ("b", [-7, 7])):
-        turns.append(turn_of(item, 2, 0))
-        turns[-1].transitions[["advantage", "chance", "action", "spread"]] = [
-            (value, 0.5, 1, 1) for value in advantages
-        ]
+        turns.append(turn_of(item, 2, 0)._replace(scale=2))
+        turns[-1].transitions[["advantage", "chance", "action"]] = [(value, 0.5, 1) for value in advantages]
     played.add(turns)
     replay = Replay({}, frames, CRAFTER, LearnerSettings(batch_size=200, mirror=True), played.buffers)
     batch, _ = replay.sample("ab", dict.fromkeys("ab", Portion(1, 0)), np.random.default_rng(0))
     assert np.unique(batch.advantages) == pytest.approx([-1.4, -0.2, 0.2, 1.4])
-    assert set(batch.actions) == {1} and set(batch.spreads) == {5}
+    assert set(batch.actions) == {1} and set(batch.value_units) == {5 * 2**2}
 
 
 class Script:

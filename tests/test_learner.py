@@ -51,7 +51,7 @@ def test_the_whole_loss_by_hand(play_loss):
         chances=tf.constant([0.9, 0.25]),
         returns=tf.constant([50.0, 1.2]),
         advantages=tf.constant([50.0, 2.0]),
-        spreads=tf.constant([0.0, 0.5]),
+        value_units=tf.constant([0.0, 0.5]),
     )
     play = play_loss and OnlineSettings(loss=play_loss, temperature=0.1 / np.log(3), value_weight=2)
     learner = SimpleNamespace(_settings=settings, _subagents=TABLE, _online=play)

@@ -107,10 +107,10 @@ class AdaptiveController:
         return Decision(step, self._command(step), fresh, self._frame < self._wander_until)
 
     def __copy__(self) -> Self:
+        """A deep copy would take the rules along, which never change."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        twin._stations, twin._pressing = set(self._stations), set(self._pressing)
-        twin._ignored_until = dict(self._ignored_until)
+        for name, value in vars(self).items():
+            setattr(twin, name, value.copy() if isinstance(value, dict | list | set) else value)
         return twin
 
     def _observe(self, held: Counter[str]) -> None:
@@ -139,7 +139,7 @@ class AdaptiveController:
                     return Subtask(name, need.until)
         if plan[0].item == self._set_aside:
             others = (step for step in plan if step.item != self._set_aside and step.item in self._rules.gather)
-            return next((step for step in others if self._playable(step)), plan[0])
+            return next((step for step in others if self._player().can_play(step)), plan[0])
         return plan[0]
 
     def _give_up(self) -> None:
@@ -165,9 +165,6 @@ class AdaptiveController:
 
     def _patience(self, step: Subtask) -> int:
         return self._settings.make_patience if step.item in self._rules.make else self._settings.gather_patience
-
-    def _playable(self, step: Subtask) -> bool:
-        return self._player().play_ideally(step) is None
 
     def _player(self) -> Player:
         return Player(self._rules, self._held, self._stations)

@@ -64,8 +64,7 @@ def objective(
     if online and by_advantage:
         chances = losses.pick(tf.nn.softmax(q / online.temperature), batch.actions)
         policy = losses.clipped_advantage(chances, batch.chances, batch.advantages, online.clip)
-        # Divided by the spread, as the advantages are, so that the balance of the two holds for any size of reward.
-        value = tf.math.divide_no_nan((tf.reduce_max(q, axis=1) - batch.returns) ** 2, 2 * batch.spreads)
+        value = tf.math.divide_no_nan((tf.reduce_max(q, axis=1) - batch.returns) ** 2, 2 * batch.value_units)
         total += tf.reduce_mean(batch.weights * batch.played * (policy + online.value_weight * value))
         surprise = tf.where(batch.played > 0, batch.advantages * (1 - chances), for_every_row)
     return total, Report(surprise, td, margin, q_taken, agrees)

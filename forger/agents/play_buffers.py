@@ -62,9 +62,9 @@ class PlayBuffers:
             rows = np.arange(start, start + len(turn.transitions))
             transitions = turn.transitions.copy()
             transitions["frames"] += self._first_frame + start
-            transitions["spread"] *= spread
-            chosen = transitions["advantage"] != 0  # a random move has none
-            transitions["advantage"] = (transitions["advantage"] - means[turn.item]) / spread * chosen
+            transitions["value_unit"] = spread * turn.scale**2
+            transitions["advantage"] -= means[turn.item]
+            transitions["advantage"] *= (transitions["chance"] > 0) / spread
             self._transitions[rows] = transitions
             self._frames.write(self._first_frame + start, turn.frames)
             if self._settings.loss == "advantage":  # the size of its gradient is known already

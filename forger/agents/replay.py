@@ -48,7 +48,7 @@ class Batch(NamedTuple):
     chances: np.ndarray  # [B]; this and the next three count only where played
     returns: np.ndarray  # [B]
     advantages: np.ndarray  # [B]
-    spreads: np.ndarray  # [B]
+    value_units: np.ndarray  # [B]
 
 
 class Source(IntEnum):
@@ -167,7 +167,7 @@ class Replay:
             chances=rows["chance"].copy(),
             returns=rows["return"].copy(),
             advantages=rows["advantage"].copy(),
-            spreads=rows["spread"].copy(),
+            value_units=rows["value_unit"].copy(),
         )
         if self.settings.mirror:
             _mirror(batch, self.kind, rng)

@@ -9,11 +9,12 @@ def transition_type(stack: int) -> np.dtype:
     """`frames` are rows of a frame file: for the state, the next state, and the state n steps on.
 
     `rewards` and `discounts` are for 1 and n steps, so that a target is reward + discount * value.
-    Play alone fills in the rest: the action's `chance` when it was taken, its lambda `return`, its `advantage` in
-    units of its round's spread, and `spread`: that spread times the square of the item's scale of reward.
+    The advantage loss fills in the rest. `chance` is the action's when it was drawn from the Q values, and 0 for any
+    other action. `advantage` is in units of its round's spread. The squared error of the lambda `return` is divided
+    by `value_unit`, so that the balance of the two losses holds for any size of reward.
     """
     steps = [("frames", "i4", (3, stack)), ("action", "i4"), ("rewards", "f4", 2), ("discounts", "f4", 2)]
-    return np.dtype([*steps, ("chance", "f4"), ("return", "f4"), ("advantage", "f4"), ("spread", "f4")])
+    return np.dtype([*steps, ("chance", "f4"), ("return", "f4"), ("advantage", "f4"), ("value_unit", "f4")])
 
 
 def lambda_returns(rewards: np.ndarray, values: np.ndarray, gamma: float, trace: float) -> np.ndarray:

@@ -16,11 +16,15 @@ from forger.step import Step
 
 
 class Turn(NamedTuple):
-    """T transitions, and the T + 1 frames that they number from 0. Frames that an action was held over are left out."""
+    """T transitions, and the T + 1 frames that they number from 0. Frames that an action was held over are left out.
+
+    `scale` is what the whole subtask pays.
+    """
 
     item: str
     frames: np.ndarray
     transitions: np.ndarray
+    scale: float = 1.0
 
 
 class Choice(NamedTuple):
@@ -66,15 +70,15 @@ class TurnLog:
             per_frame = self.reward.pay({n: np.array([held.get(n, 0) for held in self.inventories]) for n in names})
         rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), self.preprocessing.skip))
         transitions = make_transitions(moves, rewards, last_q is None, self._per_choice, learner.gamma, learner.n_step)
+        scale = self.reward.scale if self.reward else 1.0
         if online.loss == "advantage":
             values = np.append(q.max(axis=1), 0.0 if last_q is None else last_q.max())
             returns = partial(lambda_returns, rewards, values, learner.gamma)
-            scale = self.reward.scale if self.reward else 1.0
             # Values look further ahead, since a run has few rounds in which to pass them back.
-            transitions["return"], transitions["spread"] = returns((1 + online.trace) / 2), scale**2
+            transitions["return"] = returns((1 + online.trace) / 2)
             transitions["advantage"] = (returns(online.trace) - values[:-1]) * ~by_chance / scale
-            transitions["chance"] = softmax(q / online.temperature, axis=1)[np.arange(len(moves)), moves]
-        return Turn(self.item, np.stack(self.frames), transitions)
+            transitions["chance"] = softmax(q / online.temperature, axis=1)[np.arange(len(moves)), moves] * ~by_chance
+        return Turn(self.item, np.stack(self.frames), transitions, scale)
 
     @property
     def _per_choice(self) -> Preprocessing:

@@ -50,5 +50,5 @@ def _plan(
     steps[:passed] = [replace(step, count=0) for step in steps[:passed]]
     plan, _ = repair(steps, rules, held, stations)
     # Finish what can be made on the spot before going back for what a later step lacks.
-    on_the_spot = steps[passed].item in rules.make and Player(rules, held, stations).play_ideally(steps[passed]) is None
+    on_the_spot = steps[passed].item in rules.make and Player(rules, held, stations).can_play(steps[passed])
     return passed, (steps[passed], *plan) if on_the_spot else plan

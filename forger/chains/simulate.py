@@ -64,6 +64,9 @@ class Player:
             commands = commands[-1:]
         return self.play_as_written(Subtask(step.item, step.count, commands))
 
+    def can_play(self, step: Subtask) -> bool:
+        return Player(self.rules, self.held, self.stations).play_ideally(step) is None
+
     def play_as_written(self, step: Subtask) -> Obstacle | None:
         """Cycle through the subtask's own commands, as the strict controller does."""
         if self.held[step.item] >= step.count:

@@ -69,14 +69,13 @@ class Forging:
         workers: Workers[Actor],
         logger: Logger,
     ) -> None:
-        online, world = settings.online, settings.world
+        online, world, learner = settings.online, settings.world, settings.learner
         self._settings, self._subagents, self._workers, self._logger = settings, subagents, workers, logger
-        self._learner = settings.learner
-        self._played = PlayBuffers(items, frames, world.frame_stack, self._learner.priority_exponent, online)
-        replay = Replay(shown, frames, subagents.export().seen, self._learner, self._played.buffers)
+        self._played = PlayBuffers(items, frames, world.frame_stack, learner.priority_exponent, online)
+        replay = Replay(shown, frames, subagents.export().seen, learner, self._played.buffers)
         self._trainer = Trainer(subagents, replay, settings.seed, online)
         self._forgetting = Forgetting(online, shown)
-        self._practice = Practice(items, self._learner, online, _last_to_play(subagents.export(), items))
+        self._practice = Practice(items, learner, online, _last_to_play(subagents.export(), items))
         self._at = _Progress()
         self._streak: list[Lost] = []
         self.validation = Validation(
@@ -160,7 +159,7 @@ class Forging:
             share /= sum(portions[item].weight for item in started)
             updates = round(at.fresh * self._settings.online.updates_per_step * share)
             progress = [at.learnt + (at.spent - at.learnt) * (update + 0.5) / updates for update in range(updates)]
-            rates = [learning_rate(self._learner, point) for point in progress]
+            rates = [learning_rate(self._settings.learner, point) for point in progress]
             for _ in self._trainer.train({item: portions[item] for item in group if item in portions}, rates):
                 at.updates += 1
 

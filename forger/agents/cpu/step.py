@@ -17,7 +17,7 @@ from forger.agents.subagents import Parameters, SubAgents
 from forger.settings import LearnerSettings, OnlineSettings
 
 _ROWS_A_TASK = 16  # tasks don't depend on the number of threads, and so neither do the results
-_UNUSED, _OF_PLAY = tf.zeros([0]), ("played", "chances", "returns", "advantages", "spreads")
+_UNUSED, _OF_PLAY = tf.zeros([0]), ("played", "chances", "returns", "advantages", "value_units")
 
 
 class CpuStep:
