@@ -7,9 +7,11 @@ Finished parts are kept, so an interrupted run goes on where it stopped.
 """
 
 import argparse
-import json
 from dataclasses import replace
 from pathlib import Path
+
+from rates import evaluated, print_table, with_interval
+from scipy.stats import binomtest
 
 import forger
 from forger.agents.demo_buffers import load_demo_buffers
@@ -23,6 +25,7 @@ from forger.demos.store import Demos
 from forger.settings import LearnerSettings, OnlineSettings
 
 ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
+ENDINGS = ("died (lava)", "died (zombie)", "time limit")
 
 
 def pretrain_further(run: Path, updates: int, folder: Path) -> None:
@@ -40,12 +43,16 @@ def pretrain_further(run: Path, updates: int, folder: Path) -> None:
     save_weights(subagents.export(), folder)
 
 
-def row(weights: Path, folder: Path, episodes: int) -> list[str]:
-    result = folder / "evaluation.json"
-    if not result.exists():
-        forger.evaluate(weights=weights, episodes=episodes, run_dir=folder)
-    items = json.loads(result.read_text())["items"]
-    return ["{:.1%} ({:.1%} to {:.1%})".format(items[item]["rate"], *items[item]["interval"]) for item in ITEMS]
+def row(evaluation: dict) -> list[str]:
+    endings = [episode["ending"] for episode in evaluation["episodes"]]
+    return [*(with_interval(evaluation["items"][item]) for item in ITEMS), *(str(endings.count(e)) for e in ENDINGS)]
+
+
+def sign_test(item: str, one: dict, other: dict) -> float:
+    """The two-sided p, over the worlds in which only one of two agents gets the item."""
+    pairs = zip(one["episodes"], other["episodes"], strict=True)
+    wins = [item in mine["items"] for mine, theirs in pairs if (item in mine["items"]) != (item in theirs["items"])]
+    return binomtest(sum(wins), len(wins)).pvalue if wins else 1.0
 
 
 if __name__ == "__main__":
@@ -61,6 +68,8 @@ if __name__ == "__main__":
     if not control.exists():
         pretrain_further(args.quick_start, updates, control)
     arms = {"forged": forged, "control": control, "before": start}
-    rows = [[name, *row(weights, args.folder / name, args.episodes)] for name, weights in arms.items()]
-    for cells in ([f"After {updates:,} updates", *ITEMS], *rows):
-        print("|", " | ".join(cells), "|")
+    scores = {name: evaluated(weights, args.folder / name, args.episodes) for name, weights in arms.items()}
+    print_table([f"After {updates:,} updates", *ITEMS, *ENDINGS], *([name, *row(one)] for name, one in scores.items()))
+    for name in ("control", "before"):
+        tests = (f"{item} p = {sign_test(item, scores['forged'], scores[name]):.2g}" for item in ITEMS)
+        print(f"Forged against {name}:", ", ".join(tests))
