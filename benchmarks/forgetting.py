@@ -16,7 +16,7 @@ import forger
 GOAL, TIME_LIMIT, CORRUPT = "stone_pickaxe", 120, 0.4
 SCHEDULES = {
     "constant half": {"schedule": "constant", "demo_share": 0.5},
-    "forgetting to a floor": {"schedule": "floor", "demo_share": 0.04},
+    "forgetting to a floor": {"schedule": "floor"},
     "forgetting": {"schedule": "linear"},
 }
 

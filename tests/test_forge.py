@@ -42,6 +42,18 @@ def test_the_schedules(keys, shares):
     assert [demo_share(turns, settings) for turns in (0, 25, 50, 500)] == pytest.approx(shares)
 
 
+@pytest.mark.parametrize(
+    ("schedule", "floor", "shares"),
+    [("floor", 0.1, [0.1, 0.4]), ("floor", 0.7, [0.7, 0.7]), ("linear", 0.1, [0, 0]), ("constant", 0.1, [0.1, 0.1])],
+)
+def test_an_item_that_is_made_has_a_floor_of_its_own(schedule, floor, shares):
+    online = OnlineSettings(schedule=schedule, demo_share=floor, making_share=0.4, forget_over=0, start=1)
+    sizes = {"wood": 1, "wood_pickaxe": 1}
+    forgetting = Forgetting(online, shown=sizes, made=["wood_pickaxe"])
+    forgetting.advance(Counter(), sizes)
+    assert [portion.demo_share for portion in forgetting.portions(sizes).values()] == shares
+
+
 def turn_of(item, steps, shade):
     """Every frame is filled with `shade`, and every step pays 1."""
     transitions = make_transitions(np.zeros(steps), np.ones(steps), True, Preprocessing(1, 1), 0.9, 3)

@@ -30,7 +30,7 @@ from forger.stages.outcome import Outcome
 from forger.stages.validation import Validation
 from forger.workers import Workers
 
-DEFAULT_STEPS = 1_000_000
+DEFAULT_STEPS = 3_500_000
 _SETTLING = 0.15  # of the budget, in which returns come to rely on values that pretraining left wrong for play
 _CURVE_POINTS = 40
 Round = Iterator[tuple[Outcome, list[Turn]] | Lost]
@@ -74,7 +74,7 @@ class Forging:
         self._played = PlayBuffers(items, frames, world.frame_stack, learner.priority_exponent, online)
         replay = Replay(shown, frames, subagents.export().seen, learner, self._played.buffers)
         self._trainer = Trainer(subagents, replay, settings.seed, online)
-        self._forgetting = Forgetting(online, shown)
+        self._forgetting = Forgetting(online, shown, subagents.export().rules.make)
         self._practice = Practice(items, learner, online, _last_to_play(subagents.export(), items))
         self._at = _Progress()
         self._streak: list[Lost] = []
