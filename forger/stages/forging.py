@@ -69,13 +69,13 @@ class Forging:
         workers: Workers[Actor],
         logger: Logger,
     ) -> None:
-        online, world, learner = settings.online, settings.world, settings.learner
+        online, world, learner, start = settings.online, settings.world, settings.learner, subagents.export()
         self._settings, self._subagents, self._workers, self._logger = settings, subagents, workers, logger
         self._played = PlayBuffers(items, frames, world.frame_stack, learner.priority_exponent, online)
-        replay = Replay(shown, frames, subagents.export().seen, learner, self._played.buffers)
+        replay = Replay(shown, frames, start.seen, learner, self._played.buffers)
         self._trainer = Trainer(subagents, replay, settings.seed, online)
-        self._forgetting = Forgetting(online, shown, subagents.export().rules.make)
-        self._practice = Practice(items, learner, online, _last_to_play(subagents.export(), items))
+        self._forgetting = Forgetting(online, shown, start.rules.make)
+        self._practice = Practice(items, learner, online, _last_to_play(start, items))
         self._at = _Progress()
         self._streak: list[Lost] = []
         self.validation = Validation(
