@@ -18,13 +18,13 @@ import numpy as np
 from rates import print_table, with_interval
 
 import forger
-from forger.agents.loading import open_weights
-from forger.seeds import world_seeds
-from forger.settings import WorkerSettings
-from forger.stages.actor import Actor, split_seeds, start_actors
-from forger.stages.mishaps import Lost, play_each
-from forger.stages.scores import rate
-from forger.worlds.crafter.world import CrafterWorld
+from forger.agent.loading import open_weights
+from forger.config.sections import WorkerSettings
+from forger.evaluation.scores import rate
+from forger.rollout.actor import Actor, split_seeds, start_actors
+from forger.rollout.failures import Lost, play_each
+from forger.worlds.crafter.sim.world import CrafterWorld
+from forger.worlds.seeds import world_seeds
 
 HERE = Path(__file__).parent
 ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
@@ -54,7 +54,9 @@ def played(folder, seeds, **control):
     weights = replace(weights, control=replace(weights.control, **control))
     jobs = split_seeds(seeds, weights.world)
     with start_actors(WorkerSettings(), weights, len(jobs)) as workers:
-        return [[] if isinstance(one, Lost) else list(one[0].reached) for one in play_each(workers, Actor.film, jobs)]
+        return [
+            [] if isinstance(one, Lost) else list(one[0].reached) for one in play_each(workers, Actor.evaluate, jobs)
+        ]
 
 
 def cloned(python, recipe_run, seeds):

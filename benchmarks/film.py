@@ -7,16 +7,16 @@ import sys
 
 from PIL import Image
 
-from forger.agents.loading import open_weights
+from forger.agent.loading import open_weights
+from forger.evaluation.video import captioned
 from forger.hub.locate import locate_weights
-from forger.seeds import world_seeds
-from forger.stages.actor import Actor
-from forger.stages.outcome import GOAL
-from forger.stages.video import captioned
+from forger.rollout.actor import Actor
+from forger.rollout.outcome import GOAL
 from forger.worlds import world_kind
+from forger.worlds.seeds import world_seeds
 
 weights, path = sys.argv[1:]
-episodes = Actor(open_weights(locate_weights(weights)), 0).film(world_seeds("validation", 0, 32))
+episodes = Actor(open_weights(locate_weights(weights)), 0).evaluate(world_seeds("validation", 0, 32))
 outcome, clip = min(
     (episode for episode in episodes if episode[0].ending == GOAL), key=lambda episode: episode[0].steps
 )

@@ -14,15 +14,16 @@ from rates import evaluated, print_table, with_interval
 from scipy.stats import binomtest
 
 import forger
-from forger.agents.demo_buffers import load_demo_buffers
-from forger.agents.frames import FrameFile
-from forger.agents.optimiser import learning_rate
-from forger.agents.replay import Replay, portions_by_size
-from forger.agents.subagents import SubAgents
-from forger.agents.trainer import Trainer
-from forger.agents.weights import read_weights, save_weights
+from forger.agent.subagents import SubAgents
+from forger.agent.weights import read_weights, save_weights
+from forger.algorithms.demo_buffers import load_demo_buffers
+from forger.algorithms.learner.trainer import Trainer
+from forger.algorithms.objectives.table import Loss
+from forger.algorithms.pretrain import PretrainingJob, imitate
+from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.demos.store import Demos
-from forger.settings import LearnerSettings, OnlineSettings
+from forger.replay.frames import FrameFile
+from forger.replay.sampler import Replay, portions_by_size
 
 ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
 ENDINGS = ("died (lava)", "died (zombie)", "time limit")
@@ -34,11 +35,11 @@ def pretrain_further(run: Path, updates: int, folder: Path) -> None:
     pretraining = LearnerSettings(**start.training["settings"]["learner"])
     learner = replace(pretraining, batch_size=online.batch_size, learning_rate=online.learning_rate)
     subagents = SubAgents(start)
-    with Demos(run / "demos.h5") as demos, FrameFile(start.seen.frame_shape, folder.parent) as frames:
-        shown = load_demo_buffers(demos, start, learner, frames).buffers
-        trainer = Trainer(subagents, Replay(shown, frames, start.seen, learner), seed=0)
-        rates = [learning_rate(learner, (update + 0.5) / updates) for update in range(updates)]
-        for _ in trainer.train(portions_by_size({item: len(shown[item]) for item in subagents.items}), rates):
+    with Demos(run / "demos.h5") as demos, FrameFile(start.inputs.layout.frame_shape, folder.parent) as frames:
+        buffers = load_demo_buffers(demos, start, Loss(learner), frames).buffers
+        trainer = Trainer(subagents, Replay(buffers, frames, start.inputs, learner), Loss(learner), seed=0)
+        portions = portions_by_size({item: len(buffers[item]) for item in subagents.items})
+        for _ in imitate(PretrainingJob(portions, updates, learner, seed=0), trainer):
             pass
     save_weights(subagents.export(), folder)
 

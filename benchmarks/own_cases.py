@@ -10,18 +10,21 @@ import numpy as np
 from timing import serve
 
 import forger
-from forger.agents.agent import Agent
-from forger.agents.backend import tf
-from forger.agents.frames import FrameFile
-from forger.agents.replay import Buffer, Portion, Replay
-from forger.agents.subagents import SubAgents
-from forger.agents.trainer import Trainer
-from forger.agents.transitions import make_transitions
-from forger.agents.weights import Weights
+from forger.agent.agent import Agent
+from forger.agent.subagents import SubAgents
+from forger.agent.weights import Weights
+from forger.algorithms.learner.trainer import Trainer
+from forger.algorithms.objectives.table import Loss
 from forger.chains.chain import FLAT
 from forger.chains.rules import NO_RULES
-from forger.config import compose
-from forger.settings import PretrainSettings
+from forger.commands.settings.schemas import PretrainSettings
+from forger.config.compose import compose
+from forger.io import process
+from forger.networks.backend import tf
+from forger.replay.buffer import Buffer
+from forger.replay.frames import FrameFile
+from forger.replay.sampler import Portion, Replay
+from forger.replay.transitions import make_transitions
 from forger.worlds import world_kind
 
 EPISODES, ACTIONS = 50, 10
@@ -31,7 +34,7 @@ rng = np.random.default_rng(0)
 
 
 def blank_agent(keys):
-    settings = compose(PretrainSettings, {"world": "minerl"} | keys)
+    settings = compose(PretrainSettings, {"world": "minerl"} | keys).settings
     return settings, SubAgents(Weights(settings.world, settings.network, settings.control, (), NO_RULES), [FLAT])
 
 
@@ -52,8 +55,10 @@ def updates(keys):
         parts.append(make_transitions(actions, rewards, True, preprocessing, learner.gamma, learner.n_step))
         parts[-1]["frames"] += (row := frames.reserve(len(images)))
         frames.write(row, images)
-    replay = Replay({FLAT: Buffer.of_demonstrations(np.concatenate(parts), learner)}, frames, kind, learner)
-    return partial(next, Trainer(subagents, replay, 0).train({FLAT: Portion(1)}, [learner.learning_rate] * 10**6))
+    replay = Replay(
+        {FLAT: Buffer.of_demonstrations(np.concatenate(parts), learner)}, frames, subagents.export().inputs, learner
+    )
+    return partial(Trainer(subagents, replay, Loss(learner), 0).update, {FLAT: Portion(1)}, learner.learning_rate, True)
 
 
 def acts(keys):
@@ -70,6 +75,7 @@ def matmul(multiply, wrap=np.asarray):
 
 
 if __name__ == "__main__":
+    process.take_over()  # as the command line does
     serve(
         {
             "plain_update": partial(updates, PLAIN),

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from recordings import write_crafter_recordings
 
-from forger import console
+from forger.io import console
 
 UPDATES = 300
 
@@ -33,10 +33,11 @@ def measured(*arguments):
 def pretrain(demos, folder):
     """`forger pretrain`, with a clock on it. In its second half, frames are dropped from the cache once read."""
     import forger
-    from forger.agents.frames import FrameFile
-    from forger.agents.trainer import Trainer
+    from forger.algorithms import pretrain as loop
+    from forger.io import process
+    from forger.replay.frames import FrameFile
 
-    train, read, times, cold = Trainer.train, FrameFile.read, {False: [], True: []}, False
+    train, read, times, cold = loop.imitate, FrameFile.read, {False: [], True: []}, False
 
     def forgetful_read(self, rows):
         frames = read(self, rows)
@@ -44,16 +45,17 @@ def pretrain(demos, folder):
             os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         return frames
 
-    def timed_train(self, portions, rates):
+    def timed_train(job, trainer):
         nonlocal cold
         os.sync()
         last = time.perf_counter()
-        for number, _ in enumerate(train(self, portions, rates)):
+        for number, points in enumerate(train(job, trainer)):
             times[cold].append(time.perf_counter() - last)
-            yield
+            yield points
             last, cold = time.perf_counter(), number >= UPDATES / 2
 
-    Trainer.train, FrameFile.read = timed_train, forgetful_read
+    process.take_over()  # as the command line does
+    loop.imitate, FrameFile.read = timed_train, forgetful_read
     forger.pretrain(demos=demos, chain="crafter-diamond", network="tiles", updates=UPDATES, run_dir=folder)
     Path(folder, "times.json").write_text(json.dumps([1 / np.mean(times[key][10:]) for key in (False, True)]))
 

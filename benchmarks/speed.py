@@ -20,13 +20,13 @@ from recordings import write_crafter_recordings
 from timing import in_turns, server
 
 import forger
-from forger import console
-from forger.agents.loading import open_weights
-from forger.files import write_text
+from forger.agent.loading import open_weights
+from forger.config.sections import WorkerSettings
 from forger.hub.locate import locate_weights
-from forger.seeds import world_seeds
-from forger.settings import WorkerSettings
-from forger.stages.actor import Actor, split_seeds, start_actors
+from forger.io import console
+from forger.io.files import write_text
+from forger.rollout.actor import Actor, split_seeds, start_actors
+from forger.worlds.seeds import world_seeds
 
 HERE = Path(__file__).parent
 TARGETS = {"update_vs_d3rlpy": 2.0, "act_vs_d3rlpy": 2.0, "share_of_matmul_peak": 0.55, "two_workers_vs_one": 1.7}
@@ -65,7 +65,7 @@ def evaluation():
 
     def play(workers, jobs):
         started = time.perf_counter()
-        list(workers.map(Actor.film, jobs))
+        list(workers.map(Actor.evaluate, jobs))
         return time.perf_counter() - started
 
     with contextlib.ExitStack() as stack:

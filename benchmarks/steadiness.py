@@ -15,18 +15,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import forger
-from forger.agents.trainer import Trainer
+from forger.algorithms import pretrain
+from forger.io import process
 
 UPDATES, WINDOW = 50_000, 500
 YARDSTICK = np.ones((64, 64), np.float32)
-train, points = Trainer.train, []
+train, points = pretrain.imitate, []
 
 
-def watched_train(self, portions, rates):
+def watched_train(job, trainer):
     """A shared machine's speed drifts, so a fixed piece of work is timed beside each update."""
     times, last = [], time.perf_counter()
-    for number, _ in enumerate(train(self, portions, rates), 1):
-        yield
+    for number, logged in enumerate(train(job, trainer), 1):
+        yield logged
         ended = time.perf_counter()
         for _ in range(20):
             np.sqrt(YARDSTICK)
@@ -38,7 +39,8 @@ def watched_train(self, portions, rates):
 
 
 if __name__ == "__main__":
-    Trainer.train = watched_train
+    process.take_over()  # as the command line does
+    pretrain.imitate = watched_train
     with tempfile.TemporaryDirectory() as folder:
         demos = forger.record(episodes=30, goal="stone_pickaxe", demos=f"{folder}/demos.h5", workers=1)
         forger.extract(demos=demos, goal="stone_pickaxe", chain=f"{folder}/chain.json")

@@ -4,11 +4,12 @@ python benchmarks/stock_crafter.py runs/quickstart/weights
 """
 
 import argparse
+import multiprocessing
+import os
 from collections import Counter
 from functools import cache, partial
 
 import crafter
-import loky
 from scipy.stats import binomtest
 
 import forger
@@ -35,11 +36,10 @@ if __name__ == "__main__":
     parser.add_argument("--first-seed", type=int, default=1_000_000)
     args = parser.parse_args()
 
-    from stock_crafter import play  # by its module's name, so that workers import it
-
     seeds = range(args.first_seed, args.first_seed + args.episodes)
-    with loky.ProcessPoolExecutor(env={"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}) as workers:
-        counts = Counter(item for held in workers.map(partial(play, args.weights), seeds) for item in held)
+    os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1")
+    with multiprocessing.get_context("spawn").Pool() as workers:
+        counts = Counter(item for held in workers.imap_unordered(partial(play, args.weights), seeds) for item in held)
     for item in ("wood_pickaxe", "stone_pickaxe", "iron", "iron_pickaxe", "diamond"):
         low, high = binomtest(counts[item], len(seeds)).proportion_ci(method="wilson")
         print(f"{item:14} {counts[item] / len(seeds):6.1%}  ({low:.1%} to {high:.1%})")

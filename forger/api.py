@@ -13,28 +13,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from forger.agents.agent import Agent
+    from forger.agent.agent import Agent
     from forger.chains.check import Verdict
     from forger.chains.extract import Extraction
+    from forger.commands.doctor import Finding
     from forger.demos.store import Demos
-    from forger.files import PathLike
-    from forger.stages.doctor import Finding
+    from forger.io.files import PathLike
 
 
 def load(weights: PathLike, chain: PathLike | None = None, trust: bool = False) -> Agent:
     """The agent in a folder, a zip or a wandb artifact, or the ready-made "crafter-pretrained".
 
     `chain` replaces the agent's own. Weights in the original's layout have none, and play ForgER++ by default.
-    Weights with a `network.trunk` of their author's own run the code that it names, and so need `trust`.
+    Weights with a `network.trunk` or a `world.encoder` run the code that it names, and so need `trust`.
     """
-    from forger.agents.agent import Agent
-    from forger.agents.loading import open_weights
+    from forger.agent.agent import Agent
+    from forger.agent.loading import open_weights
     from forger.hub.locate import locate_weights
-    from forger.plugins import require_trust
+    from forger.io.plugins import require_trust
 
     opened = open_weights(locate_weights(weights), chain)
     if not trust:
-        require_trust({"network.trunk": opened.network.trunk})
+        require_trust(opened.code)
     return Agent(opened)
 
 
@@ -66,9 +66,9 @@ def add_demos(episodes: Iterable[Mapping[str, Any]], **keys: Any) -> Path:
     An episode of T steps has T + 1 `observations` and T `actions`, numbered from 0. It may have T `rewards`, an
     `inventory` of T + 1 counts for each item, a `name`, and `terminal` if the game ended it and not a time limit.
     """
-    from forger.commands import ADD_DEMOS
+    from forger.commands.table import ADD_DEMOS
 
-    return ADD_DEMOS.execute(ADD_DEMOS.configure(keys), episodes)
+    return ADD_DEMOS.configure(keys).execute(episodes)
 
 
 def extract(**keys: Any) -> Extraction:
@@ -122,6 +122,6 @@ def doctor() -> list[Finding]:
 
 
 def _call(name: str, keys: dict[str, Any]) -> Any:
-    from forger.commands import COMMANDS
+    from forger.commands.table import COMMANDS
 
-    return COMMANDS[name].execute(COMMANDS[name].configure(keys))
+    return COMMANDS[name].configure(keys).execute()

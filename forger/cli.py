@@ -9,12 +9,15 @@ from typing import Any
 
 import yaml
 
-from forger import console, sweep
 from forger.chains.check import Verdict
-from forger.commands import COMMANDS, Command
-from forger.config import GROUPS, choices_of, keys_of, value_of
+from forger.commands.settings import sweep
+from forger.commands.table import COMMANDS, Command
+from forger.config.compose import groups_of
+from forger.config.keys import keys_of, value_of
+from forger.config.overrides import parse_overrides
+from forger.config.presets import preset_names
 from forger.errors import ForgerError, unknown
-from forger.overrides import parse_overrides
+from forger.io import console, process
 
 OK, FAULT_FOUND, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 _HELP_FLAGS, _MULTIRUN_FLAGS = {"-h", "--help"}, {"-m", "--multirun"}
@@ -22,6 +25,7 @@ _USAGE = "Usage: forger {} [key=value ...] [--help] [--cfg job] [--multirun]"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    process.take_over()
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
@@ -54,16 +58,20 @@ def _dispatch(arguments: list[str]) -> int:
     overrides = [argument for argument in arguments if argument not in _MULTIRUN_FLAGS]
     keys = list(parse_overrides(command.schema, overrides, multirun))
     jobs = [command.configure(job) for job in keys]
-    folder = sweep.separate(jobs) if multirun else None
+    folder = None
+    if multirun:
+        placed = [dict(job) for job in keys]
+        folder = sweep.separate(placed, [job.settings for job in jobs])
+        jobs = [command.configure(job) for job in placed]
     if show_only:
-        print(yaml.safe_dump_all(map(dataclasses.asdict, jobs), sort_keys=False), end="")
+        print(yaml.safe_dump_all((dataclasses.asdict(job.settings) for job in jobs), sort_keys=False), end="")
         return OK
     results = []
     try:
-        for number, settings in enumerate(jobs, 1):
+        for number, job in enumerate(jobs, 1):
             if multirun:
                 console.say(f"Job {number} of {len(jobs)}", "bold")
-            results.append(command.execute(settings))
+            results.append(job.execute())
     finally:
         if folder and results:
             sweep.compare(keys, results, folder)
@@ -80,16 +88,16 @@ def _take_cfg_flag(arguments: list[str]) -> bool:
 
 
 def _print_help(name: str, command: Command) -> None:
-    defaults, keys = command.configure({}), keys_of(command.schema)
+    defaults, keys = command.configure({}).settings, keys_of(command.schema)
     console.say(f"{command.summary}\n\n{_USAGE.format(name)}\n")
-    for group in ("recipe", *GROUPS):
-        if hasattr(defaults, group):
-            console.say(f"  {group}={' | '.join(choices_of(group))}")
+    recipes = {"recipe": preset_names("recipe")} if "recipe" in keys else {}
+    for group, presets in (recipes | groups_of(command.schema)).items():
+        console.say(f"  {group}={' | '.join(presets)}")
 
     def row(key: str) -> list[Any]:
-        value, rule = value_of(defaults, key), keys[key].metadata
-        choices = f" ({' | '.join(rule['choices'])})" if "choices" in rule else ""
-        return [key, "" if value is None else value, rule["about"] + choices]
+        value, rule = value_of(defaults, key), keys[key].key
+        choices = f" ({' | '.join(rule.choices)})" if rule.choices else ""
+        return [key, "" if value is None else value, rule.about + choices]
 
     if keys:
         console.table(["Key", "Default", "Meaning"], [row(key) for key in sorted(keys, key=lambda key: "." in key)])

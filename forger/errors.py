@@ -9,6 +9,10 @@ class ForgerError(Exception):
     """Bad input. The message names the cause and the fix, and the command line shows it with no traceback."""
 
 
+class DivergedError(ForgerError):
+    """The sub-agents are back at the last parameters that gave a finite loss."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> ForgerError:
     """An error for a name that isn't among `known`, with the nearest one that is."""
     names = sorted(map(str, known))

@@ -19,7 +19,7 @@ def pytest_configure(config):
         cache = tempfile.TemporaryDirectory()
         config.add_cleanup(cache.cleanup)
         os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={cache.name}"
-        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")  # 0 gives NaN in some graphs
 
 
 def pytest_collection_modifyitems(items):
@@ -94,3 +94,22 @@ def wandb_server(tmp_path_factory):
         patch.setenv("NETRC", str(home / "netrc"))
         patch.setenv("FORGER_CACHE", str(home / "forger"))
         yield server
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    """The name of each function that TensorFlow traces from here on. Python runs a function's body only to trace it."""
+    from forger.networks import compiled
+
+    names, function = [], compiled.tf.function
+
+    def counting(body, *arguments, **options):
+        def counted(*inputs):
+            names.append(body.__name__)
+            return body(*inputs)
+
+        return function(counted, *arguments, **options)
+
+    monkeypatch.setattr(compiled.tf, "function", counting)
+    monkeypatch.setattr(compiled, "_kept", {})
+    return names

@@ -32,10 +32,10 @@ from forger.chains.extract import extract_chain
 from forger.chains.forms import read_chain, to_tokens
 from forger.chains.rules import load_rules
 from forger.chains.sequences import read_sequences
+from forger.commands.import_demos import import_demos
+from forger.commands.settings.schemas import ImportSettings
 from forger.errors import ForgerError
-from forger.files import packaged
-from forger.settings import ImportSettings
-from forger.stages.import_demos import import_demos
+from forger.io.files import packaged
 
 PIECES = [
     *"[]{}:,\"'-#&*!|>?\n\t\0 ",

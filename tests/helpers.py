@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from forger.agents.weights import Weights
+from forger.agent.weights import Weights
 from forger.chains.forms import chain_from_data
 from forger.chains.rules import load_rules
+from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.trajectory import Trajectory
-from forger.settings import ControlSettings, NetworkSettings, WorldSettings
+from forger.worlds.encoders import latest_encoding
 
 
 def chain_of(text, rules):
@@ -36,4 +37,5 @@ def blank_weights(chain="wood:1", world=None, control=None, **network):
     world = world or WorldSettings()
     rules = load_rules(world.name)
     settings = NetworkSettings(**{"channels": 8, "hidden": 16} | network)
-    return Weights(world, settings, control or ControlSettings(), chain_of(chain, rules), rules)
+    encoding = latest_encoding(world, settings, None)
+    return Weights(world, settings, control or ControlSettings(), chain_of(chain, rules), rules, encoding=encoding)

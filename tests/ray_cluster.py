@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import forger
-from forger.agents.weights import read_weights
+from forger.agent.weights import read_weights
 
 ADDRESS = "127.0.0.1:6399"
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import forger
-from forger.agents.weights import read_weights, save_weights
+from forger.agent.weights import read_weights, save_weights
 from forger.errors import ForgerError
 
 
@@ -47,14 +47,14 @@ def test_threads_each_play_their_own_episode(agent, tiny_run):
     assert together[0] != together[1]
 
 
-def test_epsilon_can_change_between_calls_without_a_retrace(tiny_run):
+def test_epsilon_can_change_between_calls_without_a_retrace(tiny_run, traces):
     agent, image = forger.load(tiny_run / "weights"), np.zeros((64, 64, 3), np.uint8)
     agent.control = replace(agent.control, temperature=0.0)
     agent.reset(0)
     assert agent.act(image, {}) == agent.q_values("wood", image[None]).argmax()
     agent.control = replace(agent.control, epsilon=1.0)
     assert len({agent.act(image, {}) for _ in range(140)}) == 17
-    assert agent._subagents.call.traces == 1
+    assert traces == ["_q"]
 
 
 def test_bad_arguments_are_named(agent):
@@ -74,10 +74,11 @@ def test_weights_are_saved_byte_for_byte_the_same(copy, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "format version 2"),
+        ({"version": 99}, "format version 99"),
         ({"actions": ["jump"]}, r"\['jump'\], but crafter has \['noop'"),
         ({"items": {}}, "no weights for wood"),
         ({"network": {"hidden": 7}}, "don't fit the network"),
+        ({"network": {"name": "tile"}}, "unknown network 'tile'. Did you mean 'tiles'"),
         ({"trunk": 3}, "damaged"),
     ],
 )

@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from forger.cli import main
-from forger.commands import COMMANDS
-from forger.config import choices_of
+from forger.commands.table import COMMANDS
+from forger.config.presets import preset_names
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,7 @@ def test_training_prints_only_its_own_lines(tiny_run):
     log = subprocess.run(
         [sys.executable, "-m", "forger", "pretrain", *keys], capture_output=True, text=True, check=True
     )
-    assert {line.split(":")[0] for line in log.stderr.splitlines()} == {"Slicing", "Pretraining"}
+    assert {line.split(":")[0] for line in log.stderr.splitlines()} == {"Segmenting", "Pretraining"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -84,7 +84,7 @@ def test_paths_are_taken_as_typed(config, path):
     assert config("evaluate", f"run_dir={path}")["run_dir"] == path
 
 
-@pytest.mark.parametrize("recipe", choices_of("recipe"))
+@pytest.mark.parametrize("recipe", preset_names("recipe"))
 def test_every_recipe_composes_and_yields_to_the_command_line(config, recipe):
     assert config("run", f"recipe={recipe}", "evaluate.episodes=7")["evaluate"] == {"episodes": 7}
 

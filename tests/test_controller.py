@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from helpers import chain_of
 
-from forger.agents.controller import AdaptiveController, StrictController, items_needing_weights
-from forger.agents.ruts import Ruts
+from forger.agent.controller import AdaptiveController, StrictController, items_needing_weights
+from forger.agent.repeat_penalty import RepeatPenalty
 from forger.chains.forms import read_chain
-from forger.settings import WorldSettings
+from forger.config.sections import WorldSettings
 
 TOOLS = {"wood_pickaxe": 1, "stone_pickaxe": 1}
 
@@ -113,7 +113,7 @@ def test_only_gathering_needs_weights_where_commands_are_issued(minerl_rules):
 
 
 def test_ruts_penalise_repeats_in_the_same_situation_only():
-    ruts, here, elsewhere = Ruts(), np.array([1.0, 0.0]), np.array([2.0, 0.0])
+    ruts, here, elsewhere = RepeatPenalty(), np.array([1.0, 0.0]), np.array([2.0, 0.0])
     assert [ruts.choose(here + shift, here, 0.3) for shift in (0, 5, 0.01)] == [0, 0, 1]  # 1 - 0.3 * 2 ** 2 < 0
     assert ruts.choose(elsewhere, here, 0.3) == 0
     ruts.clear()

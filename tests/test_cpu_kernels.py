@@ -5,13 +5,14 @@ import pytest
 from helpers import blank_weights
 from test_learner import random_batch
 
-from forger.agents.backend import tf
-from forger.agents.cpu import kernels
-from forger.agents.cpu.product import add_product, widened, zeros
-from forger.agents.graph_step import GraphStep
-from forger.agents.learner import Learner
-from forger.agents.subagents import SubAgents
-from forger.settings import LearnerSettings
+from forger.agent.subagents import SubAgents
+from forger.algorithms.learner.graph_step import GraphStep
+from forger.algorithms.learner.updates import Learner
+from forger.algorithms.objectives.table import Loss
+from forger.algorithms.settings import LearnerSettings, OnlineSettings
+from forger.networks.backend import tf
+from forger.networks.cpu_kernels import kernels
+from forger.networks.cpu_kernels.product import add_product, widened, zeros
 
 
 @pytest.mark.parametrize("rows", [1, 4, 7, 8, 13, 21])
@@ -31,8 +32,15 @@ def test_noise_is_unrelated_across_rows_columns_and_neighbouring_seeds():
     assert all(abs(np.corrcoef(one.ravel(), other.ravel())[0, 1]) < 0.015 for one, other in pairs)
 
 
-@pytest.mark.parametrize(("name", "dueling", "rows"), [("minerl_dqfd", "mean", 19), ("tf1_minerl_dqfd", "max", 3)])
-def test_q_and_a_noisy_update_are_tensorflows(name, dueling, rows):
+@pytest.mark.parametrize(
+    ("name", "dueling", "rows", "online"),
+    [
+        ("minerl_dqfd", "mean", 19, None),
+        ("tf1_minerl_dqfd", "max", 3, None),
+        ("minerl_dqfd", "mean", 2, OnlineSettings()),
+    ],
+)
+def test_q_and_a_noisy_update_are_tensorflows(name, dueling, rows, online):
     subagents = SubAgents(blank_weights(name=name, shared=False, noisy=True, dueling=dueling), ["wood"])
     if not subagents.uses_cpu_kernels:
         pytest.skip("with a GPU, TensorFlow runs these networks")
@@ -41,22 +49,24 @@ def test_q_and_a_noisy_update_are_tensorflows(name, dueling, rows):
         [tensor + rng.normal(0, 0.01, tensor.shape).astype("f4") for tensor in subagents.parameters["wood",]]
         for _ in range(2)
     )
-    batch = random_batch(rows)._replace(discounts=np.full((2, rows), 0.9, np.float32))
-    quiet = subagents.apply(before, batch.states, batch.heads, tf.zeros(2, tf.int32), tf.zeros(()))
+    loss = Loss(settings, online)
+    columns = dict.fromkeys(loss.online.columns, np.ones(rows, np.float32))
+    batch = random_batch(rows)._replace(discounts=np.full((2, rows), 0.9, np.float32), columns=columns)
+    quiet = subagents.apply(before, batch.states, batch.heads, tf.zeros(2, tf.int32), tf.zeros(())).q
     subagents.parameters["wood",] = before
     assert subagents.q_values("wood", batch.states) == pytest.approx(quiet.numpy(), abs=2e-4)
 
-    learner = Learner(subagents, settings, np.random.default_rng(1))
+    learner = Learner(subagents, loss, np.random.default_rng(1))
     moments = {"mean": [0 * tensor for tensor in before], "variance": [0 * tensor + 1 for tensor in before]}
     learner.restore(learner.state([]) | {"training": {"wood": {"target": target, **moments, "updates": 9}}})
     report, state = learner.update(("wood",), batch, 0.5), learner._training["wood",]
 
     reference = GraphStep.__new__(GraphStep)  # run eagerly, which saves compiling it
-    reference._subagents, reference._settings, reference._online = subagents, settings, None
+    reference._subagents, reference._settings, reference._loss = subagents, settings, loss
     seeds = np.random.default_rng(1).integers(2**31, size=(3, 2), dtype=np.int32)
     inputs = [before, target, *moments.values(), batch, seeds, np.ones(1, "f4"), np.float32([0.5, *state.corrections])]
     *tensors, their_report, _ = reference._step(*tf.nest.map_structure(tf.constant, inputs))
-    assert report.td_loss == pytest.approx(their_report.td_loss.numpy(), rel=1e-3, abs=1e-4)
+    assert report.metrics["td_loss"] == pytest.approx(their_report.metrics["td_loss"].numpy(), rel=1e-3, abs=1e-4)
     for ours, theirs in zip((subagents.parameters["wood",], state.mean, state.variance), tensors, strict=True):
         for name, one, other in zip(subagents.names, ours, theirs, strict=True):
             assert np.linalg.norm(one - other) < 2e-3 * np.linalg.norm(other), name

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 import forger
-from forger.seeds import MAX_EPISODES, MAX_SEED, world_seeds
-from forger.settings import WorldSettings
+from forger.config.sections import WorldSettings
 from forger.worlds import world_kind
-from forger.worlds.crafter.state import CREATURES, ITEMS, LAVA, ME, occupy
+from forger.worlds.crafter.sim.state import CREATURES, ITEMS, LAVA, ME, occupy
+from forger.worlds.seeds import MAX_EPISODES, MAX_SEED, world_seeds
 
 KIND = world_kind("crafter")
 
@@ -128,4 +128,4 @@ def test_corrupt_actions_are_not_marked(tmp_path):
 def test_no_seed_is_both_trained_and_scored_on():
     assert world_seeds("evaluation", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("validation", 0, 1)[0]
     assert world_seeds("validation", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("demonstration", 0, 1)[0]
-    assert world_seeds("demonstration", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("practice", 0, 1)[0]
+    assert world_seeds("demonstration", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("forging", 0, 1)[0]

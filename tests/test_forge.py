@@ -1,30 +1,36 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from helpers import blank_weights, numbered_frames
 
 import forger
-from forger.agents.forgetting import Forgetting, demo_share
-from forger.agents.frames import FrameFile
-from forger.agents.play_buffers import PlayBuffers
-from forger.agents.preprocess import Preprocessing
-from forger.agents.replay import Buffer, Portion, Replay
-from forger.agents.rewards import PseudoReward
-from forger.agents.transitions import make_transitions
-from forger.agents.turns import Choice, Turn, TurnLog
-from forger.agents.weights import read_weights
+from forger.agent.policy import PolicyState
+from forger.agent.weights import read_weights
+from forger.algorithms.forge import to_experience
+from forger.algorithms.forgetting import Forgetting, demo_share
+from forger.algorithms.objectives.ppo import PPO
+from forger.algorithms.resources import bytes_per_transition, capacity_of, require_resources
+from forger.algorithms.rewards import PseudoReward
+from forger.algorithms.settings import LearnerSettings, OnlineSettings
+from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
-from forger.settings import LearnerSettings, OnlineSettings, WorldSettings
-from forger.stages.episode import Practice, practised
-from forger.stages.room import bytes_per_transition, require_room, with_capacity
-from forger.stages.validation import is_best
+from forger.evaluation.validation import is_best
+from forger.replay.agent_buffers import AgentBuffers, Experience
+from forger.replay.buffer import Buffer
+from forger.replay.frames import FrameFile
+from forger.replay.preprocess import Preprocessing
+from forger.replay.sampler import Portion, Replay
+from forger.replay.transitions import make_transitions, transition_type
+from forger.rollout.collect import Assignment, Choice, Collector, OptionRollout
+from forger.rollout.episode import play, run_in_step
 from forger.step import Step
 from forger.worlds import world_kind
 
-CRAFTER = world_kind("crafter")
+CRAFTER, PIXELS, ROW = world_kind("crafter"), blank_weights().inputs, transition_type(1, PPO.columns)
 TINY = {"validations": 1, "validation_episodes": 2, "world": {"max_steps": 40}}
 
 
@@ -39,7 +45,7 @@ TINY = {"validations": 1, "validation_episodes": 2, "world": {"max_steps": 40}}
 )
 def test_the_schedules(keys, shares):
     settings = OnlineSettings(**{"forget_over": 50} | keys)
-    assert [demo_share(turns, settings) for turns in (0, 25, 50, 500)] == pytest.approx(shares)
+    assert [demo_share(rollouts, settings) for rollouts in (0, 25, 50, 500)] == pytest.approx(shares)
 
 
 @pytest.mark.parametrize(
@@ -49,15 +55,15 @@ def test_the_schedules(keys, shares):
 def test_an_item_that_is_made_has_a_floor_of_its_own(schedule, floor, shares):
     online = OnlineSettings(schedule=schedule, demo_share=floor, making_share=0.4, forget_over=0, start=1)
     sizes = {"wood": 1, "wood_pickaxe": 1}
-    forgetting = Forgetting(online, shown=sizes, made=["wood_pickaxe"])
+    forgetting = Forgetting(online, with_demos=sizes, made=["wood_pickaxe"])
     forgetting.advance(Counter(), sizes)
     assert [portion.demo_share for portion in forgetting.portions(sizes).values()] == shares
 
 
-def turn_of(item, steps, shade):
+def rollout_of(item, steps, shade):
     """Every frame is filled with `shade`, and every step pays 1."""
-    transitions = make_transitions(np.zeros(steps), np.ones(steps), True, Preprocessing(1, 1), 0.9, 3)
-    return Turn(item, np.full((steps + 1, 64, 64, 3), shade, np.uint8), transitions)
+    transitions = make_transitions(np.zeros(steps), np.ones(steps), True, Preprocessing(1, 1), 0.9, 3, PPO.columns)
+    return Experience(item, np.full((steps + 1, 64, 64, 3), shade, np.uint8), transitions)
 
 
 @pytest.fixture
@@ -68,22 +74,23 @@ def frames(tmp_path):
 
 def test_a_batch_follows_each_items_own_clock_and_only_its_own_demonstrations_are_examples(frames):
     items, online = ("wood", "stone"), OnlineSettings(schedule="linear", forget_over=4, start=20, capacity=500)
-    learner, shown = LearnerSettings(batch_size=1000, td_share=1, augmentation=0.25, mirror=False), {}
+    learner, demos = LearnerSettings(batch_size=1000, td_share=1, augmentation=0.25, mirror=False), {}
     for shade, item in enumerate(items):  # demonstrations have shades 0 and 1, and play 10 and 11
-        turn = turn_of(item, 9, shade)
-        turn.transitions["frames"] += (first := frames.reserve(10))
-        frames.write(first, turn.frames)
-        shown[item] = Buffer.of_demonstrations(turn.transitions, learner)
-    played, forgetting = PlayBuffers(items, frames, 1, 0.6, online), Forgetting(online, shown)
-    replay, rng, seen = Replay(shown, frames, CRAFTER, learner, played.buffers), np.random.default_rng(0), []
+        rollout = rollout_of(item, 9, shade)
+        rollout.transitions["frames"] += (first := frames.reserve(10))
+        frames.write(first, rollout.frames)
+        demos[item] = Buffer.of_demonstrations(rollout.transitions, learner)
+    buffers, forgetting = AgentBuffers(items, frames, ROW, 0.6, online), Forgetting(online, demos)
+    replay, rng, seen = Replay(demos, frames, PIXELS, learner, buffers.buffers), np.random.default_rng(0), []
     for _ in range(7):
-        played.add([turn_of("wood", 20, 10), turn_of("stone", 7, 11)])
-        forgetting.advance(Counter(items), played.sizes)
-        batch, _ = replay.sample(items, forgetting.portions(played.sizes), rng)
+        buffers.add(rollout_of("wood", 20, 10))
+        buffers.add(rollout_of("stone", 7, 11))
+        forgetting.advance(Counter(items), buffers.sizes)
+        batch, _ = replay.sample(items, forgetting.portions(buffers.sizes), rng)
         shades = batch.states[:, 0, 0, 0]
         assert np.array_equal(batch.expert, shades == batch.heads)
-        assert np.array_equal(batch.played, shades == 10 + batch.heads)
-        assert np.array_equal(batch.rewards[0], batch.expert + batch.played)
+        assert np.array_equal(batch.from_agent, shades == 10 + batch.heads)
+        assert np.array_equal(batch.rewards[0], batch.expert + batch.from_agent)
         seen.append([np.mean(shades[batch.heads == head] < 10) for head in (0, 1)])
     wood, stone = np.transpose(seen)
     assert wood == pytest.approx([1, 0.75, 0.5, 0.25, 0, 0, 0], abs=0.01)
@@ -91,20 +98,23 @@ def test_a_batch_follows_each_items_own_clock_and_only_its_own_demonstrations_ar
 
 
 def test_a_rare_item_gets_more_than_its_share_and_one_with_nothing_gets_none():
-    forgetting, sizes = Forgetting(OnlineSettings(start=100), shown=[]), {"wood": 10_000, "iron": 100, "diamond": 0}
+    forgetting, sizes = (
+        Forgetting(OnlineSettings(start=100), with_demos=[]),
+        {"wood": 10_000, "iron": 100, "diamond": 0},
+    )
     forgetting.advance(Counter(), sizes)
     wood, iron, diamond = forgetting.portions(sizes).values()
     assert (iron.weight / wood.weight, iron.demo_share, diamond.weight) == pytest.approx((0.1, 0, 0))
 
 
-def test_the_agent_buffers_drop_the_oldest_turns_whole_and_never_serve_an_overwritten_frame(frames):
+def test_the_agent_buffers_drop_the_oldest_rollouts_whole_and_never_serve_an_overwritten_frame(frames):
     rng, online = np.random.default_rng(0), OnlineSettings(capacity=60)
-    played, lengths = PlayBuffers(["a", "b"], frames, 1, 0.6, online), {}
+    buffers, lengths = AgentBuffers(["a", "b"], frames, ROW, 0.6, online), {}
     for number in range(80):
         lengths[number] = int(rng.integers(1, 20))
-        played.add([turn_of("ab"[number % 2], lengths[number], number)])
+        buffers.add(rollout_of("ab"[number % 2], lengths[number], number))
         held = set()
-        for parity, buffer in enumerate(played.buffers.values()):
+        for parity, buffer in enumerate(buffers.buffers.values()):
             if len(buffer):
                 rows = np.unique(buffer.priorities.sample(200, rng, 1)[0])
                 shades = frames.read(buffer.transitions["frames"][rows])[..., 0, 0, 0].reshape(-1, 3)
@@ -112,25 +122,26 @@ def test_the_agent_buffers_drop_the_oldest_turns_whole_and_never_serve_an_overwr
                 assert all(lengths[shade] == count for shade, count in Counter(shades[:, 0].tolist()).items())
                 held |= set(shades[:, 0].tolist())
         assert held == set(range(min(held), number + 1))
-        assert min(held) == 0 or sum(lengths[turn] + 1 for turn in held) > 60 - 2 * 20
+        assert min(held) == 0 or sum(lengths[rollout] + 1 for rollout in held) > 60 - 2 * 20
 
 
-def test_a_turn_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewards():
-    log, images = (
-        TurnLog("log", PseudoReward("log", True, 2, {"health": 0.25}), Preprocessing(2, 2)),
-        numbered_frames(4),
-    )
+def test_a_rollout_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_rewards():
+    rollout, images = OptionRollout("log", last_q=np.array([0.0, 4.0])), numbered_frames(4)
     choices = [Choice(0, np.array([1.0, 1.0]), False), None, Choice(1, np.array([2.0, 0.0]), True)]
     for image, logs, choice in zip(images, (0, 1, 2), choices, strict=False):
-        log.add(Step(image, {"log": logs, "health": 9}), choice)
-    log.end(Step(images[3], {"log": 2, "health": 7}))
-    turn = log.to_turn(np.array([0.0, 4.0]), LearnerSettings(gamma=0.5), OnlineSettings(trace=0))
-    assert turn.frames[:, 0, 0, 0].tolist() == [0, 2, 3]
-    assert turn.transitions["frames"][:, :2].tolist() == [[[0, 0], [0, 1]], [[0, 1], [1, 2]]]
-    assert turn.transitions["rewards"][:, 0].tolist() == [2, -1]
-    assert turn.transitions["return"].tolist() == [2.75, 1]
-    assert turn.transitions["advantage"].tolist() == [1, 0]  # a random move is no one's choice
-    assert turn.transitions["chance"].tolist() == [0.5, 0] and turn.scale == 2
+        rollout.add(Step(image, {"log": logs, "health": 9}), image if choice else None, choice)
+    rollout.add(Step(images[3], {"log": 2, "health": 7}), images[3])
+    ppo, paying = (
+        PPO(LearnerSettings(gamma=0.5), OnlineSettings(trace=0)),
+        PseudoReward("log", True, 2, {"health": 0.25}),
+    )
+    rollout = to_experience(ppo, {"log": paying}, Preprocessing(2, 2), rollout)
+    assert rollout.frames[:, 0, 0, 0].tolist() == [0, 2, 3]
+    assert rollout.transitions["frames"][:, :2].tolist() == [[[0, 0], [0, 1]], [[0, 1], [1, 2]]]
+    assert rollout.transitions["rewards"][:, 0].tolist() == [2, -1]
+    assert rollout.transitions["return"].tolist() == [2.75, 1]
+    assert rollout.transitions["advantage"].tolist() == [1, 0]  # a random move is no one's choice
+    assert rollout.transitions["behaviour_probability"].tolist() == [0.5, 0] and rollout.scale == 2
 
 
 def test_health_that_is_won_back_is_paid_back():
@@ -154,15 +165,18 @@ def test_costs_grow_with_a_subtasks_count_and_making_may_use_items_up():
 
 
 def test_advantages_are_centred_for_each_item_and_scaled_together_and_such_rows_are_not_mirrored(frames):
-    played, turns = PlayBuffers("ab", frames, 1, 0.6, OnlineSettings(capacity=10)), []
+    buffers, rollouts = AgentBuffers("ab", frames, ROW, 0.6, OnlineSettings(capacity=10)), []
     for item, advantages in (("a", [9, 11]), ("b", [-7, 7])):
-        turns.append(turn_of(item, 2, 0)._replace(scale=2))
-        turns[-1].transitions[["advantage", "chance", "action"]] = [(value, 0.5, 1) for value in advantages]
-    played.add(turns)
-    replay = Replay({}, frames, CRAFTER, LearnerSettings(batch_size=200, mirror=True), played.buffers)
+        rollouts.append(rollout_of(item, 2, 0)._replace(scale=2))
+        rollouts[-1].transitions[["advantage", "behaviour_probability", "action"]] = [
+            (value, 0.5, 1) for value in advantages
+        ]
+    for rollout, errors in zip(rollouts, PPO(None).rank(rollouts), strict=True):
+        buffers.add(rollout, errors)
+    replay = Replay({}, frames, PIXELS, LearnerSettings(batch_size=200, mirror=True), buffers.buffers, PPO.keep_exact)
     batch, _ = replay.sample("ab", dict.fromkeys("ab", Portion(1, 0)), np.random.default_rng(0))
-    assert np.unique(batch.advantages) == pytest.approx([-1.4, -0.2, 0.2, 1.4])
-    assert set(batch.actions) == {1} and set(batch.value_units) == {5 * 2**2}
+    assert np.unique(batch.columns["advantage"]) == pytest.approx([-1.4, -0.2, 0.2, 1.4])
+    assert set(batch.actions) == {1} and set(batch.columns["value_unit"]) == {5 * 2**2}
 
 
 class Script:
@@ -185,56 +199,69 @@ class Script:
         self.steps, self.restored = list(self.second_time), saved
 
 
-def turns_in(world, items=("wood", "sapling", "drink"), chain="wood:1 sapling:1", stop_after=None, **online):
+def rollouts_in(world, items=("wood", "sapling", "drink"), chain="wood:1 sapling:1", stop_after=None, **online):
     weights = replace(blank_weights(chain), items={item: {} for item in ("wood", "sapling", "drink")})
-    episode = practised(weights, Practice(items, LearnerSettings(), OnlineSettings(**online), stop_after), world, 0)
-    try:
-        episode.send(None)
-        while True:
-            episode.send(np.zeros(17))
-    except StopIteration as end:
-        return [(turn.item, len(turn.transitions), not turn.transitions["discounts"][-1, 0]) for turn in end.value[1]]
+    finish = partial(to_experience, PPO(LearnerSettings(), OnlineSettings()), {}, weights.preprocessing)
+    collector = Collector(
+        weights, Assignment(items, finish, stop_after, **{"retries": 2, "rewind": 15} | online), world
+    )
+    policy = PolicyState(weights, weights.items, weights.control, np.random.default_rng(0))
+    run_in_step([play(policy, world, 0, collector)], lambda items, states: np.zeros((1, 17)))
+    return [(item, len(rows), not rows["discounts"][-1, 0]) for item, _, rows, _ in collector.experience]
 
 
-def test_a_turn_is_terminal_at_its_goal_or_a_death_and_not_at_an_interrupt_or_the_time_limit():
+def test_a_rollout_is_terminal_at_its_goal_or_a_death_and_not_at_an_interrupt_or_the_time_limit():
     steps = [({}, None), ({"drink": 1}, None), ({"drink": 9}, None), ({}, None), ({"wood": 1}, None)]
     before = [("wood", 1, False), ("drink", 1, True), ("wood", 2, True)]
-    assert turns_in(Script([*steps, ({"wood": 1}, "died")]), retries=0) == [*before, ("sapling", 1, True)]
-    assert turns_in(Script([*steps, ({"wood": 1}, "time limit")])) == [*before, ("sapling", 1, False)]
-    assert turns_in(Script(steps), items=["wood"], stop_after="wood") == before[::2]
+    assert rollouts_in(Script([*steps, ({"wood": 1}, "died")]), retries=0) == [*before, ("sapling", 1, True)]
+    assert rollouts_in(Script([*steps, ({"wood": 1}, "time limit")])) == [*before, ("sapling", 1, False)]
+    assert rollouts_in(Script(steps), items=["wood"], stop_after="wood") == before[::2]
 
 
-def test_an_episode_goes_back_to_before_a_death_so_that_later_items_get_a_turn():
+def test_an_episode_goes_back_to_before_a_death_so_that_later_items_get_a_rollout():
     first, second = [*[({}, None)] * 6, ({}, "died")], [({}, None), ({"wood": 1}, None), ({"wood": 1}, "died")]
-    assert turns_in(Script(first, second), retries=0) == [("wood", 6, True)]
+    assert rollouts_in(Script(first, second), retries=0) == [("wood", 6, True)]
     world = Script(first, second)
-    assert turns_in(world, retries=1, rewind=2) == [("wood", 6, True), ("wood", 2, True), ("sapling", 1, True)]
+    assert rollouts_in(world, retries=1, rewind=2) == [("wood", 6, True), ("wood", 2, True), ("sapling", 1, True)]
     assert world.restored == 4  # steps before the death
-    assert turns_in(Script([({}, None), ({}, "time limit")], second), retries=1) == [("wood", 1, False)]
+    assert rollouts_in(Script([({}, None), ({}, "time limit")], second), retries=1) == [("wood", 1, False)]
 
 
 def test_each_retry_begins_from_the_same_untouched_moment():
     first, again = [({}, None), ({}, "died")], [({"wood": 1}, None), ({"wood": 1}, "died")]
     retried = [("wood", 1, True), ("sapling", 1, True)]
-    assert turns_in(Script(first, again), retries=2) == [("wood", 1, True), *retried, *retried]
+    assert rollouts_in(Script(first, again), retries=2) == [("wood", 1, True), *retried, *retried]
 
 
 def test_later_weights_give_way_only_to_a_score_that_is_clearly_better():
-    merits = [0, 1] * 50  # a mean of 0.5, with a standard error of 0.05
-    assert is_best(merits, []) and is_best(merits, [0.4, 0.59]) and not is_best(merits, [0.61, 0.4])
+    episodes = [0, 1] * 50  # a mean of 0.5, with a standard error of 0.05
+    assert is_best(episodes, []) and is_best(episodes, [0.4, 0.59]) and not is_best(episodes, [0.61, 0.4])
 
 
 def test_forging_one_item_leaves_the_input_and_the_other_items_as_they_were(tiny_run, tmp_path, wandb_server):
     before = {file: file.read_bytes() for file in (tiny_run / "weights").iterdir()}
     keys = {"demos": tiny_run / "demos.h5", "weights": tiny_run / "weights", "items": ["wood"], **TINY}
-    online = {"round": 4, "start": 10, "updates_per_step": 0.05, "batch_size": 8}
+    online = {"round": 4, "start": 10, "updates_per_step": 0.05, "batch_size": 8, "forget_over": 4}
     weights = forger.forge(run_dir=tmp_path, steps=300, online=online, logger="wandb", **keys)
     assert before == {file: file.read_bytes() for file in (tiny_run / "weights").iterdir()}
     old, last = read_weights(tiny_run / "weights"), read_weights(tmp_path / "forging" / "last")
     assert replace(last, items=last.items | {"wood": old.items["wood"]}).fingerprint() == old.fingerprint()
     assert last.fingerprint() != old.fingerprint()
     assert read_weights(weights).fingerprint() == read_weights(tmp_path / "forging" / "best").fingerprint()
-    assert {"wood/success", "wood/demo_share", "wood/q"} <= {key for row in wandb_server.state.history for key in row}
+    assert {
+        f"wood/{name}"
+        for name in (
+            "success",
+            "demo_share",
+            "q",
+            "loss",
+            "policy_loss",
+            "value_loss",
+            "entropy",
+            "kl",
+            "clip_fraction",
+        )
+    } <= {key for row in wandb_server.state.history for key in row}
     training = json.loads((weights / "manifest.json").read_text())["training"]
     assert [score["kept"] for score in training["validation"]].count(True) == 1
     with pytest.raises(ForgerError, match="exists already"):
@@ -260,6 +287,6 @@ def test_bad_settings_are_refused_before_anything_is_written(keys, message, tmp_
 def test_a_memory_budget_sets_the_capacity_and_one_that_cannot_fit_is_refused_at_the_start(tmp_path):
     weights = blank_weights(world=WorldSettings(frame_stack=2))
     assert 12_288 < bytes_per_transition(weights, 13) < 1.02 * 12_288
-    assert with_capacity(OnlineSettings(memory_gib=5.5), weights).capacity in range(450_000, 480_000)
+    assert capacity_of(OnlineSettings(memory_gib=5.5), weights) in range(450_000, 480_000)
     with pytest.raises(ForgerError, match=r"needs [\d.]+ GiB of disk .* lower online.memory_gib"):
-        require_room(weights, tmp_path, None, OnlineSettings(capacity=10**9), 13)
+        require_resources(weights, tmp_path, None, OnlineSettings(capacity=10**9), 13)

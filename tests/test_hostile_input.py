@@ -17,12 +17,12 @@ import forger
 from forger.chains.forms import read_chain
 from forger.chains.rules import NO_RULES, load_rules
 from forger.cli import main
-from forger.config import compose
-from forger.documents import read_document, to_yaml
+from forger.commands.settings.schemas import PretrainSettings, RunSettings
+from forger.config.compose import compose
+from forger.config.overrides import parse_overrides
 from forger.errors import ForgerError
-from forger.files import packaged
-from forger.overrides import parse_overrides
-from forger.settings import PretrainSettings, RunSettings
+from forger.io.documents import read_document, to_yaml
+from forger.io.files import packaged
 
 AWKWARD = '~my run=1, +é\'s "[a]" {b} (c) ${d} #?*'
 
@@ -125,11 +125,13 @@ def test_a_runs_config_gives_the_same_settings_and_yields_to_a_chosen_group():
     arguments = {"map": Path("a/${seed}"), "sizes": (1, np.int64(2)), "code": "1e3", "rate": 1e-9, "all": ["???"]}
     keys = {"world": "custom", "world.arguments": arguments, "logger": "wandb", "learner": "paper", "seed": np.int64(3)}
     with hydra.initialize(version_base=None):  # a caller's own
-        first = compose(RunSettings, keys | {"world.max_steps": 77})
+        first = compose(RunSettings, keys | {"world.max_steps": 77}).settings
     assert first.world.arguments == arguments | {"map": "a/${seed}", "sizes": [1, 2]}
     Path("config.yaml").write_text(to_yaml(asdict(first)))
-    assert compose(RunSettings, {"recipe": "config.yaml"}) == replace(first, recipe="config.yaml")
-    other = compose(RunSettings, {"recipe": "config.yaml", "world": "custom", "logger": "none", "learner": "default"})
+    assert compose(RunSettings, {"recipe": "config.yaml"}).settings == replace(first, recipe="config.yaml")
+    other = compose(
+        RunSettings, {"recipe": "config.yaml", "world": "custom", "logger": "none", "learner": "default"}
+    ).settings
     assert (other.world.max_steps, other.logger.name, other.learner.margin_loss) == (77, "none", "soft")
 
 

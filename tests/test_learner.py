@@ -1,4 +1,3 @@
-import logging
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -6,15 +5,19 @@ import numpy as np
 import pytest
 from helpers import blank_weights
 
-from forger.agents.backend import tf
-from forger.agents.graph_step import GraphStep
-from forger.agents.layers import Dense, Noise
-from forger.agents.learner import Learner
-from forger.agents.optimiser import learning_rate
-from forger.agents.replay import Batch
-from forger.agents.subagents import SubAgents
+from forger.agent.subagents import SubAgents
+from forger.algorithms.learner.graph_step import GraphStep
+from forger.algorithms.learner.optimiser import learning_rate
+from forger.algorithms.learner.updates import Learner
+from forger.algorithms.objectives.ppo import PPO
+from forger.algorithms.objectives.protocol import Losses, Values
+from forger.algorithms.objectives.table import Loss
+from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.errors import ForgerError
-from forger.settings import LearnerSettings, OnlineSettings
+from forger.networks import compiled
+from forger.networks.backend import tf
+from forger.networks.layers import Dense, Noise, Outputs
+from forger.replay.sampler import Batch
 
 THIRTEEN = [f"item{number}" for number in range(13)]
 
@@ -23,17 +26,19 @@ def random_batch(rows, head=0, seed=0):
     rng = np.random.default_rng(seed)
     states, ones = rng.integers(256, size=(3, rows, 64, 64, 3), dtype=np.uint8), np.ones((2, rows), np.float32)
     actions = rng.integers(17, size=rows, dtype=np.int32)
-    heads, unplayed = np.full(rows, head, np.int32), [0 * ones[0]] * 5
-    return Batch(states[0], heads, actions, ones[0], ones[0], states[1:], ones, 0 * ones, *unplayed)
+    heads = np.full(rows, head, np.int32)
+    return Batch(states[0], heads, actions, ones[0], ones[0], states[1:], ones, 0 * ones, 0 * ones[0])
 
 
 # A table for a network: a state is its row number.
 TABLE = SimpleNamespace(
-    apply=lambda parameters, states, *_: tf.gather(parameters[0], states), state_shape=(), names=["table", "conv0.bias"]
+    apply=lambda parameters, states, *_: Outputs(None, None, None, q=tf.gather(parameters[0], states)),
+    state_shape=(),
+    names=["table", "conv0.bias"],
 )
 
 
-@pytest.mark.parametrize("play_loss", [None, "td", "advantage"])
+@pytest.mark.parametrize("play_loss", [None, "dqfd", "ppo"])
 def test_the_whole_loss_by_hand(play_loss):
     settings = LearnerSettings(margin_loss="hinge", margin=0.4, huber_delta=0.4, l2=0.01, margin_priority=False)
     online = [tf.constant([[1.0, 0.9], [0.0, 2.0], [3.0, 0.0]]), tf.constant([100.0])]
@@ -47,39 +52,73 @@ def test_the_whole_loss_by_hand(play_loss):
         next_states=tf.constant([[1, 1], [2, 2]]),
         rewards=tf.constant([[1.0, 0.0], [1.5, 0.0]]),
         discounts=tf.constant([[0.5, 0.0], [0.5, 0.0]]),
-        played=tf.constant([0.0, 1.0]),
-        chances=tf.constant([0.9, 0.25]),
-        returns=tf.constant([50.0, 1.2]),
-        advantages=tf.constant([50.0, 2.0]),
-        value_units=tf.constant([0.0, 0.5]),
+        from_agent=tf.constant([0.0, 1.0]),
+        columns={
+            "behaviour_probability": tf.constant([0.9, 0.25]),
+            "return": tf.constant([50.0, 1.2]),
+            "advantage": tf.constant([50.0, 2.0]),
+            "value_unit": tf.constant([0.0, 0.5]),
+        },
     )
     play = play_loss and OnlineSettings(loss=play_loss, temperature=0.1 / np.log(3), value_weight=2)
-    learner = SimpleNamespace(_settings=settings, _subagents=TABLE, _online=play)
+    learner = SimpleNamespace(_settings=settings, _subagents=TABLE, _loss=Loss(settings, play))
     total, report = GraphStep.loss(learner, online, target, batch, [0] * 3)
     # Row 0: targets 1.2 and 2.0, so Huber 0.02 + 0.32, and a hinge of 0.3.
     # Row 1: targets 0, so Huber 0.28 twice, at half weight, and no hinge since it is no demonstration.
-    # Its action still has a chance of 1 in 4, so the policy's loss is -2. Its value is 0.2 short, which costs 0.04.
+    # Its action's probability is still 1 in 4, so the policy loss is -2. Its value is 0.2 short, which costs 0.04.
     # Those two take the place of its TD losses.
-    from_play, priority = (-2 + 2 * 0.04, 2 * 0.75) if play_loss == "advantage" else (0.56, 0.9)
+    from_play, priority = (-2 + 2 * 0.04, 2 * 0.75) if play_loss == "ppo" else (0.56, 0.9)
     squares = 1 + 0.81 + 4 + 9  # a convolution's bias is left out
     assert float(total) == pytest.approx((0.34 + 0.3 + 0.5 * from_play) / 2 + 0.01 * squares, abs=1e-5)
     assert report.errors.numpy() == pytest.approx([0.2, priority], abs=1e-5)
+    logged = {name: np.nanmean(values) for name, values in report.metrics.items()}
+    expected = {"loss": float(total) - 0.01 * squares, "td_loss": 0.45, "margin_loss": 0.3, "agreement": 1, "q": 0.95}
+    if play_loss == "ppo":
+        entropy = np.log(4) - 0.75 * np.log(3)
+        expected |= {"td_loss": 0.34, "policy_loss": -2, "value_loss": 0.04, "entropy": entropy}
+        expected |= {"kl": 0, "clip_fraction": 0}
+    assert logged == pytest.approx(expected, abs=1e-5)
+
+
+def test_ppo_logs_how_far_the_policy_has_moved():
+    q, rows = tf.zeros((3, 2)), tf.ones(3)  # every action has a probability of a half
+    columns = dict.fromkeys(PPO.columns, rows) | {"behaviour_probability": tf.constant([0.25, 0.5, 0.0])}
+    batch = Batch(None, None, tf.zeros(3, tf.int32), 0 * rows, rows, None, None, None, rows, columns)
+    PPO(LearnerSettings(), OnlineSettings()).add_to(
+        losses := Losses(errors=rows), Values(SimpleNamespace(q=q), 0, 0), batch
+    )
+    assert losses.metrics["kl"].numpy() == pytest.approx([1 - np.log(2), 0, np.nan], abs=1e-6, nan_ok=True)
+    assert losses.metrics["clip_fraction"].numpy() == pytest.approx([1, 0, np.nan], nan_ok=True)
+
+
+def train_and_play(items, shared):
+    rng, subagents = np.random.default_rng(0), SubAgents(blank_weights(shared=shared), items)
+    learner = Learner(subagents, Loss(LearnerSettings(target_every=2)), rng)
+    for number, item in enumerate(items):
+        group = next(group for group in subagents.groups if item in group)
+        learner.update(group, random_batch(3 if shared and number % 2 else 2, group.index(item)), 1e-3 * number)
+        subagents.load(subagents.export())
+        states = random_batch(rows := (0, 3, 4, 35)[number % 4]).states
+        assert subagents.q_values(item, states, rng if number % 2 else None).shape == (rows, 17)
 
 
 @pytest.mark.parametrize("shared", [True, False])
-def test_thirteen_items_are_traced_once(shared, caplog):
-    rng = np.random.default_rng(0)
-    with caplog.at_level(logging.WARNING):
-        subagents = SubAgents(blank_weights(shared=shared), THIRTEEN)
-        learner = Learner(subagents, LearnerSettings(target_every=2), rng)
-        for number, item in enumerate(THIRTEEN):
-            group = next(group for group in subagents.groups if item in group)
-            learner.update(group, random_batch(3 if shared and number % 2 else 2, group.index(item)), 1e-3 * number)
-            subagents.load(subagents.export())
-            states = random_batch(rows := (0, 3, 4, 35)[number % 4]).states
-            assert subagents.q_values(item, states, rng if number % 2 else None).shape == (rows, 17)
-    assert (subagents.call.traces, learner.step.graph.traces) == (1, 1)
-    assert "retracing" not in caplog.text
+def test_thirteen_items_are_traced_once(shared, traces):
+    train_and_play(THIRTEEN, shared)
+    assert traces == ["_q", "_step"]
+
+
+def test_that_count_rises_when_a_shape_varies(traces, monkeypatch):
+    """With no signature to hold the shapes, each size of batch is another trace."""
+
+    def unbound(self, function, signature, key):
+        traced = tf.function(function, autograph=False)
+        self.run = lambda flat: traced(*tf.nest.pack_sequence_as(signature, flat))
+
+    monkeypatch.setattr(compiled.Compiled, "__init__", unbound)
+    monkeypatch.setattr(compiled.Compiled, "__call__", lambda self, *flat: self.run(flat))
+    train_and_play(THIRTEEN[:4], shared=True)
+    assert (traces.count("_q"), traces.count("_step")) == (2, 2)
 
 
 def test_noise_is_fresh_on_every_call_and_row_and_can_be_turned_off():
@@ -103,7 +142,7 @@ def test_a_noisy_layer_has_the_spread_of_a_noisy_weight_matrix():
 @pytest.fixture(scope="module")
 def pair():
     subagents = SubAgents(blank_weights(), ["wood", "stone"])
-    return subagents, Learner(subagents, LearnerSettings(target_every=5), np.random.default_rng(0))
+    return subagents, Learner(subagents, Loss(LearnerSettings(target_every=5)), np.random.default_rng(0))
 
 
 def test_updates_fit_both_the_reward_and_the_demonstrated_action(pair):
@@ -127,7 +166,7 @@ def test_training_one_item_alone_leaves_the_others_as_they_were(pair):
 
 def test_the_target_network_stands_still_between_copies():
     subagents = SubAgents(blank_weights(), ["wood"])
-    learner, seen = Learner(subagents, LearnerSettings(target_every=3), np.random.default_rng(0)), []
+    learner, seen = Learner(subagents, Loss(LearnerSettings(target_every=3)), np.random.default_rng(0)), []
     for _ in range(7):
         seen.append(subagents.parameters["wood",])
         learner.update(("wood",), random_batch(2), 1e-3)

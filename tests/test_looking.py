@@ -11,7 +11,7 @@ from PIL import Image
 import forger
 from forger.cli import main
 from forger.errors import ForgerError
-from forger.stages.window import Window
+from forger.evaluation.window import Window
 from forger.worlds import world_kind
 
 ACTIONS = world_kind("crafter").actions

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from helpers import blank_weights
 
-from forger.agents import losses
-from forger.agents.backend import tf
-from forger.agents.preprocess import Preprocessing
-from forger.agents.rewards import PseudoReward
-from forger.agents.transitions import lambda_returns, make_transitions
-from forger.settings import OnlineSettings
+from forger.algorithms import losses
+from forger.algorithms.objectives.ppo import lambda_returns
+from forger.algorithms.rewards import PseudoReward
+from forger.algorithms.settings import OnlineSettings
+from forger.networks.backend import tf
+from forger.replay.preprocess import Preprocessing
+from forger.replay.transitions import make_transitions
 
 EVERY_FRAME = Preprocessing(skip=1, stack=1)
 
@@ -28,9 +29,9 @@ def test_the_hinge_is_what_the_demonstrated_action_lacks_of_its_lead():
     assert losses.hinge_margin(q, [0, 2, 2], 0.4).numpy() == pytest.approx([0.2, 2.4, 0.0])
 
 
-def test_the_soft_margin_is_the_cross_entropy_of_scaled_q():
+def test_the_cloning_loss_is_the_cross_entropy_of_scaled_q():
     q = tf.constant([[0.1 * math.log(3), 0.0]] * 2)  # odds of 3 to 1
-    assert losses.soft_margin(q, [0, 1], 0.1).numpy() == pytest.approx([math.log(4 / 3), math.log(4)])
+    assert losses.cloning_loss(q, [0, 1], 0.1).numpy() == pytest.approx([math.log(4 / 3), math.log(4)])
 
 
 def pseudo_rewards(counts):
@@ -70,17 +71,17 @@ def test_in_play_an_item_cannot_be_farmed_by_spending_it():
 
 
 @pytest.mark.parametrize(("trace", "expected"), [(0, [2, 4]), (1, [3, 4]), (0.5, [2.5, 4])])
-def test_lambda_returns_run_from_one_step_to_the_whole_turn(trace, expected):
+def test_lambda_returns_run_from_one_step_to_the_whole_rollout(trace, expected):
     assert lambda_returns(np.array([1, 0]), np.array([99, 2, 8]), 0.5, trace) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
-    ("chance_now", "advantage", "loss", "slope"),
+    ("probability_now", "advantage", "loss", "slope"),
     [(0.11, 2, -2.2, -20), (0.2, 2, -2.5, 0), (0.2, -2, 4, 20), (0.05, -2, 1.6, 0), (0.6, -1, 3, 5)],
 )
-def test_the_policy_step_stops_once_a_chance_has_moved_far_enough(chance_now, advantage, loss, slope):
-    chance = tf.constant(chance_now)
+def test_the_policy_step_stops_once_a_probability_has_moved_far_enough(probability_now, advantage, loss, slope):
+    probability = tf.constant(probability_now)
     with tf.GradientTape() as tape:
-        tape.watch(chance)
-        value = losses.clipped_advantage(chance, 0.1, float(advantage), clip=0.25)
-    assert (float(value), float(tape.gradient(value, chance))) == pytest.approx((loss, slope), rel=1e-5)
+        tape.watch(probability)
+        value = losses.clipped_surrogate(probability, 0.1, float(advantage), clip=0.25)
+    assert (float(value), float(tape.gradient(value, probability))) == pytest.approx((loss, slope), rel=1e-5)

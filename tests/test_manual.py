@@ -1,18 +1,21 @@
 """Run the examples in README.md and docs/, cut down to a tiny size."""
 
+import json
 import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import forger
 from forger.cli import main
-from forger.commands import COMMANDS
-from forger.config import compose
-from forger.overrides import parse_overrides
+from forger.commands.table import COMMANDS
+from forger.config.compose import compose
+from forger.config.overrides import parse_overrides
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -68,3 +71,21 @@ def test_a_pages_examples_run_in_order(page, tiny_run, tmp_path, monkeypatch, no
                 assert main([*line[1:], *SMALL.get(line[1], "").split()]) == 0, line
             elif line[0] == "python":
                 runpy.run_path(line[1], run_name="__main__")
+
+
+def test_contributings_additions_work_and_touch_only_their_own_files(tmp_path):
+    places = {"forger": "forger", "conf": "forger/conf", "chains": "forger/chain_files", "pretrain": "forger/recipes"}
+    for folder, place in places.items():
+        shutil.copytree(ROOT / folder, tmp_path / place, ignore=shutil.ignore_patterns("weights", "*.nb?"))
+    for folder, name, text in re.findall(
+        r"^```\w+\n# (\w+)/(\S+)\n(.*?)^```", (ROOT / "CONTRIBUTING.md").read_text(), re.M | re.S
+    ):
+        file = tmp_path / places[folder] / name
+        file.parent.mkdir(exist_ok=True)
+        file.write_text((file.read_text() if file.exists() else "") + text)
+    keys = f"world=well network=linear online=monte_carlo online.return_weight=2 {SMALL['run']} run_dir=run"
+    forge = "forge.steps=60 forge.validation_episodes=1 online.start=2 online.updates_per_step=0.2 online.batch_size=8"
+    subprocess.run([sys.executable, "-m", "forger", "run", *f"{keys} {forge}".split()], cwd=tmp_path, check=True)
+    manifest = json.loads((tmp_path / "run/weights/manifest.json").read_text())
+    assert (manifest["network"]["name"], manifest["chain"]) == ("linear", ["water:1"])
+    assert any("return_loss" in point for point in manifest["training"]["forge"]["water"])

@@ -10,10 +10,10 @@ from malmo_server import MalmoServer
 from minerl_data import BUTTONS, obtain_arrays, write_trajectory
 
 import forger
-from forger.agents.weights import read_weights
+from forger.agent.weights import read_weights
 from forger.chains.chain import Command
+from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
-from forger.settings import WorldSettings
 from forger.worlds import world_kind
 
 pytestmark = pytest.mark.skipif(

@@ -9,10 +9,10 @@ import own_worlds
 import pytest
 
 import forger
-from forger.agents.weights import read_weights
+from forger.agent.weights import read_weights
 from forger.chains.forms import to_tokens
+from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
-from forger.settings import WorldSettings
 from forger.worlds import world_kind
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -39,9 +39,9 @@ def test_every_part_of_an_observation_and_the_inventory_reach_the_store(inventor
 
 
 def test_the_network_unpacks_a_stack_of_frames_into_the_parts_that_went_in():
-    from forger.agents.general_network import GeneralNetwork
-    from forger.agents.preprocess import join
-    from forger.settings import NetworkSettings
+    from forger.config.sections import NetworkSettings
+    from forger.networks.general import GeneralNetwork
+    from forger.replay.preprocess import join
 
     layout, env = world_kind(WorldSettings(**MIXED)).layout, own_worlds.Mixed()
     older, newer = env.reset(0)[0], env.step(6)[0]
@@ -165,7 +165,7 @@ def test_a_users_trunk_is_seeded_saved_and_loaded_only_with_trust():
 
 
 @pytest.mark.parametrize(
-    "online", [{"loss": "advantage"}, {"loss": "td", "td_share": 1, "temperature": 0, "epsilon": 1}], ids=str
+    "online", [{"loss": "ppo"}, {"loss": "td", "td_share": 1, "temperature": 0, "epsilon": 1}], ids=str
 )
 def test_forging_learns_a_small_task_from_its_rewards_alone(online):
     Path("chain.json").write_text('["coin:5"]')

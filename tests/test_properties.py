@@ -8,11 +8,11 @@ from helpers import chain_of, trajectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forger.agents.preprocess import Preprocessing, join
-from forger.agents.priorities import Priorities
-from forger.agents.transitions import make_transitions
 from forger.chains.rules import load_rules
-from forger.demos.slices import cut_slices
+from forger.demos.segments import cut_segments
+from forger.replay.preprocess import Preprocessing, join
+from forger.replay.priorities import Priorities
+from forger.replay.transitions import make_transitions
 
 RULES = load_rules("crafter")
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -25,7 +25,7 @@ def test_slices_are_in_order_and_end_on_a_gain_or_are_cut_short(changes, died):
     for change in changes:
         held.append(np.clip(held[-1] + change, 0, 9))
     demo = trajectory(terminal=died, **dict(zip(("wood", "stone", "drink"), np.array(held).T, strict=True)))
-    slices = cut_slices(demo, chain_of("wood:2 stone:2", RULES), RULES)
+    slices = cut_segments(demo, chain_of("wood:2 stone:2", RULES), RULES)
     assert all(0 <= piece.start < piece.end <= len(demo) for piece in slices)
     assert all(one.end <= other.start for one, other in pairwise(slices))
     for piece in slices:

@@ -3,17 +3,20 @@ import pytest
 from helpers import blank_weights, trajectory
 
 import forger
-from forger.agents.demo_buffers import load_demo_buffers
-from forger.agents.frames import FrameFile
-from forger.agents.playthrough import Playthrough
-from forger.agents.preprocess import join
-from forger.agents.priorities import Priorities
-from forger.agents.replay import Batch, Portion, Replay, _mirror, portions_by_size
+from forger.agent.policy import PolicyState
+from forger.algorithms.demo_buffers import load_demo_buffers
+from forger.algorithms.objectives.table import Loss
+from forger.algorithms.settings import LearnerSettings
+from forger.config.sections import WorldSettings
 from forger.demos.appending import appending
-from forger.settings import LearnerSettings, WorldSettings
+from forger.replay.augmentation import mirror
+from forger.replay.frames import FrameFile
+from forger.replay.preprocess import join
+from forger.replay.priorities import Priorities
+from forger.replay.sampler import Portion, Replay, portions_by_size
 from forger.worlds import world_kind
 
-CRAFTER = world_kind("crafter")
+CRAFTER, PIXELS = world_kind("crafter"), blank_weights().inputs
 
 
 @pytest.mark.parametrize(("capacity", "filled"), [(1, 1), (7, 7), (200, 200), (200, 37)])
@@ -43,7 +46,9 @@ def load(tmp_path):
         def load(demo, weights, settings):
             with appending(tmp_path / "d.h5", WorldSettings(), CRAFTER.layout) as store:
                 store.add(demo)
-            return load_demo_buffers(forger.read_demos(tmp_path / "d.h5"), weights, settings, frames).buffers, frames
+            return load_demo_buffers(
+                forger.read_demos(tmp_path / "d.h5"), weights, Loss(settings), frames
+            ).buffers, frames
 
         yield load
 
@@ -52,7 +57,7 @@ def test_borrowed_rows_pay_nothing_and_are_no_examples(load):
     settings = LearnerSettings(batch_size=400, td_share=1, augmentation=0.25, mirror=False)
     demo = trajectory(wood=[0, 1, 2, 3, 3, 3, 3], stone=[0, 0, 0, 0, 1, 2, 3])  # every step pays its own item
     buffers, frames = load(demo, blank_weights("wood:3 stone:3"), settings)
-    replay = Replay(buffers, frames, CRAFTER, settings)
+    replay = Replay(buffers, frames, PIXELS, settings)
     batch, _ = replay.sample(("wood", "stone"), {"stone": Portion(1)}, np.random.default_rng(0))
     own = batch.states[:, 0, 0, 0] >= 3
     assert set(batch.heads) == {1}
@@ -66,7 +71,7 @@ def test_items_share_a_batch_by_the_square_root_of_their_data(load):
     demo = trajectory(wood=[0] * 36 + [1] * 5, stone=[0] * 40 + [1])
     buffers, frames = load(demo, blank_weights("wood:1 stone:1"), settings)
     portions = portions_by_size({item: len(buffer) for item, buffer in buffers.items()})
-    batch, _ = Replay(buffers, frames, CRAFTER, settings).sample(("wood", "stone"), portions, np.random.default_rng(0))
+    batch, _ = Replay(buffers, frames, PIXELS, settings).sample(("wood", "stone"), portions, np.random.default_rng(0))
     assert np.mean(batch.heads == 0) == pytest.approx(6 / 8, abs=0.03)
     assert batch.next_states.shape[:2] == (2, 250)
 
@@ -78,7 +83,7 @@ def test_demonstrations_and_play_give_the_same_states(load, skip, stack):
     buffers, frames = load(demo, weights, LearnerSettings())
     learned = [join(frames.read(buffers[item].transitions["frames"][:, 0])) for item in ("wood", "wood_pickaxe")]
 
-    player, played = Playthrough(weights, (), weights.control, np.random.default_rng(0)), []
+    player, played = PolicyState(weights, (), weights.control, np.random.default_rng(0)), []
     for t in range(len(demo)):
         player.see(demo.images[t], {item: counts[t] for item, counts in demo.inventory.items()})
         played.append(player.state())
@@ -91,14 +96,12 @@ def test_a_mirror_flips_the_map_and_the_action_together_and_leaves_the_inventory
     states[:, 0, 0] = states[:, 60, 0] = 1, 2, 3
     left, up = CRAFTER.actions.index("move_left"), CRAFTER.actions.index("move_up")
     actions = np.array([left, up] * 32)
-    batch = Batch(states, None, actions, None, None, np.stack([states[:8]] * 2), *[None] * 7)._replace(
-        chances=np.zeros(64)
-    )
-    _mirror(batch, CRAFTER, np.random.default_rng(0))
+    later = states[:8].copy()
+    mirror([states, later], actions, np.ones(64, bool), PIXELS, np.random.default_rng(0))
     corners = [tuple(np.argwhere(state[:49, :, 0])[0]) for state in states]
     assert set(corners) == {(0, 0), (0, 62), (48, 0), (48, 62)}
     for row, (y, x) in enumerate(corners):
         towards_the_mark = ("move_down" if y else "move_up") if row % 2 else ("move_right" if x else "move_left")
         assert CRAFTER.actions[actions[row]] == towards_the_mark
         assert states[row, y, x].tolist() == states[row, 60, 0].tolist() == [1, 2, 3]
-    assert np.array_equal(batch.next_states[1], states[:8])
+    assert np.array_equal(later, states[:8])

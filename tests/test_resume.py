@@ -8,12 +8,13 @@ import h5py
 import pytest
 
 import forger
+from forger.commands.resuming import checkpoint_of
 from forger.errors import ForgerError
-from forger.files import owning, write_text
-from forger.stages import checkpoint
+from forger.io import checkpoint
+from forger.io.files import owning, write_text
 
 
-def test_separate_networks_stopped_in_mid_lesson_end_as_undisturbed_ones_do(tiny_run, tmp_path, monkeypatch):
+def test_separate_networks_stopped_in_mid_job_end_as_undisturbed_ones_do(tiny_run, tmp_path, monkeypatch):
     keys = {"demos": tiny_run / "demos.h5", "chain": tiny_run / "chain.json", "items": ["wood", "stone"], "updates": 8}
     keys |= {"network": "minerl_dqfd", "learner": "paper", "learner.batch_size": 4, "learner.target_every": 3}
     whole = forger.pretrain(run_dir=tmp_path / "whole", **keys)
@@ -35,28 +36,26 @@ def test_separate_networks_stopped_in_mid_lesson_end_as_undisturbed_ones_do(tiny
 
 
 def test_a_checkpoint_of_other_settings_or_inputs_or_a_newer_or_damaged_one_is_refused(tmp_path, monkeypatch):
-    from forger.settings import PretrainSettings
+    from forger.commands.settings.schemas import PretrainSettings
 
-    path, taken = tmp_path / "c-checkpoint.h5", []
+    path, taken = tmp_path / "pretrain-checkpoint.h5", []
 
     def restore(store="a", **keys):
-        checkpoint.Checkpoint("c", PretrainSettings(run_dir=str(tmp_path), **keys), {"the store": store}).restore(
-            taken.append
-        )
+        checkpoint_of(PretrainSettings(run_dir=str(tmp_path), **keys), {"the store": store}).restore(taken.append)
 
-    checkpoint.Checkpoint(
-        "c", PretrainSettings(run_dir=str(tmp_path), checkpoint_every=0), {"the store": "a"}
-    ).save_if_due(lambda: {"done": [3]})
+    checkpoint_of(PretrainSettings(run_dir=str(tmp_path), checkpoint_every=0), {"the store": "a"}).save_if_due(
+        lambda: {"done": [3]}
+    )
     restore(demos="moved.h5")
     assert taken == [{"done": [3]}]
     with pytest.raises(ForgerError, match="updates was 7000 and is now 5, the store was a and is now b"):
         restore("b", updates=5)
     with h5py.File(path, "a") as file:
-        file.attrs["version"] = 2
-    with pytest.raises(ForgerError, match="format version 2"):
+        file.attrs["version"] = 99
+    with pytest.raises(ForgerError, match="format version 99"):
         restore()
     path.write_bytes(path.read_bytes()[:500])
-    with pytest.raises(ForgerError, match=r"c-checkpoint\.h5 is damaged"):
+    with pytest.raises(ForgerError, match=r"pretrain-checkpoint\.h5 is damaged"):
         restore()
 
 

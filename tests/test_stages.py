@@ -8,14 +8,14 @@ import pytest
 from helpers import blank_weights
 
 import forger
-from forger.agents.weights import read_weights
+from forger.agent.weights import read_weights
 from forger.chains.chain import Subtask
+from forger.config.sections import LoggerSettings
 from forger.errors import ForgerError
+from forger.evaluation.report import write_report
+from forger.evaluation.scores import rate, score_subagents, summarise
 from forger.hub.logger import logging_to
-from forger.settings import LoggerSettings
-from forger.stages.outcome import Attempt, Clip, Outcome
-from forger.stages.report import write_report
-from forger.stages.scores import rate, score_subagents, summarise
+from forger.rollout.outcome import Attempt, Clip, Outcome
 
 
 @pytest.fixture
@@ -76,12 +76,12 @@ def test_wilson_intervals():
 
 def test_sub_agents_are_scored_over_the_episodes_that_gave_them_a_turn():
     outcomes = [
-        Outcome(0, attempts=[Attempt("wood", 10), Attempt("wood", 5, True), Attempt("stone", 99, longest_rut=90)]),
+        Outcome(0, attempts=[Attempt("wood", 10), Attempt("wood", 5, True), Attempt("stone", 99, longest_repeat=90)]),
         Outcome(1, attempts=[Attempt("wood", 40)]),
     ]
     wood, stone = score_subagents(outcomes, blank_weights("wood:1 stone:1"))
-    assert (wood.episodes, wood.success, wood.frames, wood.in_a_rut) == (2, 0.5, 15, False)
-    assert (stone.episodes, stone.success, stone.frames, stone.in_a_rut) == (1, 0, None, True)
+    assert (wood.episodes, wood.success, wood.frames, wood.repeats_itself) == (2, 0.5, 15, False)
+    assert (stone.episodes, stone.success, stone.frames, stone.repeats_itself) == (1, 0, None, True)
 
 
 def test_names_stay_text_in_the_report(tmp_path):
@@ -104,7 +104,7 @@ def test_a_long_episode_is_thinned_evenly():
 
 
 def test_tensorboard_gets_a_scalar_for_each_item_and_metric(tmp_path):
-    from forger.agents.backend import tf
+    from forger.networks.backend import tf
 
     with logging_to(LoggerSettings("tensorboard"), "forge", tmp_path, {}) as logger:
         logger.log({"wood": {"update": 7, "success": 0.25}})

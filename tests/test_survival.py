@@ -15,11 +15,10 @@ import pytest
 from helpers import blank_weights
 
 import forger
-from forger import hdf5
-from forger.agents.weights import read_weights, save_weights
+from forger.agent.weights import read_weights, save_weights
 from forger.errors import ForgerError
-from forger.seeds import world_seeds
-from forger.stages import checkpoint
+from forger.io import checkpoint, hdf5
+from forger.worlds.seeds import world_seeds
 
 WORLDS = Path(__file__).with_name("own_worlds.py")
 SMALL_RUN = [
@@ -126,9 +125,7 @@ def test_a_full_disk_leaves_the_store_whole_and_the_same_command_goes_on():
 
 
 def test_a_full_disk_leaves_the_last_weights_and_checkpoint():
-    from forger.settings import PretrainSettings
-
-    saver = checkpoint.Checkpoint("any", PretrainSettings(run_dir=".", checkpoint_every=0), {})
+    saver = checkpoint.Checkpoint(Path(), "any", 0, {})
 
     def save(size):
         weights = blank_weights()

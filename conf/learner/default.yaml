@@ -1,2 +1,2 @@
-# Tuned for a few minutes on a CPU. The values are the defaults in forger/settings.py.
+# Cloning, with a few TD rows that give the values their scale.
 margin_loss: soft

@@ -1,2 +1,2 @@
-# Tuned for a quarter of an hour on a CPU. The values are the defaults in forger/settings.py.
-loss: advantage
+# The same as online=ppo.
+loss: ppo

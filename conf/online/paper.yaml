@@ -1,7 +1,8 @@
 # As published (Skrynnik et al., arXiv:2006.09939).
 schedule: linear
 forget_over: 50
-loss: td
+loss: dqfd
+learner: paper
 batch_size: 32
 td_share: 1.0
 learning_rate: 1.0e-4

@@ -12,9 +12,9 @@ import yaml
 
 from forger.chains.chain import Chain, Command, Subtask
 from forger.chains.rules import Rules, load_rules, shipped_rules
-from forger.documents import read_document
 from forger.errors import ForgerError, unknown
-from forger.files import PathLike, packaged, user_path, write_text
+from forger.io.documents import read_document
+from forger.io.files import PathLike, packaged, user_path, write_text
 
 MAX_STEPS = 1000
 _SUBTASK_KEYS = ("item_name", "item_count", "actions", "start_idx", "end_idx")

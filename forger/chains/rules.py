@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from forger.chains.chain import EQUIP, PLACE, Command
-from forger.documents import read_document
 from forger.errors import ForgerError, unknown
-from forger.files import packaged, require_version
+from forger.io.documents import read_document
+from forger.io.files import packaged, require_version
 
 VERSION, MAX_ITEMS, MAX_AMOUNT = 1, 200, 999_999
 T = TypeVar("T")

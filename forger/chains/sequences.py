@@ -10,8 +10,8 @@ import numpy as np
 from forger.chains.chain import Chain, Command, Subtask
 from forger.chains.forms import parse_tokens
 from forger.chains.rules import Rules
-from forger.documents import read_document
 from forger.errors import ForgerError
+from forger.io.documents import read_document
 
 
 def gains(inventory: Mapping[str, np.ndarray], items: Iterable[str]) -> list[tuple[int, str]]:

@@ -1,1 +1,1 @@
-"""Demonstrations: the store, importers and per-item slices. No TensorFlow."""
+"""Demonstrations: the store, importers and per-item segments. No TensorFlow."""

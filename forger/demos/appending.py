@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from forger import hdf5
+from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout
 from forger.demos.store import Demos, episode_key, start_store, unfinished_of, write_episode
 from forger.demos.trajectory import Trajectory
-from forger.files import owning
-from forger.settings import WorldSettings
+from forger.io import hdf5
+from forger.io.files import owning
 
 
 class StoreWriter:

@@ -94,8 +94,18 @@ class Layout:
             for part, span in self.spans()
         }
 
+    def observation_of(self, frames: np.ndarray) -> Any:
+        """As users' code is given it: an array, or a dict of arrays by dotted key."""
+        parts = self.unpack(frames)
+        return parts if self.parts[0].keys else parts["observation"]
+
     def to_json(self) -> str:
         return json.dumps({"parts": self.parts, "actions": self.actions})
+
+    @classmethod
+    def like(cls, observation: Any, actions: Sequence[str]) -> Self:
+        """That of an array, or of a dict of them."""
+        return cls(tuple(sorted(_parts_of(observation, ()))), tuple(map(str, actions)))
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -110,3 +120,12 @@ class Layout:
 def array_part(keys: Sequence[str], shape: Sequence[int], dtype: Any) -> Part:
     is_image = np.dtype(dtype) == np.uint8 and len(shape) in (2, 3)
     return Part(tuple(keys), "image" if is_image else "vector", tuple(map(int, shape)))
+
+
+def _parts_of(observation: Any, keys: tuple[str, ...]) -> Iterator[Part]:
+    if isinstance(observation, Mapping):
+        for key, inner in observation.items():
+            yield from _parts_of(inner, (*keys, str(key)))
+    else:
+        array = np.asarray(observation)
+        yield array_part(keys, array.shape, array.dtype)

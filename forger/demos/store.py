@@ -12,17 +12,17 @@ import h5py
 import numpy as np
 
 from forger.chains.chain import Command
+from forger.config.keys import STORE, stored_in
+from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
-from forger.files import PathLike, require_version, user_path
-from forger.hdf5 import modest
-from forger.settings import WorldSettings
+from forger.io.files import PathLike, require_version, user_path
+from forger.io.hdf5 import modest
 
 FORMAT, VERSION = "forger-demonstrations", 1
 CHUNK_FRAMES = 32
 _BUILT_IN_FRAME = (64, 64, 3)
-_WORLD_KEYS = ("id", "arguments", "observe", "inventory", "layout")
 
 
 class Demos(Sequence[Trajectory]):
@@ -138,7 +138,7 @@ def start_store(file: h5py.File, world: WorldSettings, layout: Layout) -> h5py.G
     """Make an empty file a store, and return its group of episodes."""
     file.attrs.update(format=FORMAT, version=VERSION, world=world.name, actions=list(layout.actions))
     if world.layout:
-        file.attrs["world_settings"] = json.dumps({key: getattr(world, key) for key in _WORLD_KEYS})
+        file.attrs["world_settings"] = json.dumps(stored_in(world, STORE))
     return file.create_group("episodes")
 
 

@@ -23,7 +23,7 @@ class Trajectory:
         actions, rewards: T rows. Actions index the world's action names; rewards are the game's own.
         commands: (step, command) for each craft, place, equip or the like.
         terminal: whether the game ended at the last step. A time limit doesn't count.
-        ignored: T flags, or None. A flagged step is no example to learn from: a stumble, or time in a menu.
+        ignored: T flags, or None. A flagged step is no example to learn from: injected noise, or time in a menu.
         source: who played, such as "scripted".
         seed: the world's seed, where it is known.
         layout: in a world of the user's own, how `observations` are packed into `images`.
@@ -60,8 +60,7 @@ class Trajectory:
     @property
     def observations(self) -> Any:
         """T + 1 rows as the world gave them: an array, or a dict of arrays by dotted key. This reads them all."""
-        parts = self.layout.unpack(self.images[:]) if self.layout else {"observation": self.images[:]}
-        return parts if self.layout and self.layout.parts[0].keys else parts["observation"]
+        return self.layout.observation_of(self.images[:]) if self.layout else self.images[:]
 
     def __len__(self) -> int:
         return len(self.actions)

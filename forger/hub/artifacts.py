@@ -6,9 +6,9 @@ import re
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple, Self
 
-from forger import console
 from forger.errors import ForgerError
-from forger.files import replacing, write_text
+from forger.io import console
+from forger.io.files import replacing, write_text
 
 TYPE = "weights"
 MAX_BYTES, MAX_FILES = 8 * 2**30, 10_000

@@ -4,11 +4,11 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from forger.agents.original import is_original
-from forger.agents.weights import MANIFEST
+from forger.agent.original import is_original
+from forger.agent.weights import MANIFEST
 from forger.errors import ForgerError
-from forger.files import PathLike, checksum, packaged, replacing, user_path
 from forger.hub.artifacts import NAME_PATTERN, ArtifactName, cache_folder, fetch, require_contained
+from forger.io.files import PathLike, checksum, packaged, replacing, user_path
 
 
 def locate_weights(name: PathLike) -> Path:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from forger.settings import LoggerSettings
+from forger.config.sections import LoggerSettings
 
 
 @dataclass
@@ -43,7 +43,7 @@ def logging_to(settings: LoggerSettings, stage: str, folder: Path, config: Mappi
 @contextlib.contextmanager
 def _event_file(folder: Path) -> Iterator[Callable[[dict[str, float], int], None]]:
     """`tf.summary.scalar` needs the tensorboard package, which only the viewer should."""
-    from forger.agents.backend import tf
+    from forger.networks.backend import tf
 
     scalar = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "scalars"})
 

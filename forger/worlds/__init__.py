@@ -1,12 +1,12 @@
-"""Worlds, and the adapters that let forger play them."""
+"""Worlds, and the adapters that let forger play them. A built-in one is a package here with a `KIND`."""
 
 import importlib
 
-from forger.errors import unknown
-from forger.settings import WorldSettings
+from forger.config.presets import read_preset
+from forger.config.sections import WorldSettings
 from forger.worlds.protocol import WorldKind
 
-BUILT_IN, OWN = ("crafter", "minerl"), ("gymnasium", "custom")
+OWN = ("gymnasium", "custom")
 
 
 def world_kind(world: WorldSettings | str) -> WorldKind:
@@ -14,6 +14,5 @@ def world_kind(world: WorldSettings | str) -> WorldKind:
     settings = WorldSettings(world) if isinstance(world, str) else world
     if settings.name in OWN:
         return importlib.import_module("forger.worlds.own").own_kind(settings)
-    if settings.name not in BUILT_IN:
-        raise unknown("world", settings.name, BUILT_IN + OWN)
+    read_preset("world", settings.name)  # refuses a name that is no world's
     return importlib.import_module(f"forger.worlds.{settings.name}").KIND

@@ -7,8 +7,8 @@ from typing import Any
 
 from forger.errors import ForgerError
 from forger.step import Step
-from forger.watchdog import Overdue, time_limit
 from forger.worlds.protocol import WorldLostError
+from forger.worlds.watchdog import Overdue, time_limit
 
 
 class GuardedWorld:

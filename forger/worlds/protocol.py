@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 import numpy as np
 
 from forger.chains.chain import Command
+from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout
-from forger.settings import WorldSettings
 from forger.step import Step
-from forger.worlds.sketch import SketchKind
 
 Script = Callable[[Step, int | None], int]
+# Of one episode: (a frame, the inventory, the action that led to them) to the frame that the network takes.
+Encoder = Callable[[np.ndarray, Mapping[str, int], int | None], np.ndarray]
 
 
 class WorldLostError(Exception):
@@ -28,13 +29,20 @@ class World(Protocol):
     def close(self) -> None: ...
 
 
-@runtime_checkable
-class Rewindable(Protocol):
-    """A world that can go back to an earlier moment, which lets forging practise a subtask again."""
+class Rewindable(World, Protocol):
+    """A world that can go back to an earlier moment, which lets forging try a subtask again."""
 
     def save(self) -> Any: ...
 
     def restore(self, saved: Any) -> None: ...
+
+
+class Symmetry(Protocol):
+    @property
+    def swap(self) -> tuple[str, str]:
+        """The two actions that change places."""
+
+    def flip(self, states: np.ndarray, rows: np.ndarray) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -53,18 +61,29 @@ class Mirror:
 
 
 @dataclass(frozen=True)
+class EncoderKind:
+    """The `layout` and the symmetries of an encoder's frames. `start` makes one for a new episode."""
+
+    layout: Layout
+    start: Callable[[], Encoder]
+    mirrors: tuple[Symmetry, ...] = ()
+
+
+@dataclass(frozen=True)
 class WorldKind:
     """What is known of a world without starting it.
 
     Attributes:
         layout: what an observation holds, and the names of a sub-agent's discrete actions.
-        wander: the actions that are harmless at random, to get out of a rut.
+        wander: the actions that are harmless at random, to get unstuck.
         start: (settings, the number of the worker) to a running world.
         encode: (discrete action or None to stand still, command or None, random generator) to the world's action.
         heavy: whether one running world is all that a machine should be asked for by default.
+        rewindable: whether it is `Rewindable`.
+        forging_steps: the default budget of forging, if one has been measured for it.
         health: the inventory's entry that falls when the player is hurt.
         vitals: the entries that run down with time, and cost health once they are empty.
-        sketch: what a player can remember of the world from its frames, for `network=sketch`.
+        encoders: each version of the world's own encoder. Weights play with the one that they were trained on.
         commands: the actions that are commands, in a world where sub-agents give them.
         keys: the action of each key, by pygame's names, where a person can play.
         demonstrator: (world, random generator) to a script, which is told each frame and the action before it.
@@ -76,10 +95,12 @@ class WorldKind:
     start: Callable[[WorldSettings, int], World]
     encode: Callable[[int | None, Command | None, np.random.Generator], Any]
     heavy: bool = False
+    rewindable: bool = False
+    forging_steps: int | None = None
     health: str | None = None
     vitals: tuple[str, ...] = ()
-    mirrors: tuple[Mirror | SketchKind, ...] = ()
-    sketch: SketchKind | None = None
+    mirrors: tuple[Symmetry, ...] = ()
+    encoders: Mapping[int, EncoderKind] = field(default_factory=dict)
     commands: Mapping[int, Command] = field(default_factory=dict)
     keys: Mapping[str, int] = field(default_factory=dict)
     demonstrator: Callable[[Any, np.random.Generator], Script] | None = None

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout, Part
-from forger.settings import WorldSettings
 from forger.worlds.guarded import GuardedWorld
 from forger.worlds.minerl.actions import NAMES, encode
 from forger.worlds.minerl.world import MineRLWorld

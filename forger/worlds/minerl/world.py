@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from forger.config.sections import WorldSettings
 from forger.errors import ForgerError, unknown
-from forger.settings import WorldSettings
 from forger.step import TIME_LIMIT, Step
 from forger.worlds.minerl.rewards import VALUES, diamonds_in
 from forger.worlds.protocol import WorldLostError

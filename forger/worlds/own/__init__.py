@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout
 from forger.errors import ForgerError
-from forger.plugins import resolve
-from forger.settings import WorldSettings
+from forger.io.plugins import resolve
 from forger.step import Step
 from forger.worlds.guarded import GuardedWorld
 from forger.worlds.own.custom import CustomWorld

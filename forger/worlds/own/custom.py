@@ -1,14 +1,11 @@
 """A user's own class behind the World protocol."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
-from forger.demos.layout import Layout, Part, array_part
+from forger.config.sections import WorldSettings
+from forger.demos.layout import Layout
 from forger.errors import ForgerError
-from forger.plugins import resolve
-from forger.settings import WorldSettings
+from forger.io.plugins import resolve
 from forger.step import TIME_LIMIT, Step
 from forger.worlds.own.inventory import as_inventory
 
@@ -25,7 +22,7 @@ class CustomWorld:
         if lacking := [name for name in ("actions", "reset", "step") if not hasattr(self.env, name)]:
             raise ForgerError(f"{settings.id} has no {' or '.join(lacking)}. See docs/your-own-world.md.")
         first = self._checked(self.env.reset(0)).image
-        self.layout = Layout(tuple(sorted(_parts(first, ()))), tuple(map(str, self.env.actions)))
+        self.layout = Layout.like(first, self.env.actions)
         self._max_steps, self._steps = settings.max_steps, 0
 
     def reset(self, seed: int) -> Step:
@@ -49,12 +46,3 @@ class CustomWorld:
         if not isinstance(step, Step):
             raise ForgerError(f"{self._id}: reset and step must return a forger.Step, not a {type(step).__name__}.")
         return step
-
-
-def _parts(observation: Any, keys: tuple[str, ...]) -> Iterator[Part]:
-    if isinstance(observation, Mapping):
-        for key, inner in observation.items():
-            yield from _parts(inner, (*keys, str(key)))
-    else:
-        array = np.asarray(observation)
-        yield array_part(keys, array.shape, array.dtype)

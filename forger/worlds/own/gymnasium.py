@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout, Part, array_part
 from forger.errors import ForgerError, missing_extra, unknown
-from forger.settings import WorldSettings
 from forger.step import TIME_LIMIT, Step
 from forger.worlds.own.inventory import InventoryReader
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from forger.errors import ForgerError, unknown
-from forger.plugins import names_code, resolve
+from forger.io.plugins import names_code, resolve
 
 
 class InventoryReader:

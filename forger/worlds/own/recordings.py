@@ -11,11 +11,11 @@ from typing import Any
 import h5py
 import numpy as np
 
+from forger.config.sections import WorldSettings
 from forger.demos.sources import MAX_STEPS, MAX_UNPACKED_BYTES, Entry, UnusableRecordingError, read_bytes, walk_below
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError, missing_extra, unknown
-from forger.hdf5 import modest
-from forger.settings import WorldSettings
+from forger.io.hdf5 import modest
 from forger.worlds import world_kind
 from forger.worlds.own.gymnasium import layout_of
 from forger.worlds.own.inventory import InventoryReader

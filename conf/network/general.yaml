@@ -1,2 +1,0 @@
-name: general
-dueling: max

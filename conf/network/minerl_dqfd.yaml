@@ -1,3 +1,0 @@
-name: minerl_dqfd
-shared: false
-noisy: true

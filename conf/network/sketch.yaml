@@ -1,2 +1,0 @@
-name: sketch
-dueling: max

@@ -1,3 +1,0 @@
-name: tf1_minerl_dqfd
-shared: false
-noisy: true

@@ -1,2 +1,0 @@
-name: tiles
-dueling: max

@@ -1,0 +1,97 @@
+"""The whole agent: a meta-controller over the items' sub-agents."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from forger.agent.controller import require_weights
+from forger.agent.policy import PolicyState
+from forger.agent.subagents import SubAgents
+from forger.agent.weights import Weights
+from forger.chains.chain import Chain, Subtask
+from forger.config.sections import ControlSettings
+from forger.errors import ForgerError
+from forger.replay.preprocess import join
+from forger.worlds import world_kind
+
+
+class Agent:
+    """Plays from the image, the inventory and its own past. Get one from `forger.load`.
+
+    >>> agent.reset(seed=0)
+    >>> action = agent.act(image, inventory)
+
+    Threads can share an agent: each has an episode of its own, begun by its own call to `reset`.
+    `control` may be changed at any time; its `mode` takes effect at the next reset.
+    """
+
+    def __init__(self, weights: Weights) -> None:
+        require_weights(weights)
+        self.control: ControlSettings = weights.control
+        self._weights = weights
+        self._layout = world_kind(weights.world).layout
+        self._subagents = SubAgents(weights)
+        self._thread = threading.local()
+
+    @property
+    def chain(self) -> Chain:
+        return self._weights.chain
+
+    @property
+    def subtask(self) -> Subtask | None:
+        """What the last action worked on. None before the first, once the chain is finished, and with no chain."""
+        decision = self._episode.decision
+        return decision.subtask if decision and self.chain else None
+
+    def reset(self, seed: int | None = None) -> None:
+        """Begin an episode. The same seed and the same frames give the same actions."""
+        rng = np.random.default_rng(seed)
+        self._thread.episode = PolicyState(self._weights, self._subagents.items, self.control, rng)
+
+    def act(self, image: Any, inventory: Mapping[str, int] | None = None) -> Any:
+        """One game frame in, the world's own action out. Items missing from `inventory` count as none held.
+
+        In a world of your own, `image` is the observation as the world gives it.
+        """
+        frame = self._layout.pack(image)
+        episode, q = self._episode, None
+        episode.control = self.control
+        episode.see(frame, inventory)
+        if item := episode.asks_for:
+            q = self._subagents.q_values(item, episode.state()[None], episode.rng if self.control.noise else None)[0]
+        return episode.act(q)
+
+    def q_values(self, item: str, states: Any) -> np.ndarray:
+        """An item's Q values for a batch of stacked frames, with noise off: one row per state.
+
+        Where an observation is not one image, give a list of observations, or of lists if frames are stacked.
+        Where there is an encoder, each state counts as the first of an episode, with an empty inventory.
+        """
+        shape = self._weights.preprocessing.state_shape(self._layout.frame_shape)
+        if isinstance(states, np.ndarray) and states.shape[1:] == shape and np.issubdtype(states.dtype, np.integer):
+            return self._values(item, states.astype(np.uint8))
+        stack = self._weights.preprocessing.stack
+        try:
+            stacks = [[self._layout.pack(seen) for seen in (state if stack > 1 else [state])] for state in states]
+            frames = np.array(stacks, np.uint8).reshape(len(stacks), stack, *self._layout.frame_shape)
+        except (ForgerError, TypeError, ValueError) as error:
+            raise ForgerError(
+                f"q_values takes a batch of uint8 states of shape {shape}, or of observations."
+            ) from error
+        return self._values(item, join(frames))
+
+    def _values(self, item: str, states: np.ndarray) -> np.ndarray:
+        if self._weights.encoding:
+            inputs, stack = self._weights.inputs, self._weights.preprocessing.stack
+            episodes = ((inputs.start(), np.split(state, stack, axis=-1)) for state in states)
+            encoded = np.array([[encode(frame, {}, None) for frame in frames] for encode, frames in episodes], np.uint8)
+            states = join(encoded.reshape(-1, stack, *inputs.layout.frame_shape))
+        return self._subagents.q_values(item, states)
+
+    @property
+    def _episode(self) -> PolicyState:
+        if not hasattr(self._thread, "episode"):
+            self.reset()
+        return self._thread.episode

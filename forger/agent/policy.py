@@ -1,0 +1,100 @@
+"""An agent within one episode: the controller's choice of subtask, and that sub-agent's choice of action."""
+
+import copy
+from collections import deque
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from forger.agent.controller import Decision, as_counts, controller_for
+from forger.agent.repeat_penalty import RepeatPenalty
+from forger.agent.weights import Weights
+from forger.config.sections import ControlSettings
+from forger.replay.preprocess import join
+from forger.worlds import world_kind
+
+
+class PolicyState:
+    """Each frame takes a `see` and an `act`. The network runs between them, so that episodes can share its call.
+
+    `decision` is the controller's, and `move` is the sub-agent's discrete action. `is_random` marks a move that
+    its Q values had no say in. `served` names the items that have a sub-agent.
+    """
+
+    def __init__(self, weights: Weights, served: Collection[str], control: ControlSettings, rng: np.random.Generator):
+        self.control, self.rng = control, rng
+        self.decision: Decision | None = None
+        self.move: int | None = None
+        self.is_random = False
+        self._served = served
+        self._kind, self._preprocessing = world_kind(weights.world), weights.preprocessing
+        self._controller = controller_for(weights, control.mode, served)
+        self._chain, self._encode = weights.chain, weights.inputs.start()
+        self._frames: deque[np.ndarray] = deque(maxlen=self._preprocessing.span)
+        self._repeats, self._repeat_penalty = RepeatPenalty(), weights.world.rut_penalty
+        self._age = self._level = 0
+
+    def see(self, image: np.ndarray, inventory: Mapping[str, int] | None) -> None:
+        held = as_counts(inventory)
+        self.decision = self._controller.decide(held)
+        decision = self._pursued
+        if decision.fresh:
+            self._frames.clear()
+            self._age = 0
+        if decision.fresh or held[decision.subtask.item] > self._level:
+            self._repeats.clear()
+        self._level = held[decision.subtask.item]
+        self._frames.append(self._encode(image, inventory or {}, self.move))
+
+    @property
+    def asks_for(self) -> str | None:
+        """The item whose Q values for `state()` the next `act` needs, if it needs any."""
+        item = self._pursued.subtask.item
+        return item if self._age % self._preprocessing.skip == 0 and item in self._served else None
+
+    @property
+    def _pursued(self) -> Decision:
+        return self.decision or Decision(self._chain[-1])  # a caller may play on past the goal
+
+    @property
+    def frame(self) -> np.ndarray:
+        """The latest, as the sub-agents take it."""
+        return self._frames[-1]
+
+    def state(self) -> np.ndarray:
+        if self._preprocessing.stack == 1:
+            return self.frame
+        return join(np.array([self._frames[row] for row in self._preprocessing.rows_of(len(self._frames) - 1)]))
+
+    def act(self, q: np.ndarray | None) -> Any:
+        """The world's own action."""
+        decision = self._pursued
+        if self._age % self._preprocessing.skip == 0:
+            self.move = self._choose(decision, q)
+        self._age += 1
+        return self._kind.encode(self.move, decision.command, self.rng)
+
+    def fork(self) -> "PolicyState":
+        """A copy that begins a new rollout from here. It shares the random generator, and so plays differently."""
+        assert self.decision
+        fork = copy.copy(self)
+        fork._controller, fork._encode = copy.copy(self._controller), copy.deepcopy(self._encode)
+        fork._repeats = RepeatPenalty()
+        fork._frames, fork._age = deque([self.frame], self._frames.maxlen), 0
+        fork.decision = self.decision._replace(fresh=True)
+        return fork
+
+    def _choose(self, decision: Decision, q: np.ndarray | None) -> int | None:
+        control, rng = self.control, self.rng
+        self.is_random = True
+        if decision.wander:
+            return int(rng.choice(self._kind.wander))
+        if q is None:
+            return None
+        if rng.random() < control.epsilon:
+            return int(rng.integers(len(self._kind.actions)))
+        self.is_random = False
+        # Adding Gumbel noise and taking the best is sampling from softmax(Q / temperature).
+        scores = q + control.temperature * rng.gumbel(size=len(q)) if control.temperature else q
+        return self._repeats.choose(q, scores, self._repeat_penalty) if self._repeat_penalty else int(scores.argmax())

@@ -1,0 +1,158 @@
+"""One dueling Q-function per item, served by one compiled graph.
+
+The graph takes parameters as inputs and keeps no state. So other weights, another item's network or another
+thread never cause a retrace, and swapping weights is one assignment.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from forger.agent.weights import Tensors, Weights
+from forger.errors import ForgerError, unknown
+from forger.networks.backend import tf
+from forger.networks.compiled import Compiled
+from forger.networks.layers import Noise, Outputs, dueling
+from forger.networks.table import architecture
+
+Parameters = list[Any]
+Group = tuple[str, ...]
+# XLA compiles per batch size, so every batch is cut and padded to one of these.
+_BATCH_SIZES = (1, 4, 16, 32)
+_NO_NOISE = tf.zeros(2, tf.int32), tf.zeros(())
+
+
+class SubAgents:
+    """The items' networks. Items that share a trunk form one group, with one list of parameters.
+
+    Those of `items` that `weights` lacks start from random tensors drawn with `seed`.
+    """
+
+    def __init__(self, weights: Weights, items: Sequence[str] = (), seed: int = 0) -> None:
+        layout, row = weights.inputs.layout, architecture(weights.network.name)
+        if weights.network.trunk and "trunk" not in row.reads:
+            raise ForgerError(
+                f"network={weights.network.name} has a trunk of its own. Add network=general to use network.trunk."
+            )
+        self.items = list(dict.fromkeys([*weights.items, *items]))
+        self.groups: list[Group] = [tuple(self.items)] if weights.network.shared else [(i,) for i in self.items]
+        self.shared = weights.network.shared
+        self.state_shape = weights.preprocessing.state_shape(layout.frame_shape)
+        self.action_count = len(layout.actions)
+        self._weights = weights
+        # What the graphs depend on. A user's trunk may have changed under the same name.
+        shaping = weights.network, layout, weights.preprocessing.stack, len(self.groups[0])
+        self.key = None if weights.network.trunk else repr(shaping)
+        self._group_of = {item: group for group in self.groups for item in group}
+
+        def build(group: Group) -> Any:
+            rng = np.random.default_rng([seed, *"".join(group).encode()])
+            return row.build(weights.network, layout, weights.preprocessing.stack, len(group), rng)
+
+        self._model = build(self.groups[0])
+        owners = {id(tensor): layer for layer in self._model.layers for tensor in layer.weights}
+        variables = self._model.trainable_variables
+        names = [f"{owners[id(tensor)].name}.{tensor.name}" for tensor in variables]
+        self.names = [f"{name}{names[:index].count(name) or ''}" for index, name in enumerate(names)]  # a user's trunk
+        self.per_item = [getattr(owners[id(tensor)], "heads", None) is not None for tensor in variables]
+        self.specs = [tf.TensorSpec(tensor.shape, tf.float32) for tensor in variables]
+        self.uses_cpu_kernels = row.cpu_kernels and not self.shared and not tf.config.get_visible_devices("GPU")
+        self._on_cpu: dict[Group, tuple[Parameters, Any]] = {}
+        self.parameters: dict[Group, Parameters] = {}
+        for group in self.groups:
+            is_new = group != self.groups[0] and group[0] not in weights.items
+            self.parameters[group] = [v.numpy() for v in (build(group) if is_new else self._model).trainable_variables]
+        self.load(weights)
+
+        states, numbers = tf.TensorSpec([None, *self.state_shape], tf.uint8), tf.TensorSpec([None], tf.int32)
+        noise = [tf.TensorSpec([2], tf.int32), tf.TensorSpec([], tf.float32)]
+        self.call = Compiled(self._q, [self.specs, states, numbers, *noise], self.key)
+
+    def apply(self, parameters: Parameters, states: Any, heads: Any, seed: Any, noise_scale: Any) -> Outputs:
+        """The network as a pure function, for use inside a graph."""
+        outputs = self._model.stateless_call(parameters, [], states, items=heads, noise=Noise(seed, noise_scale))[0]
+        return outputs._replace(q=dueling(outputs.value, outputs.advantages, self._weights.network.dueling))
+
+    def _q(self, *inputs: Any) -> Any:
+        return self.apply(*inputs).q
+
+    def held(self, arrays: Iterable[Any]) -> Parameters:
+        """Copies of `arrays`, in the form that updates take."""
+        arrays = list(arrays)
+        if [tuple(array.shape) for array in arrays] != [tuple(spec.shape) for spec in self.specs]:
+            raise ValueError("tensors of another network")  # the CPU's kernels check no bounds
+        if self.uses_cpu_kernels:
+            return [np.array(array, np.float32) for array in arrays]
+        return [tf.identity(array) for array in arrays]  # unlike a constant, this lands on the GPU
+
+    def on_cpu(self, parameters: Parameters, noise_scale: float = 1.0) -> Any:
+        from forger.networks.cpu_kernels.network import Network  # imports numba, which takes a second
+
+        arrays = (tensor if isinstance(tensor, np.ndarray) else tensor.numpy() for tensor in parameters)
+        return Network(dict(zip(self.names, arrays, strict=True)), self._weights.network.dueling, noise_scale)
+
+    def q_values(self, item: str, states: np.ndarray, noise: np.random.Generator | None = None) -> np.ndarray:
+        """Q for a batch of states. Noisy layers draw from `noise`, and are off without it."""
+        if item not in self._group_of:
+            raise unknown("sub-agent", item, self.items)
+        if self.uses_cpu_kernels and len(states) == 1 and not noise:  # acting, where every microsecond shows
+            return self._cpu_q(self._group_of[item], states, None)
+        return self.q_values_for([item] * len(states), states, noise)
+
+    def q_values_for(
+        self, items: Sequence[str], states: np.ndarray, noise: np.random.Generator | None = None
+    ) -> np.ndarray:
+        """Q for states that each have an item of their own, in as few calls as the groups allow."""
+        values = np.empty((len(states), self.action_count), np.float32)
+        for group, parameters in self.parameters.items():
+            own = [row for row, item in enumerate(items) if item in group]
+            for start in range(0, len(own), _BATCH_SIZES[-1]):
+                rows = own[start : start + _BATCH_SIZES[-1]]
+                seed = noise.integers(2**31, size=2, dtype=np.int32) if noise else None
+                if self.uses_cpu_kernels:
+                    values[rows] = self._cpu_q(group, states[rows], seed)
+                    continue
+                padded = rows + rows[:1] * (next(size for size in _BATCH_SIZES if size >= len(rows)) - len(rows))
+                heads = np.array([group.index(items[row]) for row in padded], np.int32)
+                inputs = states[padded], heads, *(_NO_NOISE if seed is None else (seed, np.float32(1)))
+                values[rows] = self.call(*parameters, *inputs).numpy()[: len(rows)]
+        return values
+
+    def _cpu_q(self, group: Group, states: np.ndarray, seed: np.ndarray | None) -> np.ndarray:
+        parameters = self.parameters[group]
+        if self._on_cpu.get(group, [None])[0] is not parameters:
+            self._on_cpu[group] = parameters, self.on_cpu(parameters)
+        network = self._on_cpu[group][1]
+        return network.q([network.convolve(states)], seed)[0]
+
+    def load(self, weights: Weights) -> None:
+        """Take over the tensors of each item that `weights` has."""
+        for group in self.groups:
+            arrays = [np.array(tensor) for tensor in self.parameters[group]]
+            for head, item in enumerate(group):
+                if item not in weights.items:
+                    continue
+                tensors = weights.trunk | weights.items[item]
+                for name, per_item, array in zip(self.names, self.per_item, arrays, strict=True):
+                    slot = array[head] if per_item else array
+                    if name not in tensors or tensors[name].shape != slot.shape:
+                        raise ForgerError(
+                            f"The weights of {item} don't fit the network {weights.network.name}: "
+                            f"it needs a tensor {name} of shape {slot.shape}. Copy or train them again."
+                        )
+                    slot[...] = tensors[name]
+            self.parameters[group] = self.held(arrays)
+
+    def export(self) -> Weights:
+        trunk: Tensors = {}
+        items: dict[str, Tensors] = {item: {} for item in self.items}
+        for group, parameters in self.parameters.items():
+            for name, per_item, tensor in zip(self.names, self.per_item, parameters, strict=True):
+                if per_item:
+                    for item, part in zip(group, np.array(tensor), strict=True):
+                        items[item][name] = part
+                else:
+                    (trunk if self.shared else items[group[0]])[name] = np.array(tensor)
+        return replace(self._weights, trunk=trunk, items=items)

@@ -1,0 +1,181 @@
+"""A trained agent on disk: HDF5 tensors and a JSON manifest. No pickle, no code, no TensorFlow."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from forger.chains.chain import Chain
+from forger.chains.forms import chain_from_data, to_tokens
+from forger.chains.rules import Rules, rules_from_data
+from forger.config.keys import OWN_WEIGHTS, WEIGHTS, from_file, stored_in
+from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
+from forger.demos.layout import Layout
+from forger.errors import ForgerError
+from forger.io import hdf5
+from forger.io.files import checksum, recover, replacing, require_version
+from forger.networks.table import architecture
+from forger.replay.preprocess import Preprocessing
+from forger.worlds import OWN, world_kind
+from forger.worlds.encoders import Encoding, network_input
+from forger.worlds.protocol import EncoderKind
+
+FORMAT, VERSION = "forger-weights", 2
+MANIFEST = "manifest.json"
+_BUILT_IN_ENCODER = "sketch"  # the field that has the version of a world's own encoder
+_HOW_TO_GET_WEIGHTS = "Train some with 'forger run', or try weights=crafter-pretrained."
+Tensors = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Everything that an agent needs to play. `trunk` is empty where each item has a network of its own.
+
+    With no `chain` the agent is flat: one sub-agent, FLAT, plays for the world's own reward.
+
+    `training` tells how they were made: settings, loss curves, and the demonstrations' time for each item.
+    """
+
+    world: WorldSettings
+    network: NetworkSettings
+    control: ControlSettings
+    chain: Chain
+    rules: Rules
+    trunk: Tensors = field(default_factory=dict)
+    items: dict[str, Tensors] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)
+    encoding: Encoding | None = None
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(self.world.frame_skip, self.world.frame_stack)
+
+    @property
+    def inputs(self) -> EncoderKind:
+        return network_input(self.world, self.network, self.encoding)
+
+    @property
+    def code(self) -> dict[str, str | None]:
+        """The names of the code that an agent runs, whatever it plays in."""
+        return {"network.trunk": self.network.trunk, "world.encoder": self.world.encoder}
+
+    def fingerprint(self) -> str:
+        """A hash of the tensors, which ties an evaluation to what it measured."""
+        digest = hashlib.sha256()
+        for tensors in (self.trunk, *self.items.values()):
+            for name in sorted(tensors):
+                digest.update(tensors[name].tobytes())
+        return digest.hexdigest()
+
+    def as_inputs(self) -> dict[str, Any]:
+        """What tells a checkpoint that its stage began with these."""
+        chain, rules = to_tokens(self.chain), self.rules.fingerprint()
+        return {"the weights": self.fingerprint()[:12], "the chain": chain, "the rules": rules}
+
+
+def save_weights(weights: Weights, folder: Path) -> None:
+    kind, (version, encoded) = world_kind(weights.world), weights.encoding or (None, None)
+    world = stored_in(weights.world, WEIGHTS, *[OWN_WEIGHTS] * (kind.name in OWN))
+    frames: dict[str, Any] = {"frame_shape": kind.frame_shape, **asdict(weights.preprocessing), _BUILT_IN_ENCODER: None}
+    if encoded:
+        frames["encoder"] = {"version": version, "layout": encoded.to_json()}
+    else:  # version 1 holds all the rest, and older releases read it
+        frames[_BUILT_IN_ENCODER] = version
+        del world["encoder"]
+    with replacing(folder) as draft:
+        draft.mkdir()
+        # An item's name comes from a user's rules, so only its harmless letters go into a path.
+        files = {
+            item: _write_tensors(tensors, draft / f"{number:02d}-{re.sub(r'[^A-Za-z0-9_]', '_', item)[:60]}.h5")
+            for number, (item, tensors) in enumerate(weights.items.items())
+        }
+        manifest = {
+            "format": FORMAT,
+            "version": VERSION if encoded else 1,
+            "world": world,
+            "actions": kind.actions,
+            "preprocessing": frames,
+            "network": stored_in(weights.network, WEIGHTS),
+            "control": stored_in(weights.control, WEIGHTS),
+            "chain": to_tokens(weights.chain),
+            "rules": weights.rules.to_data(),
+            "trunk": _write_tensors(weights.trunk, draft / "trunk.h5") if weights.trunk else None,
+            "items": files,
+            "training": weights.training,
+        }
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+def read_weights(folder: Path) -> Weights:
+    recover(folder)
+    path = folder / MANIFEST
+    if not path.is_file():
+        inside = folder / "weights"
+        fix = f"Did you mean {inside}?" if (inside / MANIFEST).is_file() else _HOW_TO_GET_WEIGHTS
+        raise ForgerError(f"There are no weights in {folder}: it has no {MANIFEST}. {fix}")
+    try:
+        manifest = json.loads(path.read_bytes())
+        if manifest["format"] != FORMAT:
+            raise ValueError("not forger's manifest")
+        require_version(manifest["version"], VERSION, str(folder))
+        frames, rules = manifest["preprocessing"], rules_from_data(manifest["rules"], str(path))
+        world = from_file(
+            WorldSettings, manifest["world"] | {"frame_skip": frames["skip"], "frame_stack": frames["stack"]}
+        )
+        if world.rules or world.ports or world.demonstrator:
+            raise ValueError("it names files or ports of this machine")
+        if world.name in OWN and not world.layout:
+            raise ValueError("no layout")  # finding it would run what world.id names
+        kind = world_kind(world)
+        for what, theirs, ours in (
+            ("actions", manifest["actions"], kind.actions),
+            ("frames of shape", frames["frame_shape"], kind.frame_shape),
+        ):
+            if tuple(theirs) != ours:
+                raise ForgerError(f"{folder} is for {what} {theirs}, but {kind.name} has {list(ours)}. Train again.")
+        network = from_file(NetworkSettings, manifest["network"])
+        encoding = None
+        if world.encoder:
+            encoding = Encoding(frames["encoder"]["version"], Layout.from_json(frames["encoder"]["layout"]))
+        elif architecture(network.name).encoder_of:
+            encoding = Encoding(frames[_BUILT_IN_ENCODER])
+        network_input(world, network, encoding)  # refuses what this release has no encoder for
+        return Weights(
+            world,
+            network,
+            from_file(ControlSettings, manifest["control"]),
+            chain_from_data(manifest["chain"], rules, str(path)) if manifest["chain"] else (),
+            rules,
+            _read_tensors(folder, manifest["trunk"], "the trunk") if manifest["trunk"] else {},
+            {item: _read_tensors(folder, entry, item) for item, entry in manifest["items"].items()},
+            manifest["training"],
+            encoding,
+        )
+    except (AttributeError, KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
+        raise ForgerError(f"{path} is damaged ({error!r:.300}). Copy the weights again.") from error
+
+
+def _write_tensors(tensors: Tensors, path: Path) -> dict[str, str]:
+    with hdf5.writing(path) as file:
+        for name, tensor in sorted(tensors.items()):
+            file.create_dataset(name, data=tensor, track_times=False)
+    return {"file": path.name, "sha256": checksum(path)}
+
+
+def _read_tensors(folder: Path, entry: dict[str, str], owner: str) -> Tensors:
+    path = folder / Path(entry["file"]).name
+    if not path.is_file():
+        raise ForgerError(f"The weights of {owner} are missing: there is no {path}. Copy the whole folder again.")
+    if checksum(path) != entry["sha256"]:
+        raise ForgerError(f"The weights of {owner} are damaged: {path} fails its checksum. Copy the folder again.")
+    with h5py.File(path, "r") as file:
+        # Nothing is compressed, so no tensor is larger than its file.
+        tensors = {name: hdf5.modest(dataset, file, path.stat().st_size)[()] for name, dataset in file.items()}
+    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        raise ForgerError(f"The weights of {owner} in {path} aren't finite. Train them again.")
+    return tensors

@@ -1,1 +1,0 @@
-"""Sub-agents, how they learn, and the meta-controller that sequences them."""

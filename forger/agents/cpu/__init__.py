@@ -1,4 +1,0 @@
-"""The paper's networks on a CPU, where TensorFlow's kernels reach a quarter of the machine's speed.
-
-This computes what `networks.PaperNetwork` and `graph_step.GraphStep` do, noise included, and is tested against them.
-"""

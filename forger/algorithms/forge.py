@@ -1,0 +1,211 @@
+"""Forging: play a round, learn from the round before, forget a little."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from forger.agent.subagents import SubAgents
+from forger.agent.weights import Weights
+from forger.algorithms.forgetting import Forgetting
+from forger.algorithms.learner.optimiser import learning_rate
+from forger.algorithms.learner.trainer import Trainer
+from forger.algorithms.objectives.protocol import OnlineObjective
+from forger.algorithms.objectives.table import Loss
+from forger.algorithms.rewards import PseudoReward
+from forger.algorithms.settings import ForgeStage
+from forger.evaluation.validation import Validation
+from forger.hub.logger import Logger
+from forger.io import console
+from forger.io.checkpoint import Checkpoint
+from forger.replay.agent_buffers import AgentBuffers, Experience
+from forger.replay.buffer import Buffer
+from forger.replay.frames import FrameFile
+from forger.replay.preprocess import Preprocessing
+from forger.replay.sampler import Replay
+from forger.replay.transitions import make_transitions, transition_type
+from forger.rollout.actor import Actor, split_seeds
+from forger.rollout.collect import Assignment, OptionRollout
+from forger.rollout.failures import Lost, play_each
+from forger.rollout.outcome import Outcome
+from forger.rollout.workers import Workers
+from forger.worlds import world_kind
+from forger.worlds.seeds import MAX_EPISODES, world_seeds
+
+_CURVE_POINTS = 40
+
+
+@dataclass
+class _Progress:
+    """`spent` is the share of the budget that is played. The learner is at `learnt`, with `fresh` transitions to go."""
+
+    episodes: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    updates: int = 0
+    spent: float = 0.0
+    learnt: float = 0.0
+    fresh: int = 0
+
+    def passes(self, marks: int) -> bool:
+        """Whether the last round went past one of that many even marks."""
+        return int(self.spent * marks) > int(self.learnt * marks)
+
+    def share_of(self, budget: ForgeStage) -> float:
+        """By steps or by minutes, whichever runs out first."""
+        by_steps, by_clock = self.steps / (budget.steps or math.inf), self.seconds / 60 / (budget.minutes or math.inf)
+        return min(1.0, max(by_steps, by_clock, self.episodes / MAX_EPISODES))
+
+
+class Forging:
+    """Actors play a round with the latest weights while the learner works through the round before.
+
+    The two meet after each round, so a run is the same with any number of workers and at any speed.
+    """
+
+    def __init__(
+        self, subagents: SubAgents, items: list[str], loss: Loss, demos: dict[str, Buffer], frames: FrameFile, seed: int
+    ) -> None:
+        start, objective = subagents.export(), loss.online
+        self._subagents, self._items, self._objective, self._seed = subagents, items, objective, seed
+        row = transition_type(start.world.frame_stack, objective.columns)
+        self._buffers = AgentBuffers(items, frames, row, loss.settings.priority_exponent, objective.online)
+        replay = Replay(demos, frames, start.inputs, loss.settings, self._buffers.buffers, objective.keep_exact)
+        self._trainer = Trainer(subagents, replay, loss, seed)
+        self._forgetting = Forgetting(objective.online, demos, start.rules.make)
+        self._at = _Progress()
+        self._streak: list[Lost] = []
+
+    def run(
+        self,
+        budget: ForgeStage,
+        workers: Workers[Actor],
+        validation: Validation,
+        checkpoint: Checkpoint,
+        logger: Logger,
+    ) -> Weights:
+        """The forging loop. Returns the weights that validation keeps."""
+        checkpoint.restore(partial(self._restore, validation))
+        at, objective, buffers, forgetting = self._at, self._objective, self._buffers, self._forgetting
+        started, note = time.monotonic() - at.seconds, ""
+        with console.progress("Forging", 100 - int(100 * at.learnt)) as advance:
+            if not validation.scores:
+                note = self._validate(validation, logger)
+            while at.learnt < 1:
+                # Collect: the actors begin a round.
+                episodes = self._start_round(workers) if at.spent < 1 else None
+
+                # Learn from the round before, each item with the share of demonstrations that it has left.
+                portions = forgetting.portions(buffers.sizes)
+                learning = {item: portions[item].weight for item in forgetting.rollouts}
+                for group in self._subagents.groups if at.fresh else ():
+                    share = sum(learning.get(item, 0) for item in group) / sum(learning.values())
+                    updates = round(at.fresh * objective.online.updates_per_step * share)
+                    own = {item: portions[item] for item in group if item in portions}
+                    for update in range(updates):
+                        progress = at.learnt + (at.spent - at.learnt) * (update + 0.5) / updates
+                        self._trainer.update(own, learning_rate(objective.learner, progress), update + 1 < updates)
+                    at.updates += updates
+
+                if at.passes(_CURVE_POINTS):
+                    logger.log(self._trainer.curves.close_point(at.updates))
+                if at.passes(budget.validations):
+                    note = self._validate(validation, logger)
+                advance(int(100 * at.spent) - int(100 * at.learnt), note)
+                at.learnt = at.spent
+                if episodes is None:
+                    break
+
+                # Store the new round, and forget: each rollout of an item moves that item's clock on.
+                round_ = [experience for episode in episodes for experience in self._counted(episode)]
+                for experience, errors in zip(round_, objective.rank(round_) if round_ else (), strict=True):
+                    buffers.add(experience, errors)
+                forgetting.advance(Counter(experience.item for experience in round_), buffers.sizes)
+                at.fresh = sum(len(one.transitions) for one in round_ if one.item in forgetting.rollouts)
+                at.seconds = time.monotonic() - started
+                at.spent = at.share_of(budget)
+                checkpoint.save_if_due(partial(self._state, validation))
+
+        how = {"steps": at.steps, "updates": at.updates, "seed": self._seed, "items": self._items}
+        record = {
+            "forge_settings": {**how, "online": asdict(objective.online)},
+            "forge": self._trainer.curves.points,
+            "validation": [asdict(score) for score in validation.scores],
+        }
+        return replace(validation.best, training=validation.best.training | logger.link | record)
+
+    def _start_round(self, workers: Workers[Actor]) -> Iterator[tuple[Outcome, list[Experience]] | Lost]:
+        objective, weights, at = self._objective.at(self._at.spent), self._subagents.export(), self._at
+        online, noise = objective.online, weights.network.noisy and objective.uses_noise
+        epsilon = online.epsilon + at.spent * (online.final_epsilon - online.epsilon)
+        exploring = replace(weights.control, temperature=online.temperature, epsilon=epsilon, noise=noise)
+        weights = objective.for_actors(replace(weights, control=exploring, training={}))
+        rewards = {item: PseudoReward.of(item, weights, online) for item in self._items if weights.chain}
+        assignment = Assignment(
+            self._items,
+            partial(to_experience, objective, rewards, weights.preprocessing),
+            _last_to_play(weights, self._items),
+            online.retries if weights.chain and world_kind(weights.world).rewindable else 0,
+            online.rewind,
+        )
+        seeds = world_seeds("forging", self._seed, MAX_EPISODES)[at.episodes :][: online.round]
+        job = partial(Actor.collect, weights=weights, assignment=assignment)
+        return play_each(workers, job, split_seeds(seeds, weights.world), all_at_once=True, streak=self._streak)
+
+    def _counted(self, episode: tuple[Outcome, list[Experience]] | Lost) -> list[Experience]:
+        self._at.episodes += 1
+        if isinstance(episode, Lost):
+            return []
+        outcome, experience = episode
+        self._at.steps += outcome.steps
+        for item in self._items:
+            if record := outcome.record_of(item):
+                self._trainer.curves.note(item, "success", record.succeeded)
+                if record.succeeded:
+                    self._trainer.curves.note(item, "steps_to_success", record.frames)
+        return [one._replace(transitions=one.transitions.copy()) for one in experience]  # Ray's arrays are read-only
+
+    def _validate(self, validation: Validation, logger: Logger) -> str:
+        score = validation.score(self._subagents.export(), self._at.updates, self._at.steps)
+        logger.log({"validation": {"update": score.update, "reward": score.reward, **score.rates}})
+        return f"validation: {score.value:.0%} of the chain" if score.rates else f"validation: {score.reward:.1f}"
+
+    def _state(self, validation: Validation) -> dict[str, Any]:
+        parts = {"trainer": self._trainer.state(), "played": self._buffers.state(), "turns": self._forgetting.rollouts}
+        return {"progress": asdict(self._at), "validation": validation.state(), **parts}
+
+    def _restore(self, validation: Validation, state: Mapping[str, Any]) -> None:
+        self._at, self._forgetting.rollouts = _Progress(**state["progress"]), state["turns"]
+        self._trainer.restore(state["trainer"])
+        self._buffers.restore(state["played"])
+        validation.restore(state["validation"], self._subagents.export())
+
+
+def to_experience(
+    objective: OnlineObjective, paying: Mapping[str, PseudoReward], preprocessing: Preprocessing, rollout: OptionRollout
+) -> Experience:
+    """An item that has no pseudo-reward is paid what the world pays."""
+    per_frame, reward, learner = np.array(rollout.rewards[1:]), paying.get(rollout.item), objective.learner
+    if reward:
+        names = {rollout.item, *reward.guarded}
+        per_frame = reward.pay({name: np.array([held.get(name, 0) for held in rollout.inventories]) for name in names})
+    rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), preprocessing.skip))
+    moves, per_choice = np.array([choice.move for choice in rollout.choices]), Preprocessing(1, preprocessing.stack)
+    transitions = make_transitions(
+        moves, rewards, rollout.last_q is None, per_choice, learner.gamma, learner.n_step, objective.columns
+    )
+    experience = Experience(rollout.item, np.stack(rollout.frames), transitions, reward.scale if reward else 1.0)
+    objective.annotate(experience, rollout, rewards)
+    return experience
+
+
+def _last_to_play(weights: Weights, items: list[str]) -> str | None:
+    """The item after which an episode has nothing more to teach, if the chain goes on past it."""
+    order = [step.item for step in weights.chain]
+    last = max(items, key=lambda item: order.index(item) if order.count(item) == 1 else len(order))
+    return last if order.count(last) == 1 and last != order[-1] else None

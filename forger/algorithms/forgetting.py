@@ -1,0 +1,50 @@
+"""How the demonstrations' share of an item's rows falls as it plays."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from forger.config.training import PlaySettings
+from forger.replay.sampler import Portion, portions_by_size
+
+
+def demo_share(rollouts: int, settings: PlaySettings, made: bool = False) -> float:
+    """The share once an item has played `rollouts` since its first update.
+
+    An item that is `made` has a higher floor. Its reward asks only for haste, so it would drop what the demonstrator
+    does at the same station for later.
+    """
+    if settings.schedule == "constant":
+        return settings.demo_share
+    floor = max(settings.demo_share, made * settings.making_share) if settings.schedule == "floor" else 0.0
+    return max(floor, 1 - rollouts / settings.forget_over) if settings.forget_over else floor
+
+
+class Forgetting:
+    """Each item's clock, which starts with its first update on its own play. Some items are `with_demos`."""
+
+    def __init__(self, settings: PlaySettings, with_demos: Collection[str], made: Collection[str] = ()) -> None:
+        self._settings, self._with_demos, self._made = settings, with_demos, made
+        self.rollouts: dict[str, int] = {}
+
+    def advance(self, rollouts: Counter[str], sizes: Mapping[str, int]) -> None:
+        """Count a round's `rollouts`, after which each item's agent buffer has these `sizes`."""
+        for item, size in sizes.items():
+            if item in self.rollouts:
+                self.rollouts[item] += rollouts[item]
+            elif size >= self._settings.start:
+                self.rollouts[item] = 0
+
+    def portions(self, sizes: Mapping[str, int]) -> dict[str, Portion]:
+        """An item that has no play to learn from stays on its demonstrations, which keeps a shared trunk fit for it."""
+        portions = portions_by_size({item: max(size, self._settings.start) for item, size in sizes.items()})
+        for item, size in sizes.items():
+            if item in self.rollouts and size:
+                share = (
+                    demo_share(self.rollouts[item], self._settings, item in self._made)
+                    if item in self._with_demos
+                    else 0.0
+                )
+                portions[item] = portions[item]._replace(demo_share=share)
+            elif item not in self._with_demos:
+                portions[item] = Portion(0.0, 0.0)
+        return portions

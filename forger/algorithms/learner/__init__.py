@@ -1,0 +1,1 @@
+"""How an update is carried out, whichever objectives it minimises."""

@@ -1,0 +1,69 @@
+"""An update, in pretraining and in forging: draw a batch, take a step, reprioritise."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from forger.agent.subagents import SubAgents
+from forger.algorithms.learner.curves import Curves
+from forger.algorithms.learner.updates import Learner
+from forger.algorithms.objectives.table import Loss
+from forger.replay.sampler import Batch, Draw, Portion, Replay
+
+
+class Trainer:
+    def __init__(self, subagents: SubAgents, replay: Replay, loss: Loss, seed: int) -> None:
+        self.curves = Curves()
+        self._groups, self._shared, self._replay = subagents.groups, subagents.shared, replay
+        self._sampling, noise = np.random.default_rng(seed).spawn(2)
+        self._learner = Learner(subagents, loss, noise)
+        self._upcoming: tuple[Batch, list[Draw]] | None = None
+
+    def begin(self, items: Sequence[str], seed: int) -> None:
+        """Make what follows the same, whatever was trained before. A shared network has nothing before it."""
+        if not self._shared:
+            sampling, noise = np.random.default_rng([seed, *"".join(items).encode()]).spawn(2)
+            self._sampling, self._learner.rng, self._upcoming = sampling, noise, None
+            self.curves.drop_pending()
+
+    def update(self, portions: Mapping[str, Portion], rate: float, another_follows: bool) -> None:
+        """Train the items of `portions`, which are of one group. Its other items keep their Q values.
+
+        If another update with these portions follows, its batch is drawn while this one runs.
+        """
+        group = next(group for group in self._groups if portions.keys() <= set(group))
+
+        def draw_next() -> Batch | None:
+            self._upcoming = self._replay.sample(group, portions, self._sampling) if another_follows else None
+            return self._upcoming[0] if self._upcoming else None
+
+        batch, draws = self._upcoming or self._replay.sample(group, portions, self._sampling)
+        report = self._learner.update(group, batch, rate, set(group).difference(portions), draw_next)
+        self._replay.reprioritise(draws, report.errors)
+        self.curves.add(group, batch, report.metrics)
+
+    def state(self, items: Collection[str] | None = None) -> dict[str, Any]:
+        """All but the agent buffers, or what the networks of `items` need. It may be taken between any two updates."""
+        groups = [group for group in self._groups if items is None or set(group).intersection(items)]
+        own = [item for group in groups for item in group]
+        batch, draws = self._upcoming or (None, [])
+        demos = self._replay.demos
+        return {
+            "learner": self._learner.state(groups),
+            "priorities": {item: demos[item].priorities.state() for item in own if item in demos},
+            "curves": self.curves.state(own),
+            "random": self._sampling.bit_generator.state,
+            "batch": batch,
+            "draws": draws,
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._learner.restore(state["learner"])
+        for item, priorities in state["priorities"].items():
+            self._replay.demos[item].priorities.restore(priorities)
+        self.curves.restore(state["curves"])
+        self._sampling.bit_generator.state = state["random"]
+        # Only pretraining is saved with a batch drawn ahead, and it has no columns. Version 1 has empty ones.
+        shared = (state["batch"] or [])[: Batch._fields.index("columns")]
+        self._upcoming = (Batch(*shared), [Draw(*draw) for draw in state["draws"]]) if shared else None

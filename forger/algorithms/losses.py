@@ -1,0 +1,43 @@
+"""The losses of cloning, DQfD and PPO, as pure functions of arrays, one value per row."""
+
+from typing import Any
+
+from forger.networks.backend import tf
+
+
+def pick(q: Any, actions: Any) -> Any:
+    return tf.reduce_sum(q * tf.one_hot(actions, q.shape[-1]), axis=-1)
+
+
+def padded(values: Any, like: Any) -> Any:
+    """`values` are for the first rows of a batch. The others get 0."""
+    return tf.pad(values, [[0, tf.shape(like)[0] - tf.shape(values)[0]]])
+
+
+def double_q_target(reward: Any, discount: Any, online_next: Any, target_next: Any) -> Any:
+    """The online network chooses and the target network values. A terminal state has a discount of 0."""
+    return tf.stop_gradient(reward + discount * pick(target_next, tf.argmax(online_next, axis=-1)))
+
+
+def huber(error: Any, delta: float) -> Any:
+    size = tf.abs(error)
+    return tf.where(size < delta, error**2 / 2, delta * (size - delta / 2))
+
+
+def hinge_margin(q: Any, actions: Any, margin: float) -> Any:
+    """How far the demonstrated action is from leading every other by `margin`."""
+    handicap = margin * (1 - tf.one_hot(actions, q.shape[-1]))
+    return tf.reduce_max(q + handicap, axis=-1) - pick(q, actions)
+
+
+def cloning_loss(q: Any, actions: Any, temperature: float) -> Any:
+    """The cross-entropy of the demonstrated action under softmax(Q / temperature)."""
+    return -pick(tf.nn.log_softmax(q / temperature), actions)
+
+
+def clipped_surrogate(probability: Any, behaviour_probability: Any, advantage: Any, clip: float) -> Any:
+    """PPO's objective (Schulman et al., 2017), negated. It stops pulling once a probability has moved by `clip`."""
+    ratio = probability / tf.maximum(behaviour_probability, 1e-6)
+    # An action that has grown likelier since it did badly is pushed back, but no harder than at three times.
+    ratio *= tf.stop_gradient(3 / tf.maximum(ratio, 3))
+    return -tf.minimum(ratio * advantage, tf.clip_by_value(ratio, 1 / (1 + clip), 1 + clip) * advantage)

@@ -1,0 +1,55 @@
+"""Say at the start of training whether its frames will fit."""
+
+import math
+import os
+import shutil
+from pathlib import Path
+
+from forger.agent.weights import Weights
+from forger.config.training import PlaySettings
+from forger.demos.store import Demos
+from forger.errors import ForgerError
+from forger.io import console
+from forger.replay.transitions import transition_type
+
+GIB = 2**30
+_PRIORITY_BYTES, _COLUMN_BYTES = 8, 16  # the second is allowed for whichever the objective
+_ITEMS_ALLOWED_FOR = 32  # so that a budget gives the same capacity whichever items are forged
+
+
+def bytes_per_transition(weights: Weights, items: int) -> int:
+    """In an agent buffer: its one frame, its row, and a priority for each item."""
+    frame = math.prod(weights.inputs.layout.frame_shape)
+    return frame + transition_type(weights.world.frame_stack).itemsize + _COLUMN_BYTES + items * _PRIORITY_BYTES
+
+
+def capacity_of(online: PlaySettings, weights: Weights) -> int:
+    if online.memory_gib is None:
+        return online.capacity
+    return int(online.memory_gib * GIB / bytes_per_transition(weights, _ITEMS_ALLOWED_FOR))
+
+
+def require_resources(
+    weights: Weights, folder: Path, demos: Demos | None, online: PlaySettings | None = None, items: int = 0
+) -> None:
+    """Frames are in a scratch file, which the system caches as far as it can. The tables are in memory."""
+    frame, capacity = math.prod(weights.inputs.layout.frame_shape), online.capacity if online else 0
+    of_demos, of_agent = frame * (demos.frames if demos else 0), capacity * bytes_per_transition(weights, items)
+    needed = of_demos + 3 * of_agent  # a checkpoint holds the buffers again, and so does the one that replaces it
+    free, memory = shutil.disk_usage(folder).free, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    free += sum(file.stat().st_size for file in folder.glob("forge-checkpoint.h5"))
+    lower = "lower online.memory_gib" if online else "use fewer demonstrations"
+    if needed > free:
+        raise ForgerError(
+            f"Training needs {needed / GIB:.2f} GiB of disk in {folder}, which has {free / GIB:.2f} GiB free. "
+            f"Give a run_dir= on another disk, or {lower}."
+        )
+    if (tables := of_agent - capacity * frame) > memory / 2:
+        raise ForgerError(
+            f"The agent buffers' tables need {tables / GIB:.1f} GiB of this machine's {memory / GIB:.1f} GiB. "
+            "Lower online.memory_gib."
+        )
+    if online:
+        console.say(f"The agent buffers hold {capacity:,} frames in {of_agent / 2**20:,.0f} MiB.")
+    if of_demos + of_agent > memory:
+        console.say(f"{(of_demos + of_agent) / GIB:.1f} GiB of frames won't fit in memory, so some are read from disk.")

@@ -1,0 +1,58 @@
+"""What a sub-agent is paid."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from forger.agent.weights import Weights
+from forger.chains.chain import items_of
+from forger.config.training import PlaySettings
+from forger.worlds import world_kind
+
+
+@dataclass(frozen=True)
+class PseudoReward:
+    """1 for each unit of `item` gained. If `net`, a unit lost costs 1.
+
+    Gains alone can be farmed: a sub-agent learns to spend its item, so that its subtask never ends.
+    Prices count `scale` times, so that a death weighs the same against any subtask, however many units it takes.
+    One of `guarded` is paid back when it is regained, or a long search would cost more than dying at once.
+    """
+
+    item: str
+    net: bool = False
+    scale: float = 1.0
+    guarded: Mapping[str, float] = field(default_factory=dict)
+    health: str | None = None
+    death_penalty: float = 0.0
+    time_penalty: float = 0.0
+
+    @classmethod
+    def of(cls, item: str, weights: Weights, online: PlaySettings | None) -> Self:
+        """With no `online` it is the paper's. Making an item is meant to use others up, so those are free to it."""
+        if online is None:
+            return cls(item)
+        kind, rules = world_kind(weights.world), weights.rules
+        spends = item in rules.make or not rules.known
+        others = [name for name in items_of(weights.chain) if name != item and not spends]
+        guarded = dict.fromkeys([*kind.vitals, *others], online.waste_penalty)
+        guarded |= {kind.health: online.harm_penalty} if kind.health else {}
+        scale = _units_in_a_subtask(item, weights)
+        per_frame = online.time_penalty if kind.health else 0.0  # or a death that costs nothing would be a way out
+        return cls(item, online.net_gains, scale, guarded, kind.health, online.death_penalty, per_frame)
+
+    def pay(self, levels: Mapping[str, np.ndarray]) -> np.ndarray:
+        """T rewards, from T + 1 levels of the item and of those that are guarded."""
+        change = np.diff(levels[self.item])
+        kept = sum(price * np.diff(levels[name]) for name, price in self.guarded.items() if name in levels)
+        alive = levels[self.health] > 0 if self.health and self.health in levels else np.ones(len(change) + 1, bool)
+        costs = self.time_penalty + self.death_penalty * (alive[:-1] & ~alive[1:]) - kept
+        return (change if self.net else np.maximum(change, 0)) - self.scale * costs
+
+
+def _units_in_a_subtask(item: str, weights: Weights) -> int:
+    if need := weights.rules.needs.get(item):
+        return max(1, need.until - need.at)
+    return max([1, *(step.count for step in weights.chain if step.item == item)])

@@ -1,0 +1,49 @@
+"""The settings of pretraining and forging, with those of every objective."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from forger.algorithms.objectives.cloning import CloningSettings
+from forger.algorithms.objectives.dqfd import DQfDSettings
+from forger.algorithms.objectives.table import ONLINE
+from forger.config.keys import Need, key, values_where
+from forger.config.needs import setting
+from forger.config.presets import read_preset
+from forger.config.training import PlaySettings, UpdateSettings
+from forger.worlds.seeds import MAX_EPISODES
+
+FORGING = Need("forging, which forge.steps or forge.minutes adds", lambda job: "forge" in job.stages)
+ONLINE_PRESETS = {name: {"loss": name, **objective.preset} for name, objective in ONLINE.items()}
+_OBJECTIVES_OWN: Any = dict.fromkeys(objective.Settings for objective in ONLINE.values())
+
+
+@dataclass
+class LearnerSettings(CloningSettings, DQfDSettings, UpdateSettings):
+    pass
+
+
+@dataclass
+class OnlineSettings(*_OBJECTIVES_OWN, PlaySettings):  # type: ignore[misc]
+    loss: str = key("ppo", "forging's objective", choices=tuple(ONLINE), aliases={"advantage": "ppo", "td": "dqfd"})
+
+
+@dataclass
+class PretrainStage:
+    updates: int = key(7000, "updates in all, shared among the items", low=1)
+    item_updates: dict[str, int] = key(
+        dict, "an item's own number of updates", needs=[setting("network.shared", False)]
+    )
+
+
+@dataclass
+class ForgeStage:
+    steps: int | None = key(None, "the budget, in game frames played", low=1)
+    minutes: float | None = key(None, "the budget by the clock; such a run can't be repeated exactly", low=0)
+    validations: int = key(2, "times that the weights are scored after the start", low=1, high=1000, needs=[FORGING])
+    validation_episodes: int = key(160, "episodes in each of those scores", low=1, high=MAX_EPISODES, needs=[FORGING])
+
+
+def forging_learner(learner: LearnerSettings, online: OnlineSettings) -> LearnerSettings:
+    """Pretraining's settings, with those that `online` has in their place."""
+    preset = read_preset("learner", online.learner).values if online.learner else {}
+    return replace(learner, **{**preset, **values_where(online, lambda key: key.over_learner)})

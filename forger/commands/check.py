@@ -1,0 +1,16 @@
+"""Check a chain against a world's rules."""
+
+from forger.chains.check import Verdict, check_chain
+from forger.chains.forms import read_chain
+from forger.chains.rules import load_rules
+from forger.commands.settings.schemas import CheckSettings
+from forger.io import console
+
+
+def check(settings: CheckSettings) -> Verdict:
+    rules = load_rules(settings.world.name, settings.world.rules)
+    verdict = check_chain(read_chain(settings.chain, rules), rules)
+    console.say(verdict.message, "green" if verdict.ok else "red")
+    for warning in verdict.warnings:
+        console.warn(warning)
+    return verdict

@@ -1,0 +1,82 @@
+"""Score an agent on unseen worlds. Nothing here trains, or writes to the weights."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from forger.agent.loading import weights_to_play
+from forger.agent.weights import Weights
+from forger.chains.chain import items_of
+from forger.commands.resuming import checkpoint_of
+from forger.commands.settings.schemas import EvaluateSettings
+from forger.evaluation.report import write_report
+from forger.evaluation.scores import print_rates, summarise
+from forger.io import console
+from forger.io.checkpoint import Checkpoint
+from forger.io.files import checksum, owning, write_text
+from forger.rollout.actor import Actor, split_seeds, start_actors
+from forger.rollout.failures import LOST, Lost, play_each
+from forger.rollout.outcome import Clip, Outcome
+from forger.worlds.seeds import world_seeds
+
+WithClip = tuple[Outcome, Clip]
+
+
+def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str, Any]:
+    weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
+    path, report = (Path(settings.run_dir) / name for name in ("evaluation.json", "report.html"))
+    with owning(path.parent):
+        checkpoint = checkpoint_of(settings, weights.as_inputs())
+        if unless_done and path.exists() and report.exists() and checkpoint.changes_since(checksum(path)) == "":
+            checkpoint.discard()
+            print_rates(summary := json.loads(path.read_bytes()))
+            console.say(f"That was measured already: see {report}")
+            return summary
+        outcomes, best_and_worst = _play(weights, settings, checkpoint)
+        summary = summarise(outcomes, weights)
+        write_report(report, summary, outcomes, best_and_worst, weights)
+        text = json.dumps(summary, indent=1) + "\n"
+        checkpoint.finish(hashlib.sha256(text.encode()).hexdigest(), partial(write_text, path, text))
+    print_rates(summary)
+    console.say(f"Wrote {path} and {report}")
+    return summary
+
+
+def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) -> tuple[list[Outcome], list[WithClip]]:
+    """Every episode's outcome, and the clips of the best and the worst. A lost episode counts as a failure."""
+    items = items_of(weights.chain)
+    outcomes: list[Outcome] = []
+    kept: list[WithClip] = []
+
+    def score(episode: WithClip) -> tuple[float, int]:
+        outcome = episode[0]
+        return sum(item in outcome.reached for item in items) if items else outcome.reward, -outcome.steps
+
+    def state() -> dict[str, Any]:
+        return {"outcomes": [*map(asdict, outcomes)], "filmed": [(asdict(o), clip.state()) for o, clip in kept]}
+
+    def resume(state: Mapping[str, Any]) -> None:
+        outcomes[:] = map(Outcome.from_dict, state["outcomes"])
+        kept[:] = [(Outcome.from_dict(outcome), Clip.from_state(clip)) for outcome, clip in state["filmed"]]
+
+    checkpoint.restore(resume)
+    jobs = split_seeds(world_seeds("evaluation", settings.seed, settings.episodes)[len(outcomes) :], weights.world)
+    last_of_a_job = {seeds[-1] for seeds in jobs}
+    with (
+        start_actors(settings.workers, weights, len(jobs)) as workers,
+        console.progress("Evaluating", settings.episodes - len(outcomes)) as advance,
+    ):
+        for episode in play_each(workers, Actor.evaluate, jobs, streak=[] if kept else None):
+            if isinstance(episode, Lost):
+                outcomes.append(Outcome(episode.seed, ending=LOST))
+            else:
+                outcomes.append(episode[0])
+                kept = [max(*kept, episode, episode, key=score), min(*kept, episode, episode, key=score)]
+            if outcomes[-1].seed in last_of_a_job:  # a resumed run must play the same worlds side by side
+                checkpoint.save_if_due(state)
+            advance()
+    return outcomes, kept

@@ -1,0 +1,116 @@
+"""Forge: play the chain, and train each sub-agent on its own option rollouts while its demonstrations fade."""
+
+import contextlib
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from forger.agent.controller import items_needing_weights
+from forger.agent.loading import weights_to_play
+from forger.agent.subagents import SubAgents
+from forger.agent.weights import Weights, save_weights
+from forger.algorithms.demo_buffers import load_demo_buffers
+from forger.algorithms.forge import Forging
+from forger.algorithms.objectives.table import Loss
+from forger.algorithms.resources import capacity_of, require_resources
+from forger.algorithms.settings import forging_learner
+from forger.chains.forms import known_name, read_chain
+from forger.chains.rules import load_rules
+from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
+from forger.commands.settings.schemas import ForgeSettings
+from forger.demos.store import Demos
+from forger.errors import ForgerError
+from forger.evaluation.validation import Validation
+from forger.hub.logger import logging_to
+from forger.io import console
+from forger.io.files import owning
+from forger.replay.frames import FrameFile
+from forger.rollout.actor import split_seeds, start_actors
+from forger.step import Step
+from forger.worlds import world_kind
+from forger.worlds.encoders import latest_encoding
+from forger.worlds.seeds import world_seeds
+
+_PAPER_DECISIONS, _VERSION_1_STEPS = 1_000_000, 3_500_000
+
+
+def forge(settings: ForgeSettings) -> Path:
+    folder = Path(settings.run_dir)
+    subagents = _starting_subagents(settings)
+    start, items = subagents.export(), _items_to_forge(settings, subagents)
+    settings = replace(settings, online=replace(settings.online, capacity=capacity_of(settings.online, start)))
+    loss = Loss(forging_learner(settings.learner, settings.online), settings.online)
+    loss.online.require_sense()
+    _require_sense(settings)
+    with contextlib.ExitStack() as stack:
+        demos = stack.enter_context(Demos(settings.demos)) if settings.demos else None
+        stack.enter_context(owning(folder))
+        checkpoint = checkpoint_of(settings, inputs_of(start, demos))
+        if is_finished(checkpoint, folder / "weights"):
+            return folder / "weights"
+        require_resources(start, folder, demos, settings.online, len(items))
+        config = asdict(replace(settings, learner=loss.settings))
+        logger = stack.enter_context(logging_to(settings.logger, "forge", folder, config))
+        frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder))
+        demo_buffers = {} if demos is None else load_demo_buffers(demos, start, loss, frames).buffers
+        jobs = len(split_seeds(range(settings.online.round), start.world))
+        workers = stack.enter_context(start_actors(settings.workers, start, jobs, beside_learner=True))
+        validation = Validation(workers, settings.validation_episodes, settings.seed, folder / "forging")
+        forging = Forging(subagents, items, loss, demo_buffers, frames, settings.seed)
+        with keeping_last_good(subagents.export, folder, "online.learning_rate"):
+            best = forging.run(_budget(settings), workers, validation, checkpoint, logger)
+        checkpoint.finish(best.fingerprint(), partial(save_weights, best, folder / "weights"))
+
+    scores = validation.scores
+    console.table(
+        ["Validation after", "Updates", *scores[0].rates, "Reward"],
+        [
+            [f"{s.steps:,} steps", f"{s.update:,}", *(f"{rate:.0%}" for rate in s.rates.values()), f"{s.reward:.2f}"]
+            for s in scores
+        ],
+    )
+    if not scores[-1].update:
+        console.warn("The budget ended before the first update. Raise steps=, or lower online.start.")
+    kept = next(score for score in scores if score.kept)
+    console.say(f"Wrote {folder / 'weights'}: the best of these, from step {kept.steps:,}.")
+    return folder / "weights"
+
+
+def _require_sense(settings: ForgeSettings) -> None:
+    online, longest = settings.online, settings.world.max_steps // settings.world.frame_skip + 2
+    if settings.minutes == 0:
+        raise ForgerError("minutes=0 leaves no time to forge in. Give a number above 0.")
+    if online.capacity < max(longest, online.start + 1):
+        raise ForgerError(
+            f"online.capacity={online.capacity} must hold an episode of {longest} frames, and more than "
+            f"online.start={online.start}. Raise {'online.memory_gib' if online.memory_gib is not None else 'it'}."
+        )
+
+
+def _budget(settings: ForgeSettings) -> ForgeSettings:
+    if settings.steps or settings.minutes:
+        return settings
+    usual = world_kind(settings.world).forging_steps or _PAPER_DECISIONS * settings.world.frame_skip
+    return replace(settings, steps=_VERSION_1_STEPS if settings.defaults_version == 1 else usual)
+
+
+def _first_step(settings: ForgeSettings) -> Step:
+    with contextlib.closing(world_kind(settings.world).start(settings.world, 0)) as world:
+        return world.reset(world_seeds("forging", settings.seed, 1)[0])
+
+
+def _starting_subagents(settings: ForgeSettings) -> SubAgents:
+    if settings.weights:
+        return SubAgents(weights_to_play(settings.weights, settings.chain, settings.world, settings.control))
+    if not settings.chain and (settings.world.name != "gymnasium" or settings.world.inventory):
+        raise ForgerError("A new agent has no chain. Give chain=, or weights= to start from.")
+    rules = load_rules(settings.world.name, settings.world.rules)
+    chain = read_chain(settings.chain, rules) if settings.chain else ()
+    encoding = latest_encoding(settings.world, settings.network, partial(_first_step, settings))
+    blank = Weights(settings.world, settings.network, settings.control, chain, rules, encoding=encoding)
+    return SubAgents(blank, items_needing_weights(blank.chain, rules), settings.seed)
+
+
+def _items_to_forge(settings: ForgeSettings, subagents: SubAgents) -> list[str]:
+    named = [known_name("item", item, subagents.items, "items") for item in settings.items]
+    return list(dict.fromkeys(named)) or subagents.items

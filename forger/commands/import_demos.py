@@ -1,0 +1,50 @@
+"""Bring recorded play into a store."""
+
+import contextlib
+from pathlib import Path
+
+from forger.commands.settings.schemas import ImportSettings
+from forger.demos.appending import appending
+from forger.demos.sources import UnusableRecordingError
+from forger.errors import ForgerError
+from forger.io import console
+from forger.worlds import world_kind
+from forger.worlds.importers import find_recordings, read_recordings
+
+
+def import_demos(settings: ImportSettings) -> Path:
+    if not settings.source:
+        raise ForgerError("Give source= a folder or zip of MineRL, Crafter or Minari recordings.")
+    path, recordings = Path(settings.demos), find_recordings(settings.source)
+    added = known = steps = 0
+    skipped: list[str] = []
+    with contextlib.ExitStack() as stack:
+        advance = stack.enter_context(console.progress("Importing", len(recordings)))
+        store = store_world = None
+        for form, entry in recordings:
+            try:
+                for world, trajectory in read_recordings(form, entry, settings.world):
+                    if store is None:
+                        store, store_world = (
+                            stack.enter_context(appending(path, world, world_kind(world).layout)),
+                            world,
+                        )
+                    elif world != store_world:
+                        raise UnusableRecordingError("it is from another world than the first, and a store holds one")
+                    if store.holds(trajectory):
+                        known += 1
+                    else:
+                        store.add(trajectory)
+                        added, steps = added + 1, steps + len(trajectory)
+            except UnusableRecordingError as reason:
+                skipped.append(f"{entry}: {reason}.")
+                console.warn(f"Skipped {skipped[-1]}")
+            advance()
+    if not added + known:
+        raise ForgerError(
+            f"Nothing in {settings.source} could be imported. {skipped[0] if skipped else 'It is empty.'}"
+        )
+    console.say(
+        f"Imported {added} episodes ({steps:,} steps) into {path}. {known} were there already; skipped {len(skipped)}."
+    )
+    return path

@@ -1,0 +1,136 @@
+"""Summarise a store, a chain, weights or a run."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from PIL import Image
+from rich.filesize import decimal
+
+from forger.agent.loading import open_weights
+from forger.agent.original import is_original
+from forger.agent.weights import MANIFEST
+from forger.chains.chain import Chain
+from forger.chains.check import check_chain
+from forger.chains.extract import extract_chain
+from forger.chains.forms import read_chain, world_named_in
+from forger.chains.rules import Rules, load_rules
+from forger.chains.sequences import sequence_of
+from forger.commands.settings.schemas import InspectSettings, is_store
+from forger.demos.segments import cut_segments
+from forger.demos.store import Demos
+from forger.errors import ForgerError
+from forger.evaluation.pictures import picture_of
+from forger.evaluation.scores import print_rates
+from forger.hub.locate import locate_weights
+from forger.io import console
+from forger.io.files import replacing
+from forger.worlds import world_kind
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL, _GAP = 8, 10, 128, 4
+
+
+def inspect(settings: InspectSettings) -> None:
+    if not settings.source:
+        raise ForgerError("Give source= a store, a chain, a weights folder or a run's folder.")
+    path = Path(settings.source)
+    if is_store(path):
+        _store(path, settings.chain, Path(settings.sheet))
+    elif (folder := locate_weights(settings.source) if not path.is_file() or path.suffix == ".zip" else path).is_dir():
+        if (folder / MANIFEST).exists() or is_original(folder):
+            _weights(folder)
+        else:
+            _run(folder, settings)
+    else:
+        rules = load_rules(world_named_in(path, default="custom"))
+        _chain(read_chain(settings.source, rules), rules)
+
+
+def _run(folder: Path, settings: InspectSettings) -> None:
+    demos, chain, weights, evaluation = (folder / n for n in ("demos.h5", "chain.json", "weights", "evaluation.json"))
+    if not any(path.exists() for path in (demos, weights, evaluation)):
+        raise ForgerError(f"{folder} holds no demos.h5, weights or evaluation.json. Check source=.")
+    console.say(f"{folder} is a run of {_size(folder)}.", "bold")
+    if demos.exists():
+        _store(demos, settings.chain or (str(chain) if chain.exists() else None), Path(settings.sheet))
+    if weights.exists():
+        _weights(weights)
+    if evaluation.exists():
+        try:
+            summary = json.loads(evaluation.read_bytes())
+            console.say(f"{evaluation}: {len(summary['episodes'])} episodes.", "bold")
+            print_rates(summary)
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise ForgerError(f"{evaluation} is damaged ({error!r}). Evaluate again.") from error
+
+
+def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
+    with Demos(path) as store:
+        demos, layout = list(store), store.layout or world_kind(store.world).layout
+        lengths, sources = [len(demo) for demo in demos], Counter(demo.source for demo in demos)
+        console.say(f"{path}: {len(demos)} episodes of {store.world}, {sum(lengths):,} steps, {_size(path)}.", "bold")
+        if not demos:
+            return
+        console.say(f"Steps an episode: {min(lengths)} to {max(lengths)}, median {median(lengths):g}.")
+        console.say(f"Sources: {', '.join(f'{count} {name}' for name, count in sources.items())}. It has {layout}.")
+        rules = load_rules(store.world)
+        chain = read_chain(chain_file, rules) if chain_file else _likely_chain(store, rules)
+        segments = [piece for demo in demos for piece in cut_segments(demo, chain, rules)]
+        gained = Counter(item for demo in demos for item, held in demo.inventory.items() if (np.diff(held) > 0).any())
+        rows = []
+        for item in dict.fromkeys([*(step.item for step in chain), *gained, *(piece.item for piece in segments)]):
+            steps = [piece.end - piece.start for piece in segments if piece.item == item]
+            rows.append([item, gained[item], len(steps), f"{sum(steps):,}"])
+        console.table(["Item", "Episodes that gain it", "Segments", "Steps in them"], rows)
+        taken = np.bincount(np.concatenate([demo.actions for demo in demos]), minlength=len(layout.actions))
+        console.table(
+            ["Action", "Share"], zip(store.action_names, map("{:.1%}".format, taken / taken.sum()), strict=False)
+        )
+
+        shown, pitch = demos[:: max(1, len(demos) // _SHEET_ROWS)][:_SHEET_ROWS], _CELL + _GAP
+        picture = Image.new("RGB", (_SHEET_COLUMNS * pitch - _GAP, len(shown) * pitch - _GAP), "white")
+        with store.reading():
+            for row, demo in enumerate(shown):
+                for column, step in enumerate(np.linspace(0, len(demo), _SHEET_COLUMNS, dtype=int)):
+                    picture.paste(picture_of(demo.images[step], layout, _CELL), (column * pitch, row * pitch))
+    if sheet.suffix.lower() != ".png":
+        raise ForgerError(f"sheet={sheet} must end in .png.")
+    with replacing(sheet) as draft:
+        picture.save(draft, "png")
+    console.say(f"Wrote {sheet}: an episode to a row, from its start to its end.")
+
+
+def _likely_chain(store: Demos, rules: Rules) -> Chain:
+    try:
+        sequences = [sequence_of(demo.inventory, demo.commands, rules) for demo in store]
+        return extract_chain(sequences, rules, rules.goal).chain
+    except ForgerError:
+        return ()  # nothing is gained, so episodes stay whole
+
+
+def _weights(folder: Path) -> None:
+    weights = open_weights(folder)
+    world, network, training = weights.world, weights.network, weights.training
+    console.say(f"{folder}: weights for {world.id or world.name}, {_size(folder)}.", "bold")
+    console.say(f"Network {network.name}, {'one trunk' if network.shared else 'one for each item'}.")
+    if how := training.get("settings"):
+        console.say(f"Pretrained on {how.get('demonstrations')} demonstrations for {how.get('updates')} updates.")
+    if how := training.get("forge_settings"):
+        console.say(f"Forged for {how.get('steps')} steps and {how.get('updates')} updates.")
+    parts = ({"(trunk)": weights.trunk} if weights.trunk else {}) | weights.items
+    rows = [[name, f"{sum(tensor.size for tensor in tensors.values()):,}"] for name, tensors in parts.items()]
+    console.table(["Sub-agent", "Parameters"], rows)
+    if weights.chain:
+        _chain(weights.chain, weights.rules)
+
+
+def _chain(chain: Chain, rules: Rules) -> None:
+    rows = [[number, step, ", ".join(map(str, step.commands))] for number, step in enumerate(chain, 1)]
+    console.table(["Step", "Hold", "Commands"], rows)
+    console.say(check_chain(chain, rules).message)
+
+
+def _size(path: Path) -> str:
+    return decimal(sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file()))

@@ -1,0 +1,129 @@
+"""Imitate: train each item's sub-agent on the demonstrations."""
+
+import contextlib
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from forger.agent.controller import items_needing_weights
+from forger.agent.subagents import SubAgents
+from forger.agent.weights import Weights, read_weights, save_weights
+from forger.algorithms import pretrain as imitation
+from forger.algorithms.demo_buffers import load_demo_buffers
+from forger.algorithms.learner.trainer import Trainer
+from forger.algorithms.objectives.table import Loss
+from forger.algorithms.resources import require_resources
+from forger.chains.chain import items_of
+from forger.chains.check import check_chain
+from forger.chains.forms import known_name, read_chain
+from forger.chains.rules import load_rules
+from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
+from forger.commands.settings.schemas import PretrainSettings
+from forger.demos.store import Demos
+from forger.errors import ForgerError
+from forger.hub.logger import logging_to
+from forger.io import console
+from forger.io.files import owning, recover
+from forger.io.plugins import files_named_in
+from forger.replay.frames import FrameFile
+from forger.replay.sampler import Replay
+from forger.rollout.workers import start_workers
+from forger.step import Step
+from forger.worlds import world_kind
+from forger.worlds.encoders import latest_encoding
+
+
+def pretrain(settings: PretrainSettings) -> Path:
+    folder, loss = Path(settings.run_dir) / "weights", Loss(settings.learner)
+    recover(folder)
+    with contextlib.ExitStack() as stack:
+        demos = stack.enter_context(Demos(settings.demos))
+        start = _starting_weights(settings, folder, demos)
+        frame_shape = start.inputs.layout.frame_shape  # refuses a network that can't take this world
+        stack.enter_context(owning(folder.parent))
+        checkpoint = checkpoint_of(settings, inputs_of(start, demos))
+        if not settings.items and is_finished(checkpoint, folder, ", or items= to train some of them further"):
+            return folder
+        require_resources(start, folder.parent, demos)
+        logger = stack.enter_context(logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)))
+        frames = stack.enter_context(FrameFile(frame_shape, folder.parent))
+        buffers, frames_taken = load_demo_buffers(demos, start, loss, frames)
+        items = _items_to_train(settings, start, list(buffers))
+        subagents = SubAgents(start, items, settings.seed)
+        trainer = Trainer(subagents, Replay(buffers, frames, start.inputs, settings.learner), loss, settings.seed)
+        sizes = {item: len(buffers[item]) for item in items}
+        jobs = imitation.plan_jobs(settings, settings.learner, settings.seed, sizes, settings.network.shared)
+        workers = None
+        if settings.workers.name == "ray" and len(jobs) > 1:
+            build = partial(
+                imitation.Imitator, settings.demos, start, items, loss, settings.seed, settings.checkpoint_every
+            )
+            files = [settings.demos, *files_named_in(start.world, start.network, settings.learner)]
+            workers = stack.enter_context(start_workers(settings.workers, build, len(jobs), files=files))
+        with keeping_last_good(subagents.export, folder.parent, "learner.learning_rate"):
+            imitation.pretrain(jobs, trainer, checkpoint, logger, workers)
+
+        how = {"demonstrations": len(demos), "updates": settings.updates, "seed": settings.seed}
+        points = {item: trainer.curves.points[item] for item in items if item in trainer.curves.points}
+        training = {
+            **logger.link,
+            "settings": {**how, "item_updates": settings.item_updates, "learner": asdict(settings.learner)},
+            "pretrain": start.training.get("pretrain", {}) | points,
+            "demo_frames": {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
+        }
+        weights = replace(subagents.export(), training=training)
+        checkpoint.finish(weights.fingerprint(), partial(save_weights, weights, folder))
+
+    agreement = {item: trainer.curves.latest("agreement", [item]) for item in items}
+    console.table(
+        ["Item", "Segments", "Transitions", "Agreement on replayed steps"],
+        [[item, len(frames_taken[item]), f"{len(buffers[item]):,}", f"{agreement[item]:.0%}"] for item in items],
+    )
+    console.say(f"Wrote {folder}")
+    return folder
+
+
+def _starting_weights(settings: PretrainSettings, folder: Path, demos: Demos) -> Weights:
+    """No tensors yet, unless `items` are being added to the weights that `folder` holds."""
+    spellings = demos.items if demos.layout else ()
+    rules = load_rules(settings.world.name, settings.world.rules, spellings)
+    chain = () if demos.is_flat else read_chain(settings.chain, rules, spellings)
+    if chain and not (verdict := check_chain(chain, rules)).ok:
+        console.warn(f"The chain can't be played as written. {verdict.message}")
+    demos.require_world(settings.world.name, world_kind(settings.world).layout)
+    encoding = latest_encoding(settings.world, settings.network, partial(_first_step, demos))
+    blank = Weights(settings.world, settings.network, settings.control, chain, rules, encoding=encoding)
+    if not (settings.items and folder.exists()):
+        return blank
+    old = read_weights(folder)
+    theirs, ours = (
+        {"world": w.world.name, "encoder": w.world.encoder, **asdict(w.preprocessing), **asdict(w.network)}
+        for w in (old, blank)
+    )
+    if theirs != ours:
+        raise ForgerError(f"{folder} was trained with {theirs}, not {ours}. Use the same, or another run_dir=.")
+    return replace(blank, trunk=old.trunk, items=old.items, training=old.training, encoding=old.encoding)
+
+
+def _first_step(demos: Demos) -> Step:
+    if not demos:
+        raise ForgerError(f"{demos.path} has no episodes. Add some with 'forger record' or 'forger import'.")
+    with demos.reading():
+        return Step(demos[0].images[0], {item: int(counts[0]) for item, counts in demos[0].inventory.items()})
+
+
+def _items_to_train(settings: PretrainSettings, start: Weights, demonstrated: list[str]) -> list[str]:
+    required = items_needing_weights(start.chain, start.rules)
+    known = [*required, *items_of(start.chain), *start.rules.needs]
+    for item in settings.item_updates:
+        known_name("item", item, known, "item_updates")
+    items = list(dict.fromkeys(known_name("item", item, known, "items") for item in settings.items))
+    items = items or [*required, *(need for need in start.rules.needs if need in demonstrated)]
+    if missing := [item for item in items if item not in demonstrated]:
+        raise ForgerError(
+            f"No demonstration in {settings.demos} gains {', '.join(missing)}. Add demonstrations that do, "
+            "extract a chain with an earlier goal=, or name the items to train with items=."
+        )
+    return items

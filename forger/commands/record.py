@@ -1,0 +1,105 @@
+"""Record demonstrations, by a script or by a person at the keyboard."""
+
+import contextlib
+from collections.abc import Generator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from forger.chains.forms import goal_of
+from forger.chains.rules import load_rules
+from forger.commands.settings.schemas import RecordSettings
+from forger.config.sections import WorldSettings
+from forger.demos.appending import appending
+from forger.demos.trajectory import Trajectory
+from forger.errors import ForgerError
+from forger.evaluation.pictures import picture_of
+from forger.io import console
+from forger.io.plugins import files_named_in
+from forger.rollout.episode import play, run_in_step
+from forger.rollout.failures import Lost, play_each
+from forger.rollout.recorder import Demonstration, Recorder
+from forger.rollout.workers import start_workers
+from forger.step import Step
+from forger.worlds import OWN, world_kind
+from forger.worlds.seeds import MAX_EPISODES, world_seeds
+
+
+def record(settings: RecordSettings) -> Path:
+    kind, path = world_kind(settings.world), Path(settings.demos)
+    require_player(settings.world, settings.player)
+    goal = goal_of(settings.goal, load_rules(kind.name, settings.world.rules))
+    by_hand, recorded, reached, frames = settings.player == "human", 0, 0, 0
+    with appending(path, settings.world, kind.layout) as store:
+        # A script would play a seed the same way again, so it has nothing to add. A person gets new worlds.
+        asked = world_seeds("demonstration", settings.seed, MAX_EPISODES if by_hand else settings.episodes)
+        done = max((n for n, seed in enumerate(asked, 1) if settings.episode_name(seed) in store.names), default=0)
+        seeds = asked[done:][: settings.episodes]
+        playing = _played_by_hand(settings, goal, seeds) if by_hand else _scripted(settings, goal, seeds, done > 0)
+        with contextlib.closing(playing) as episodes:
+            for episode in episodes:
+                store.add(episode)
+                recorded, frames = recorded + 1, frames + len(episode)
+                reached += bool(np.any(episode.inventory.get(goal, 0)))
+    outcome = f"; {reached} reached {goal}" if goal else ""
+    console.say(f"Recorded {recorded} {settings.player} episodes ({frames:,} steps) in {path}{outcome}.")
+    if len(seeds) < settings.episodes:
+        console.say(f"{settings.episodes - len(seeds)} were in the store already. Another seed= gives new ones.")
+    return path
+
+
+def require_player(world: WorldSettings, player: str) -> None:
+    kind = world_kind(world)
+    if player == "human" and not kind.keys:
+        raise ForgerError(f"{kind.name} has no keys for a person to play with. Record with a script.")
+    if player == "scripted" and not kind.demonstrator:
+        own = "name one as world.demonstrator=FILE.py:FUNCTION, or " if kind.name in OWN else ""
+        raise ForgerError(
+            f"{kind.name} has no scripted demonstrator, so {own}bring recorded play in: "
+            "with 'forger import', or as source= or demos= of 'forger run'."
+        )
+
+
+def _scripted(settings: RecordSettings, goal: str, seeds: Sequence[int], resumed: bool) -> Generator[Trajectory]:
+    if not seeds:
+        return
+    build, world = partial(Recorder, settings.world, settings, goal), settings.world
+    with (
+        start_workers(settings.workers, build, len(seeds), world, files_named_in(world)) as workers,
+        console.progress("Recording", len(seeds)) as tick,
+    ):
+        parts = ([seed] for seed in seeds)
+        for episode in play_each(workers, Recorder.record, parts, streak=[] if resumed else None):
+            if not isinstance(episode, Lost):
+                yield episode
+            tick()
+
+
+def _played_by_hand(settings: RecordSettings, goal: str, seeds: Sequence[int]) -> Generator[Trajectory]:
+    """The game waits for each key. Closing the window keeps the episode so far."""
+    from forger.evaluation.window import SIDE, Window, WindowClosedError
+
+    kind = world_kind(settings.world)
+    legend = [
+        f"{', '.join(keys)}: {name}"
+        for action, name in enumerate(kind.actions)
+        if (keys := [key for key in kind.keys if kind.keys[key] == action])
+    ]
+
+    def ask(step: Step, _last_action: int | None) -> int:
+        title = f"Episode {seeds.index(seed) + 1} of {len(seeds)}. Get: {goal}"
+        window.show(picture_of(step.image, kind.layout, SIDE), [title, "", *legend, "escape: save and stop"])
+        while (key := window.next_key()) not in kind.keys:
+            pass
+        return kind.keys[key]
+
+    with Window("forger record") as window, contextlib.closing(kind.start(settings.world, 0)) as world:
+        for seed in seeds:
+            demo, finished = Demonstration(kind, goal, ask, seed), []
+            with contextlib.suppress(WindowClosedError):
+                finished = run_in_step([play(demo, world, seed, demo)])
+            if demo.actions:
+                yield demo.trajectory(settings)
+            if not finished:
+                return

@@ -1,0 +1,105 @@
+"""Go through a recipe's stages in one folder. Run again, it goes on from where it stopped."""
+
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from forger.agent.weights import read_weights
+from forger.chains.chain import Chain
+from forger.chains.forms import goal_of, read_chain, to_tokens, write_chain
+from forger.chains.rules import load_rules
+from forger.commands.evaluate import evaluate
+from forger.commands.extract import extract
+from forger.commands.import_demos import import_demos
+from forger.commands.record import record, require_player
+from forger.commands.resuming import compared
+from forger.commands.settings.schemas import (
+    EvaluateSettings,
+    ExtractSettings,
+    ForgeSettings,
+    ImportSettings,
+    PretrainSettings,
+    RecordSettings,
+    RunSettings,
+)
+from forger.config.keys import flattened
+from forger.demos.store import Demos
+from forger.errors import ForgerError
+from forger.hub.logger import require_login
+from forger.io import console
+from forger.io.checkpoint import require_same
+from forger.io.documents import read_document, to_yaml
+from forger.io.files import owning, write_text
+
+
+def run(settings: RunSettings) -> dict[str, Any]:
+    folder = settings.folder
+    demos, weights = Path(settings.demos or folder / "demos.h5"), folder / "weights"
+    pretrained = folder / "pretrained" / "weights" if "forge" in settings.stages else weights
+    rules = load_rules(settings.world.name, settings.world.rules)
+    goal_of(settings.goal, rules)
+    chain = read_chain(settings.chain, rules) if settings.chain else None
+    if "record" in settings.stages:
+        require_player(settings.world, settings.record.player)
+    require_login(settings.logger)
+
+    with owning(folder):
+        _claim(folder, settings)
+        if weights.exists() or pretrained.exists():
+            _require_trained_on(weights if weights.exists() else pretrained, chain)
+            console.say(f"{weights if weights.exists() else pretrained} is trained already.")
+        else:
+            _gather(settings, demos, chain, folder / "chain.json")
+            from forger.commands.pretrain import pretrain  # TensorFlow takes seconds to import, so show progress first
+
+            files = {"demos": demos, "chain": folder / "chain.json", "run_dir": pretrained.parent}
+            pretrain(_for_stage(PretrainSettings, settings, settings.pretrain, **files))
+        if not weights.exists():
+            from forger.commands.forge import forge
+
+            forge(_for_stage(ForgeSettings, settings, settings.forge, demos=demos, weights=pretrained, run_dir=folder))
+        for leftover in (pretrained.parent / "pretrain-checkpoint.h5", folder / "forge-checkpoint.h5"):
+            leftover.unlink(missing_ok=True)  # of a kill just after its stage wrote the weights
+        scoring = _for_stage(EvaluateSettings, settings, settings.evaluate, weights=weights, run_dir=folder)
+        return evaluate(scoring, unless_done=True)
+
+
+def _gather(settings: RunSettings, demos: Path, chain: Chain | None, chain_file: Path) -> None:
+    """Get the demonstrations and the chain, of those that weren't given."""
+    if "import" in settings.stages:
+        if not (demos.exists() and chain_file.exists()):  # or else it is finished, and would read every file again
+            import_demos(ImportSettings(settings.source, str(demos), settings.world))
+    elif "record" in settings.stages:
+        record(_for_stage(RecordSettings, settings, settings.record, demos=demos))
+    with Demos(demos) as store:
+        flat = store.is_flat
+    if chain:
+        write_chain(chain, chain_file)
+    elif not flat:
+        extract(ExtractSettings(settings.world, str(demos), goal=settings.goal, chain=str(chain_file)))
+
+
+def _require_trained_on(folder: Path, chain: Chain | None) -> None:
+    """The keys name the same files as before, but those may have been edited."""
+    trained = read_weights(folder)
+    if chain:
+        theirs, ours = ({"the chain": " ".join(to_tokens(one)).casefold()} for one in (trained.chain, chain))
+        require_same(theirs, ours, folder)
+
+
+def _for_stage(schema: Any, settings: RunSettings, own: Any, **paths: Path) -> Any:
+    """A command's settings: those that it shares with the run, the stage's own keys, and its files."""
+    names = {spec.name for spec in fields(schema)} & {spec.name for spec in fields(settings)}
+    shared = {name: getattr(settings, name) for name in names - paths.keys() - {"chain"}}  # the weights hold the chain
+    return schema(**shared, **asdict(own), **{name: str(path) for name, path in paths.items()})
+
+
+def _claim(folder: Path, settings: RunSettings) -> None:
+    """Write config.yaml, unless the folder holds the work of a run with other settings."""
+    path, config = folder / "config.yaml", asdict(settings) | {"run_dir": None}
+    if (folder / "weights").exists() and not path.exists():
+        raise ForgerError(f"{folder} holds weights that 'forger run' didn't make. Give another run_dir=.")
+    work = ("demos.h5", "demos.h5.unfinished", "pretrain-checkpoint.h5", "pretrained", "weights")
+    if path.exists() and any((folder / name).exists() for name in work):
+        require_same(flattened(RunSettings, read_document(path)), compared(settings), folder)
+    write_text(path, to_yaml(config))

@@ -1,0 +1,108 @@
+"""A key that is accepted takes effect, or the user is told that it can't."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Any
+
+from forger.agent.loading import open_weights
+from forger.agent.weights import Weights
+from forger.chains.rules import Rules, load_rules
+from forger.config.keys import Key, keys_of, sections_of, value_of
+from forger.config.presets import preset_names, read_preset
+from forger.config.sections import NetworkSettings
+from forger.demos.store import Demos
+from forger.errors import ForgerError
+from forger.io import console
+from forger.io.files import user_path
+from forger.networks.table import ARCHITECTURES, architecture
+from forger.worlds import OWN, world_kind
+from forger.worlds.protocol import WorldKind
+
+
+def warn_of_idle_keys(settings: Any, given: Collection[str]) -> None:
+    """`given` are keys, and the groups that were chosen."""
+    job, idle = Job(settings), defaultdict(list)
+    for name in sorted(given):
+        with contextlib.suppress(ForgerError):  # the command has more to say about an input that can't be read
+            idle[_why_idle(name, job)].append(name)
+    idle.pop("", None)
+    for reason, names in idle.items():
+        console.warn(f"{', '.join(names)}: no effect here, since {reason}.")
+
+
+def _why_idle(name: str, job: "Job") -> str:
+    keys, sections = keys_of(type(job.settings)), sections_of(type(job.settings))
+    name = name if name in keys or name in sections else name.rpartition(".")[0]  # an entry of a dict
+    for need in (keys[name].key if name in keys else sections.get(name, Key())).needs:
+        if not need.holds(job):
+            return f"it needs {need.what}"
+    section, _, inner = name.partition(".")
+    if section == "world" and inner in _read_by(preset_names("world")) and inner not in job.world_keys:
+        return "this world doesn't read it"
+    if section == "network" and inner in {key for row in ARCHITECTURES.values() for key in row.reads}:
+        return "" if inner in architecture(job.network.name).reads else f"network={job.network.name} doesn't read it"
+    twin = f"online.{inner}"
+    if section == "learner" and job.stages == {"forge"} and twin in keys and keys[twin].key.over_learner:
+        return "" if job.value_of(twin) == job.value_of(name) else f"{twin} takes its place"
+    return ""
+
+
+def _read_by(worlds: Iterable[str]) -> set[str]:
+    return {name for world in worlds for name in read_preset("world", world).reads}
+
+
+class Job:
+    """What a `Need` may ask about. Files are opened only for the keys that were given."""
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+        self.stages: set[str] = getattr(settings, "stages", {getattr(settings, "stage", "")})
+
+    def value_of(self, name: str) -> Any:
+        """A stage's own key is in that stage's section in `forger run`."""
+        keys = keys_of(type(self.settings))
+        return value_of(self.settings, name if name in keys else next(key for key in keys if key.endswith(f".{name}")))
+
+    @cached_property
+    def weights(self) -> Weights | None:
+        folder = getattr(self.settings, "weights", None)
+        return open_weights(user_path(folder), self.settings.chain) if folder else None
+
+    @property
+    def network(self) -> NetworkSettings:
+        return self.weights.network if self.weights else self.settings.network
+
+    @property
+    def kind(self) -> WorldKind:
+        return world_kind(self.settings.world)
+
+    @property
+    def is_own(self) -> bool:
+        return self.settings.world.name in OWN
+
+    @cached_property
+    def world_keys(self) -> set[str]:
+        """Recordings say themselves which world they are of."""
+        from forger.worlds.importers import find_recordings
+
+        worlds = {self.settings.world.name}
+        if self.stages == {"import"} and self.settings.source:
+            worlds = {world for world, _ in find_recordings(self.settings.source)}.intersection(OWN)
+        return _read_by(worlds)
+
+    @cached_property
+    def rules(self) -> Rules:
+        world = self.settings.world
+        return self.weights.rules if self.weights and not world.rules else load_rules(world.name, world.rules)
+
+    @cached_property
+    def has_chain(self) -> bool:
+        settings = self.settings
+        if "pretrain" not in self.stages:
+            return bool(self.weights.chain if self.weights else settings.chain)
+        if settings.demos:
+            with Demos(settings.demos) as demos:
+                return not demos.is_flat
+        return "inventory" not in self.world_keys or bool(settings.world.inventory)

@@ -1,0 +1,61 @@
+"""From a command's keys to the settings that it runs with."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from forger.commands.settings.inherited import inherited
+from forger.commands.settings.schemas import DEFAULTS_VERSION, ForgeSettings, RunSettings
+from forger.config.compose import Composed, compose
+from forger.config.keys import flattened, keys_of, sections_of, set_value, value_of, values_where
+from forger.config.presets import read_preset
+from forger.hub.locate import locate_weights
+from forger.io.checkpoint import stored_config
+from forger.io.documents import read_document
+from forger.networks.table import architecture
+
+
+def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
+    if (
+        "world" in sections_of(schema)
+        and "weights" in keys_of(schema)
+        and isinstance(keys.get("weights"), str | os.PathLike)
+    ):
+        keys = {**keys, "weights": locate_weights(keys["weights"])}
+    composed = compose(schema, keys, inherited(schema, keys))
+    settings, given = composed.settings, composed.given
+    if hasattr(settings, "network"):
+        architecture(settings.network.name)  # refuses an unknown name
+    if isinstance(settings, ForgeSettings):  # with no pretraining, `learner` can only mean forging's
+        for name in values_where(settings.online, lambda key: key.over_learner):
+            if f"learner.{name}" in given and f"online.{name}" not in given:
+                set_value(settings.online, name, value_of(settings.learner, name))
+    if hasattr(settings, "defaults_version"):
+        _keep_earlier_defaults(settings, given)
+    if isinstance(settings, ForgeSettings | RunSettings) and (preset := settings.online.learner):
+        values = read_preset("learner", preset).values
+        if composed.presets["learner"] == preset:  # it is in force already, under any keys that change it
+            settings.online.learner = None
+        elif isinstance(settings, ForgeSettings):
+            over = values_where(settings.online, lambda key: key.over_learner)
+            for name in values.keys() - over.keys() if "learner" not in given else ():
+                if f"learner.{name}" not in given:
+                    set_value(settings.learner, name, values[name])
+            settings.online.learner = None
+    return composed
+
+
+def _keep_earlier_defaults(settings: Any, given: set[str]) -> None:
+    """A run that an earlier release began goes on as it began, although some defaults have changed since."""
+    if isinstance(settings, RunSettings):
+        file = settings.folder / "config.yaml"
+        config = read_document(file) if file.is_file() else None
+    else:
+        config = stored_config(Path(settings.run_dir), settings.stage)
+    stored = flattened(type(settings), config)
+    if stored and (version := stored.get("defaults_version", 1)) in range(1, DEFAULTS_VERSION):
+        settings.defaults_version = version
+        for name, setting in keys_of(type(settings)).items():
+            if setting.key.changed_in > version and name not in given:
+                set_value(settings, name, stored.get(name, setting.default))

@@ -1,0 +1,231 @@
+"""The keys of each command."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+from forger.algorithms.settings import (
+    FORGING,
+    ONLINE_PRESETS,
+    ForgeStage,
+    LearnerSettings,
+    OnlineSettings,
+    PretrainStage,
+)
+from forger.config.keys import Need, key, path
+from forger.config.needs import CHAIN, setting, stage
+from forger.config.sections import ControlSettings, LoggerSettings, NetworkSettings, WorkerSettings, WorldSettings
+from forger.networks.table import ARCHITECTURES
+from forger.rollout.recorder import RecordStage
+from forger.worlds.seeds import MAX_EPISODES, MAX_SEED
+
+DEFAULTS_VERSION = 2
+_world = partial(key, WorldSettings, preset="crafter")
+_network = partial(
+    key,
+    NetworkSettings,
+    preset="general",
+    presets={name: {"name": name, **row.preset} for name, row in ARCHITECTURES.items()},
+)
+_learner = partial(key, LearnerSettings, preset="default")
+_online = partial(key, OnlineSettings, preset="ppo", presets=ONLINE_PRESETS)
+_workers = partial(key, WorkerSettings, preset="local", compared=False)
+_logger = partial(key, LoggerSettings, preset="none", compared=False)
+_seed = partial(key, 0, "random seed", low=0, high=MAX_SEED)
+_goal = partial(key, None, "the item to end on; the world's last if unset", text=True)
+_trust = partial(key, False, "run the code that the weights or the store name", compared=False)
+_checkpoint_every = partial(key, 120.0, "seconds between checkpoints", low=0, compared=False)
+_defaults_version = partial(key, DEFAULTS_VERSION, "of the defaults that the run began with; set for you", low=1)
+_place = partial(path, compared=False)  # files may be moved: hashes tell whether what they hold has changed
+_weights = partial(_place, "runs/quickstart/weights", "a folder, a zip, a wandb artifact or crafter-pretrained")
+_other_chain = partial(_place, None, "a chain to play in place of the one that the weights hold")
+_SPREAD = Need(
+    "workers=ray and a network for each item",
+    lambda job: job.settings.workers.name == "ray" and not job.settings.network.shared,
+)
+_A_STORE = Need(
+    "a store as source", lambda job: any(is_store(Path(job.settings.source or "", inner)) for inner in ("", "demos.h5"))
+)
+
+
+def is_store(file: Path) -> bool:
+    import h5py
+
+    return file.is_file() and (file.suffix == ".h5" or h5py.is_hdf5(file))
+
+
+@dataclass
+class RecordSettings(RecordStage):
+    stage: ClassVar = "record"
+    world: WorldSettings = _world()
+    workers: WorkerSettings = _workers(needs=[setting("player", "scripted")])
+    demos: str = path("demos.h5", "the store to write, or to add to")
+    goal: str | None = _goal()
+    seed: int = _seed()
+
+
+@dataclass
+class ImportSettings:
+    stage: ClassVar = "import"
+    source: str | None = path(None, "a folder or zip of MineRL, Crafter or Minari recordings")
+    demos: str = path("demos.h5", "the store to write, or to add to")
+    world: WorldSettings = _world()
+
+
+@dataclass
+class ExtractSettings:
+    stage: ClassVar = "extract"
+    world: WorldSettings = _world()
+    demos: str | None = path(None, "the store to read; demos.h5 if neither this nor sequences is set")
+    sequences: str | None = path(None, "a file of token lists to read in place of a store")
+    goal: str | None = _goal()
+    chain: str = path("chain.json", "the file to write: .json for tokens, .yaml for subtasks")
+    targets: str = key("names", "integers are for the original's 2020 version", choices=("names", "integers"))
+
+
+@dataclass
+class CheckSettings:
+    stage: ClassVar = "check"
+    world: WorldSettings = _world()
+    chain: str = path("chain.json", "a chain file, or a ready-made chain's name")
+
+
+@dataclass
+class PretrainSettings(PretrainStage):
+    stage: ClassVar = "pretrain"
+    world: WorldSettings = _world()
+    network: NetworkSettings = _network()
+    learner: LearnerSettings = _learner()
+    control: ControlSettings = key(ControlSettings)
+    workers: WorkerSettings = _workers(needs=[_SPREAD])
+    logger: LoggerSettings = _logger()
+    demos: str = _place("demos.h5", "the store to learn from")
+    chain: str = _place("chain.json", "a chain file, or a ready-made chain's name", needs=[CHAIN])
+    run_dir: str = _place("runs/pretrain", "weights/ is written here")
+    items: list[str] = key(list, "train only these, and keep the other weights in run_dir")
+    checkpoint_every: float = _checkpoint_every()
+    seed: int = _seed()
+    defaults_version: int = _defaults_version()
+
+
+@dataclass
+class ForgeSettings(ForgeStage):
+    stage: ClassVar = "forge"
+    world: WorldSettings = _world()
+    network: NetworkSettings = _network(needs=[setting("weights", None)])
+    learner: LearnerSettings = _learner()
+    online: OnlineSettings = _online()
+    control: ControlSettings = key(ControlSettings)
+    workers: WorkerSettings = _workers()
+    logger: LoggerSettings = _logger()
+    demos: str | None = _place("runs/quickstart/demos.h5", "the store to replay; null for none", optional=True)
+    weights: str | None = _place(
+        "runs/quickstart/weights", "the agent to start from; null for a new one", optional=True
+    )
+    chain: str | None = _other_chain()
+    run_dir: str = _place("runs/forge", "weights/ is written here")
+    items: list[str] = key(list, "forge only these; the others play unchanged")
+    trust: bool = _trust()
+    checkpoint_every: float = _checkpoint_every()
+    seed: int = _seed()
+    defaults_version: int = _defaults_version()
+
+
+@dataclass
+class EvaluateStage:
+    episodes: int = key(50, "episodes to play", low=1, high=MAX_EPISODES)
+
+
+@dataclass
+class EvaluateSettings(EvaluateStage):
+    stage: ClassVar = "evaluate"
+    world: WorldSettings = _world()
+    control: ControlSettings = key(ControlSettings)
+    workers: WorkerSettings = _workers()
+    weights: str = _weights()
+    chain: str | None = _other_chain()
+    run_dir: str = _place("runs/evaluate", "evaluation.json and report.html are written here")
+    trust: bool = _trust()
+    checkpoint_every: float = _checkpoint_every()
+    seed: int = _seed()
+
+
+@dataclass
+class WatchSettings:
+    stage: ClassVar = "watch"
+    world: WorldSettings = _world()
+    control: ControlSettings = key(ControlSettings)
+    weights: str = _weights()
+    chain: str | None = _other_chain()
+    episodes: int = key(10, "episodes to show", low=1, high=MAX_EPISODES)
+    speed: float = key(8.0, "game frames a second", low=0.01)
+    trust: bool = _trust()
+    seed: int = _seed()
+
+
+@dataclass
+class InspectSettings:
+    source: str | None = path(None, "a store, a chain, weights or a run's folder")
+    chain: str | None = path(None, "the chain to segment a store by; one is extracted if unset", needs=[_A_STORE])
+    sheet: str = path("contact-sheet.png", "where a store's contact sheet is written", needs=[_A_STORE])
+
+
+@dataclass
+class PublishSettings:
+    weights: str = path("runs/quickstart/weights", "the folder to publish")
+    artifact: str | None = key(None, "entity/project/name", text=True)
+    aliases: list[str] = key(list, "names for this version, beside latest")
+    evaluation: str | None = path(None, "an evaluation.json of these weights; the one beside them if unset")
+
+
+@dataclass
+class DownloadSettings:
+    artifact: str | None = key(None, "entity/project/name, with :version or :alias if not the latest", text=True)
+    weights: str | None = path(None, "the folder to write; weights/<name> if unset")
+
+
+@dataclass
+class DoctorSettings:
+    pass
+
+
+@dataclass
+class RunSettings:
+    """`control` and `evaluate` are left to the stages that use them, so an agent can be scored in other ways."""
+
+    world: WorldSettings = _world()
+    network: NetworkSettings = _network()
+    learner: LearnerSettings = _learner()
+    online: OnlineSettings = _online(needs=[FORGING])
+    control: ControlSettings = key(ControlSettings, compared=False)
+    workers: WorkerSettings = _workers()
+    logger: LoggerSettings = _logger()
+    record: RecordStage = key(RecordStage, needs=[stage("record")])
+    pretrain: PretrainStage = key(PretrainStage)
+    forge: ForgeStage = key(ForgeStage)
+    evaluate: EvaluateStage = key(EvaluateStage, compared=False)
+    recipe: str = _place("quickstart", "a ready-made recipe's name, or a YAML file of these keys")
+    run_dir: str | None = _place(None, "the run's folder; runs/<recipe> if unset")
+    source: str | None = path(None, "recordings to import, in place of scripted ones", needs=[setting("demos", None)])
+    demos: str | None = path(None, "a store to use as it is, in place of recording or importing")
+    goal: str | None = _goal(needs=[stage("record", "extract"), CHAIN])
+    chain: str | None = path(None, "a chain to use in place of extracting one", needs=[CHAIN])
+    trust: bool = _trust()
+    checkpoint_every: float = _checkpoint_every()
+    seed: int = _seed()
+    defaults_version: int = _defaults_version()
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.run_dir or f"runs/{Path(self.recipe).stem}{f'-seed{self.seed}' if self.seed else ''}")
+
+    @property
+    def stages(self) -> set[str]:
+        wanted = {
+            "record": not (self.demos or self.source),
+            "import": self.source and not self.demos,
+            "extract": not self.chain,
+            "forge": self.forge.steps is not None or self.forge.minutes is not None,
+        }
+        return {"pretrain", "evaluate", *(name for name, is_wanted in wanted.items() if is_wanted)}

@@ -1,0 +1,63 @@
+"""The table of commands, which the command line and the Python functions both go through."""
+
+import contextlib
+import importlib
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from forger.commands.settings import schemas
+from forger.commands.settings.effects import warn_of_idle_keys
+from forger.commands.settings.resolve import resolve
+from forger.errors import ForgerError
+
+
+class Command(NamedTuple):
+    """`function` names a module of this package and its function. It is imported only to run."""
+
+    schema: type
+    function: str
+    summary: str
+
+    def configure(self, keys: Mapping[str, Any]) -> "Call":
+        with _system_errors_explained():
+            composed = resolve(self.schema, keys)
+        return Call(self.function, composed.settings, composed.deliberate)
+
+
+class Call(NamedTuple):
+    function: str
+    settings: Any
+    given: set[str]
+
+    def execute(self, *data: Any) -> Any:
+        with _system_errors_explained():
+            warn_of_idle_keys(self.settings, self.given)
+            module = importlib.import_module(f"forger.commands.{self.function}")
+            return getattr(module, self.function)(self.settings, *data)
+
+
+@contextlib.contextmanager
+def _system_errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        raise ForgerError(f"{error.strerror or error}{place}. Check the path, its permissions and the disk.") from error
+
+
+COMMANDS = {
+    "run": Command(schemas.RunSettings, "run", "Go through every stage of a recipe, from demonstrations to a report."),
+    "record": Command(schemas.RecordSettings, "record", "Record demonstrations, by a script or at the keyboard."),
+    "import": Command(schemas.ImportSettings, "import_demos", "Bring MineRL, Crafter or Minari data into a store."),
+    "extract": Command(schemas.ExtractSettings, "extract", "Find the chain that the demonstrations agree on."),
+    "check": Command(schemas.CheckSettings, "check", "Play a chain by the rules, and name the first step that fails."),
+    "pretrain": Command(schemas.PretrainSettings, "pretrain", "Train a sub-agent per item on the demonstrations."),
+    "forge": Command(schemas.ForgeSettings, "forge", "Improve the sub-agents in play, forgetting the demonstrations."),
+    "evaluate": Command(schemas.EvaluateSettings, "evaluate", "Play unseen worlds, and write a report."),
+    "watch": Command(schemas.WatchSettings, "watch", "Show an agent playing live, with its subtask and Q values."),
+    "inspect": Command(schemas.InspectSettings, "inspect", "Summarise a store, a chain, weights or a run."),
+    "publish": Command(schemas.PublishSettings, "publish", "Log weights as a versioned wandb artifact."),
+    "download": Command(schemas.DownloadSettings, "download", "Fetch a wandb artifact into a folder."),
+    "doctor": Command(schemas.DoctorSettings, "doctor", "Say what is installed, what is missing and how to get it."),
+}
+ADD_DEMOS = Command(schemas.ImportSettings, "add_demos", "From Python only.")

@@ -1,0 +1,59 @@
+"""Show an agent playing live, with its subtask and its Q values."""
+
+import contextlib
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from forger.agent.loading import weights_to_play
+from forger.agent.policy import PolicyState
+from forger.agent.weights import Weights
+from forger.commands.settings.schemas import WatchSettings
+from forger.evaluation.pictures import picture_of
+from forger.evaluation.window import SIDE, Window
+from forger.io import console
+from forger.rollout.episode import Observer, play, run_in_step
+from forger.rollout.outcome import Outcome
+from forger.step import Step
+from forger.worlds import world_kind
+from forger.worlds.protocol import WorldLostError
+from forger.worlds.seeds import world_seeds
+
+
+class _Screen(Observer):
+    def __init__(self, window: Window, weights: Weights, speed: float) -> None:
+        self._window, self._weights, self._speed = window, weights, speed
+        self._kind, self._values = world_kind(weights.world), dict[str, float]()
+
+    def chosen(self, policy: Any, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
+        if q is not None:
+            self._values = dict(zip(self._kind.actions, q.tolist(), strict=True))
+        subtask = f"Subtask: {policy.decision.subtask}" if self._weights.chain else "One flat agent"
+        lines = [f"Step {outcome.steps}, reward {outcome.reward:.1f}", subtask]
+        chosen = "" if policy.move is None else self._kind.actions[policy.move]
+        self._window.show(
+            picture_of(step.image, self._kind.layout, SIDE), lines, self._values if chosen else None, chosen
+        )
+        self._window.pause(self._speed)
+
+
+def watch(settings: WatchSettings) -> None:
+    weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
+    with (
+        Window("forger watch") as window,
+        contextlib.closing(world_kind(weights.world).start(weights.world, 0)) as world,
+    ):
+        from forger.agent.subagents import SubAgents  # after the window, which fails sooner than this imports
+
+        subagents = SubAgents(weights)
+        for seed in world_seeds("validation", settings.seed, settings.episodes):
+            policy = PolicyState(weights, subagents.items, weights.control, np.random.default_rng(seed))
+            q_values = partial(subagents.q_values_for, noise=policy.rng if weights.control.noise else None)
+            try:
+                (outcome,) = run_in_step(
+                    [play(policy, world, seed, _Screen(window, weights, settings.speed))], q_values
+                )
+                console.say(f"Seed {seed}: {outcome.ending} after {outcome.steps} steps, reward {outcome.reward:g}.")
+            except WorldLostError as error:
+                console.warn(f"The world was lost ({error}).")

@@ -1,0 +1,1 @@
+"""Settings by section, and how they are composed. Only this package knows Hydra."""

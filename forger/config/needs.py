@@ -1,0 +1,22 @@
+"""What several keys need in order to take effect."""
+
+from forger.config.keys import Need
+
+
+def stage(*names: str) -> Need:
+    return Need(f"a stage to {' or '.join(names)}", lambda job: job.stages.intersection(names))
+
+
+def setting(name: str, *values: object) -> Need:
+    shown = " or ".join(str(value).lower().replace("none", "null") for value in values)
+    return Need(f"{name}={shown}", lambda job: job.value_of(name) in values)
+
+
+AN_AGENT = stage("pretrain", "forge", "evaluate", "watch")
+A_WORLD = stage("record", "import", "pretrain", "forge", "evaluate", "watch")
+EPISODES = stage("record", "pretrain", "forge", "evaluate", "watch")
+PLAY = stage("record", "forge", "evaluate", "watch")
+CHAIN = Need("a chain, and so a world with an inventory", lambda job: job.has_chain)
+RULES = Need("a world with rules", lambda job: job.rules.known)
+DEMOS = Need("demonstrations", lambda job: "pretrain" in job.stages or job.settings.demos)
+HEALTH = Need("a world that declares its health", lambda job: job.kind.health)

@@ -1,0 +1,111 @@
+"""The sections of settings that several commands share. `conf/` and the recipes hold what differs from these."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, STORE, WEIGHTS, Need, code, key, path
+from forger.config.needs import A_WORLD, AN_AGENT, CHAIN, EPISODES, PLAY, RULES, setting, stage
+
+_kept = partial(key, stored=[WEIGHTS])
+_framing = partial(key, stored=[PREPROCESSING], needs=[AN_AGENT], low=1)
+_OWN = (OWN_WEIGHTS, STORE)
+_ADAPTIVE = Need("control=adaptive", lambda job: "pretrain" in job.stages or job.settings.control.mode == "adaptive")
+_ITEMS = Need("another command", lambda job: job.stages != {"import"})
+_patience = partial(_kept, low=1, needs=[AN_AGENT, RULES, _ADAPTIVE])
+_IN_PARALLEL = Need(
+    "a stage to forge or evaluate, in a world that can run many times at once",
+    lambda job: (
+        (job.stages & {"forge", "evaluate"} or ("pretrain" in job.stages and job.is_own)) and not job.kind.heavy
+    ),
+)
+
+
+@dataclass
+class WorldSettings:
+    name: str = _kept("crafter", "the adapter")
+    max_steps: int = _kept(500, "game frames after which an episode is cut off", low=1, needs=[EPISODES])
+    rules: str | None = path(None, "a rules file to use in place of the world's own", needs=[_ITEMS])
+    frame_skip: int = _framing(1, "game frames that one action is held for", high=64)
+    frame_stack: int = _framing(1, "frames in a state", high=16)
+    gather_patience: int = _patience(150, "frames with no gain before gathering is given up")
+    make_patience: int = _patience(20, "frames with no gain before making is given up")
+    rut_penalty: float = _kept(
+        0.03, "repeat penalty: Q lost, times the square of an action's vain repeats", low=0, needs=[AN_AGENT]
+    )
+    copies: int = key(
+        32, "parallel environments of each worker", low=1, high=1024, stored=[OWN_WEIGHTS], needs=[_IN_PARALLEL]
+    )
+    timeout: float = key(
+        60.0, "seconds after which a reset or a step counts as hung", low=0.01, high=10**6, compared=False, needs=[PLAY]
+    )
+    id: str | None = code(
+        "the environment; for world=custom, a class as FILE.py:NAME", stored=[WEIGHTS, STORE], needs=[A_WORLD]
+    )
+    arguments: dict[str, Any] = key(dict, "your own world: what to make it with", stored=_OWN, needs=[A_WORLD])
+    observe: list[str] = key(list, "Gymnasium: the keys to see; all if unset", stored=_OWN, needs=[A_WORLD])
+    inventory: str | None = code(
+        "Gymnasium: observation.KEY, info.KEY or FILE.py:FUNCTION; one flat agent if unset",
+        stored=_OWN,
+        needs=[A_WORLD],
+    )
+    demonstrator: str | None = code(
+        "your own world: a scripted player for record, as FILE.py:FUNCTION", needs=[stage("record")]
+    )
+    encoder: str | None = code(
+        "what turns observations into the network's input, as FILE.py:NAME", stored=[WEIGHTS], needs=[AN_AGENT]
+    )
+    layout: str | None = key(
+        None,
+        "your own world: its observation and actions, found without your help",
+        text=True,
+        stored=_OWN,
+        compared=False,
+    )
+    ports: list[int] = key(list, "ports of running games to attach to", compared=False, needs=[PLAY])
+
+
+@dataclass
+class NetworkSettings:
+    name: str = _kept("tiles", "the architecture")
+    shared: bool = _kept(True, "one trunk with a head per item, or else a network per item")
+    noisy: bool = _kept(False, "noisy dense layers")
+    dueling: str = _kept("mean", "what is taken off the advantages", choices=("mean", "max"))
+    channels: int = _kept(32, "features of each cell", low=4, high=1024)
+    hidden: int = _kept(256, "width of the dense layers", low=4, high=8192)
+    trunk: str | None = code(
+        "general: what makes a Keras layer from observation to features, as FILE.py:NAME", stored=[WEIGHTS]
+    )
+
+
+@dataclass
+class ControlSettings:
+    mode: str = _kept(
+        "adaptive", "follow the inventory, or play as the original does", choices=("adaptive", "strict"), needs=[CHAIN]
+    )
+    temperature: float = _kept(0.03, "sample actions by softmax(Q / temperature); 0 is greedy", low=0)
+    epsilon: float = _kept(0.0, "probability of a random action", low=0, high=1)
+    noise: bool = _kept(
+        False, "keep the noise of noisy layers on", needs=[Need("a noisy network", lambda job: job.network.noisy)]
+    )
+
+
+@dataclass
+class WorkerSettings:
+    name: str = key("local", "where workers run", choices=("local", "ray"))
+    count: int | None = key(None, "if unset, one per core (up to 8 if local), or one per heavy game", low=1, high=4096)
+    address: str = key(
+        "auto",
+        "the cluster's HOST:PORT; auto finds one that this machine is in",
+        text=True,
+        needs=[setting("workers.name", "ray")],
+    )
+
+
+@dataclass
+class LoggerSettings:
+    name: str = key("none", "where training metrics go", choices=("none", "tensorboard", "wandb"))
+    entity: str | None = key(
+        None, "the user or team; your default if unset", text=True, needs=[setting("logger.name", "wandb")]
+    )
+    project: str = key("forger", "the project", text=True, needs=[setting("logger.name", "wandb")])

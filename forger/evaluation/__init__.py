@@ -1,0 +1,1 @@
+"""Scores, validation, and what shows them: the report, videos and the window."""

@@ -1,0 +1,1 @@
+"""Files, documents, checkpoints and the terminal. No TensorFlow."""

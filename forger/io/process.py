@@ -1,0 +1,54 @@
+"""What is changed for a whole process, and so only in one that is forger's own: the command line's or a worker's."""
+
+import contextlib
+import ctypes
+import math
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
+_is_ours = False
+
+
+def take_over() -> None:
+    """An update frees and allocates the same megabytes each time. glibc would return them, and fault them in again."""
+    global _is_ours
+    _is_ours = True
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_TRIM_THRESHOLD, 512 * 2**20)
+
+
+@contextlib.contextmanager
+def native_log_held_back() -> Iterator[None]:
+    """After `take_over`, what native code writes to stderr in the block is shown only on a failure."""
+    if not _is_ours:
+        yield
+        return
+    sys.stderr.flush()
+    terminal = os.dup(2)
+    with tempfile.TemporaryFile() as log:
+        os.dup2(log.fileno(), 2)
+        try:
+            yield
+        except BaseException:
+            log.seek(0)
+            os.write(terminal, log.read())
+            raise
+        finally:
+            os.dup2(terminal, 2)
+            os.close(terminal)
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, within a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):  # there is no quota
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return cores

@@ -1,0 +1,29 @@
+"""A function that is traced once and compiled by XLA."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from forger.networks.backend import tf
+
+_MOST_KEPT = 32
+_kept: dict[str | None, Any] = {}
+
+
+class Compiled:
+    """Takes the tensors or arrays of `signature` as flat arguments, and returns what `function` returns.
+
+    Functions with the same `key` are the same computation, so a later stage or job of this process reuses the graph.
+    """
+
+    def __init__(self, function: Callable[..., Any], signature: Sequence[Any], key: str | None) -> None:
+        self._graph: Any = _kept.get(key)
+        if self._graph is None:
+            self._graph = tf.function(function, signature, autograph=False, jit_compile=True).get_concrete_function()
+            if key is not None and len(_kept) < _MOST_KEPT:
+                _kept[key] = self._graph
+
+    def __call__(self, *flat: Any) -> Any:
+        tensors = [value if isinstance(value, tf.Tensor) else tf.constant(value) for value in flat]
+        # The public call matches every argument against the signature, which takes longer than the network.
+        # This one is private, which is why TensorFlow's version has an upper bound.
+        return self._graph._call_flat(tensors, self._graph.captured_inputs)

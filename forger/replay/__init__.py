@@ -1,0 +1,1 @@
+"""Prioritised replay of demonstrations and of the agent's own play. No TensorFlow."""

@@ -1,0 +1,106 @@
+"""The items' agent buffers: what they played, in one ring of frames that forgets the oldest first."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from forger.config.training import PlaySettings
+from forger.replay.buffer import Buffer
+from forger.replay.frames import FrameFile, Stored
+from forger.replay.priorities import Priorities
+
+
+class Experience(NamedTuple):
+    """An option rollout as T transitions, and the T + 1 frames that they number from 0.
+
+    `scale` is what the whole subtask pays.
+    """
+
+    item: str
+    frames: np.ndarray
+    transitions: np.ndarray
+    scale: float = 1.0
+
+
+class _Held(NamedTuple):
+    item: str
+    start: int
+    end: int
+
+
+class AgentBuffers:
+    """Row r of the ring has a frame, and the transition from it. A rollout's last row has only the frame."""
+
+    def __init__(
+        self, items: Sequence[str], frames: FrameFile, row: np.dtype, exponent: float, settings: PlaySettings
+    ) -> None:
+        self._frames, self._settings = frames, settings
+        self._first_frame = frames.reserve(settings.capacity)
+        self._transitions = np.zeros(settings.capacity, row)
+        self._held: deque[_Held] = deque()
+        self._next = 0
+        self.buffers = {
+            item: Buffer(
+                self._transitions,
+                Priorities(settings.capacity, exponent, settings.priority_floor),
+                settings.importance_exponent,
+            )
+            for item in items
+        }
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {item: len(buffer) for item, buffer in self.buffers.items()}
+
+    def add(self, experience: Experience, errors: np.ndarray | None = None) -> None:
+        """With no `errors` to go by, its rows rank first."""
+        buffer, start = self.buffers[experience.item], self._make_room(len(experience.frames))
+        rows = np.arange(start, start + len(experience.transitions))
+        self._transitions[rows] = experience.transitions
+        self._transitions["frames"][rows] += self._first_frame + start
+        self._frames.write(self._first_frame + start, experience.frames)
+        if errors is None:
+            buffer.priorities.add(rows)
+        else:
+            buffer.priorities.update(rows, errors)
+        buffer.size += len(rows)
+        self._held.append(_Held(experience.item, start, start + len(rows)))
+
+    def state(self) -> dict[str, Any]:
+        used = max((held.end + 1 for held in self._held), default=0)
+        return {
+            "frames": Stored(self._frames, range(self._first_frame, self._first_frame + used)),
+            "transitions": self._transitions[:used],
+            "priorities": {item: buffer.priorities.state() for item, buffer in self.buffers.items()},
+            "held": list(self._held),
+            "next": self._next,
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        saved = state["transitions"]
+        # By place, since version 1 has PPO's columns under other names, whatever the objective.
+        for name, saved_name in zip(self._transitions.dtype.names or (), saved.dtype.names, strict=False):
+            self._transitions[name][: len(saved)] = saved[saved_name]
+        self._held, self._next = deque(_Held(*held) for held in state["held"]), state["next"]
+        for item, start, end in self._held:
+            self._frames.write(self._first_frame + start, state["frames"][start : end + 1])
+            self.buffers[item].size += end - start
+        for item, buffer in self.buffers.items():
+            buffer.priorities.restore(state["priorities"][item])
+
+    def _make_room(self, count: int) -> int:
+        """Drop whole rollouts until `count` rows are free in one piece, and return the first of them."""
+        if self._next + count > self._settings.capacity:
+            self._drop_until(self._settings.capacity)
+            self._next = 0
+        self._drop_until(self._next + count)
+        self._next += count
+        return self._next - count
+
+    def _drop_until(self, end: int) -> None:
+        while self._held and self._next <= self._held[0].start < end:
+            oldest = self._held.popleft()
+            self.buffers[oldest.item].priorities.remove(np.arange(oldest.start, oldest.end))
+            self.buffers[oldest.item].size -= oldest.end - oldest.start

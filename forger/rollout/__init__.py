@@ -1,0 +1,1 @@
+"""Playing episodes, here or on workers. `episode.play` is the one loop."""

@@ -1,0 +1,99 @@
+"""A worker that plays: parallel environments in step, so that one call of the network serves them all."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from forger.agent.policy import PolicyState
+from forger.agent.weights import Weights
+from forger.config.sections import WorkerSettings, WorldSettings
+from forger.io.plugins import files_named_in
+from forger.replay.agent_buffers import Experience
+from forger.rollout.collect import Assignment, Collector
+from forger.rollout.episode import Episode, Observer, play, run_in_step
+from forger.rollout.failures import Lost, retried
+from forger.rollout.outcome import Clip, Outcome
+from forger.rollout.workers import Workers, start_workers
+from forger.step import Step
+from forger.worlds import world_kind
+from forger.worlds.protocol import World
+
+R = TypeVar("R")
+
+
+def split_seeds(seeds: Sequence[int], world: WorldSettings) -> list[Sequence[int]]:
+    """An actor's jobs. They don't depend on the number of workers, and so neither do the episodes."""
+    size = 1 if world_kind(world).heavy else world.copies
+    return [seeds[start : start + size] for start in range(0, len(seeds), size)]
+
+
+class Actor:
+    def __init__(self, weights: Weights, number: int) -> None:
+        from forger.agent.subagents import SubAgents  # only workers pay for importing TensorFlow
+
+        self._weights = weights
+        self._subagents = SubAgents(weights)
+        self._start_world = partial(world_kind(weights.world).start, weights.world, number)
+        self._worlds: list[World] = []
+
+    def evaluate(self, seeds: Sequence[int]) -> list[tuple[Outcome, Clip] | Lost]:
+        def episode(world: World, seed: int) -> Episode[tuple[Outcome, Clip]]:
+            camera = _Camera(bool(self._weights.chain))
+            outcome = yield from self._play(world, seed, camera)
+            camera.clip.finish(camera.last_image, outcome.ending)
+            return outcome, camera.clip
+
+        return self._run(episode, seeds)
+
+    def score(self, seeds: Sequence[int], weights: Weights) -> list[Outcome | Lost]:
+        self._take(weights)
+        return self._run(partial(self._play, observer=Observer()), seeds)
+
+    def collect(
+        self, seeds: Sequence[int], weights: Weights, assignment: Assignment
+    ) -> list[tuple[Outcome, list[Experience]] | Lost]:
+        def episode(world: World, seed: int) -> Episode[tuple[Outcome, list[Experience]]]:
+            collector = Collector(weights, assignment, world)
+            return (yield from self._play(world, seed, collector)), collector.experience
+
+        self._take(weights)
+        return self._run(episode, seeds)
+
+    def close(self) -> None:
+        for world in self._worlds:
+            world.close()
+
+    def _take(self, weights: Weights) -> None:
+        self._weights = weights
+        self._subagents.load(weights)
+
+    def _play(self, world: World, seed: int, observer: Observer) -> Episode[Outcome]:
+        policy = PolicyState(self._weights, self._subagents.items, self._weights.control, np.random.default_rng(seed))
+        return play(policy, world, seed, observer)
+
+    def _run(self, episode: Callable[[World, int], Episode[R]], seeds: Sequence[int]) -> list[R | Lost]:
+        self._worlds += [self._start_world() for _ in seeds[len(self._worlds) :]]
+        noise = np.random.default_rng([seeds[0], len(seeds)]) if self._weights.control.noise else None
+        episodes = [retried(partial(episode, world), seed) for world, seed in zip(self._worlds, seeds, strict=False)]
+        return run_in_step(episodes, partial(self._subagents.q_values_for, noise=noise))
+
+
+class _Camera(Observer):
+    def __init__(self, has_chain: bool) -> None:
+        self.clip, self._has_chain = Clip(), has_chain
+
+    def seen(self, policy: PolicyState, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
+        self.last_image = step.image
+        if policy.decision and not is_last:
+            self.clip.add(step.image, str(policy.decision.subtask) if self._has_chain else f"reward {outcome.reward:g}")
+        yield from ()
+
+
+def start_actors(
+    settings: WorkerSettings, weights: Weights, jobs: int, beside_learner: bool = False
+) -> AbstractContextManager[Workers[Actor]]:
+    files = files_named_in(weights.world, weights.network)
+    return start_workers(settings, partial(Actor, weights), jobs, weights.world, files, beside_learner)

@@ -1,0 +1,113 @@
+"""Collect option rollouts for forging: each sub-agent's unbroken stretch of play, from hand-over to hand-over."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from forger.agent.policy import PolicyState
+from forger.agent.weights import Weights
+from forger.replay.agent_buffers import Experience
+from forger.replay.preprocess import Preprocessing, join
+from forger.rollout.episode import Episode, Observer
+from forger.rollout.outcome import Outcome
+from forger.step import Step
+from forger.worlds.protocol import Rewindable, World
+
+
+class Choice(NamedTuple):
+    move: int
+    q: np.ndarray
+    is_random: bool
+
+
+@dataclass
+class OptionRollout:
+    """T `choices` and T + 1 `frames`: those that an action was held over are left out.
+
+    `inventories` and the world's own `rewards` have a row for every game frame, from the first state to the last.
+    `last_q` values that last state, unless it is terminal.
+    """
+
+    item: str
+    frames: list[np.ndarray] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    inventories: list[Mapping[str, int]] = field(default_factory=list)
+    rewards: list[float] = field(default_factory=list)
+    last_q: np.ndarray | None = None
+
+    def add(self, step: Step, frame: np.ndarray | None, choice: Choice | None = None) -> None:
+        self.inventories.append(step.inventory)
+        self.rewards.append(step.reward)
+        self.frames += [] if frame is None else [frame]
+        self.choices += [choice] if choice else []
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What forging asks of an episode: the rollouts of `items`, each made into experience where it was played.
+
+    The episode ends once `stop_after` has succeeded. One that dies goes back `rewind` frames or up to twice as many,
+    `retries` times. That tries the danger again, and lets later items play.
+    """
+
+    items: Collection[str]
+    to_experience: Callable[[OptionRollout], Experience]
+    stop_after: str | None = None
+    retries: int = 0
+    rewind: int = 1
+
+
+class _Moment(NamedTuple):
+    world: Any
+    policy: PolicyState
+    step: Step
+
+
+class Collector(Observer):
+    def __init__(self, weights: Weights, assignment: Assignment, world: World) -> None:
+        self.experience: list[Experience] = []
+        self._weights, self._assignment, self._world = weights, assignment, cast(Rewindable, world)
+        self._rollout: OptionRollout | None = None
+        self._moments: deque[_Moment] = deque(maxlen=2)
+        self._retries, self._next_save = assignment.retries, 0
+
+    def has_enough(self, outcome: Outcome) -> bool:
+        return any(last.succeeded and last.item == self._assignment.stop_after for last in outcome.attempts[-1:])
+
+    def seen(self, policy: PolicyState, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
+        decision, rollout = policy.decision, self._rollout
+        if rollout and (is_last or (decision and decision.fresh)):
+            rollout.add(step, policy.frame)
+            # A need, the clock or the controller's patience may cut a rollout short. Anything else is its real end.
+            paused = step.ending or (
+                decision and (decision.wander or decision.subtask.item in self._weights.rules.needs)
+            )
+            if paused and not (outcome.attempts[-1].succeeded or step.terminal):
+                rows = Preprocessing(1, self._weights.world.frame_stack).rows(len(rollout.frames) - 1)
+                rollout.last_q = yield rollout.item, join(np.stack([rollout.frames[row] for row in rows]))
+            self.experience.append(self._assignment.to_experience(rollout))
+            self._rollout = None
+        if is_last or not decision:
+            return
+        if decision.fresh and decision.subtask.item in self._assignment.items:
+            self._rollout = OptionRollout(decision.subtask.item)
+        if self._retries and policy.asks_for and outcome.steps >= self._next_save:
+            self._moments.append(_Moment(self._world.save(), policy.fork(), step))
+            self._next_save = outcome.steps + self._assignment.rewind
+
+    def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
+        if self._rollout:
+            choice = None if q is None or policy.move is None else Choice(policy.move, q, policy.is_random)
+            self._rollout.add(step, policy.frame if choice else None, choice)
+
+    def go_back(self, step: Step, outcome: Outcome) -> tuple[PolicyState, Step] | None:
+        if not (step.terminal and self._retries and self._moments):
+            return None
+        moment = self._moments[0]
+        self._world.restore(moment.world)
+        self._moments = deque([moment], maxlen=2)
+        self._retries, self._next_save = self._retries - 1, outcome.steps + self._assignment.rewind
+        return moment.policy.fork(), moment.step

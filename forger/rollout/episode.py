@@ -1,0 +1,93 @@
+"""The episode loop, which recording, forging, evaluation and watching all go through.
+
+It is a generator, so that parallel environments can share the network's calls.
+"""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from forger.agent.controller import Decision
+from forger.rollout.outcome import GOAL, Attempt, Outcome
+from forger.step import Step
+from forger.worlds import watchdog
+from forger.worlds.protocol import World
+
+R = TypeVar("R")
+# Yields (item, state), is sent that item's Q values, and returns its result.
+Episode = Generator[tuple[str, np.ndarray], np.ndarray, R]
+
+
+class Policy(Protocol):
+    """Who plays: an agent's `PolicyState`, or a demonstrator. Its `decision` is None once it has reached its goal."""
+
+    decision: Decision | None
+    move: int | None
+
+    @property
+    def asks_for(self) -> str | None: ...
+
+    def see(self, image: np.ndarray, inventory: Mapping[str, int]) -> None: ...
+
+    def state(self) -> np.ndarray: ...
+
+    def act(self, q: np.ndarray | None) -> Any: ...
+
+
+class Observer:
+    """Takes from an episode what its caller wants, beside the outcome."""
+
+    def has_enough(self, outcome: Outcome) -> bool:
+        return False
+
+    def seen(self, policy: Any, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
+        """The policy has seen `step`. This may ask for Q values too."""
+        yield from ()
+
+    def chosen(self, policy: Any, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
+        """The policy has made its move on `step`, and the world is about to take it."""
+
+    def go_back(self, step: Step, outcome: Outcome) -> tuple[Policy, Step] | None:
+        """The world has ended with `step`. To play on from an earlier moment, restore the world and return the rest."""
+        return None
+
+
+def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode[Outcome]:
+    outcome, step = Outcome(seed), world.reset(seed)
+    policy.see(step.image, step.inventory)
+    while True:
+        decision = None if observer.has_enough(outcome) else policy.decision
+        yield from observer.seen(policy, step, outcome, is_last=decision is None or bool(step.ending))
+        if decision and step.ending and (earlier := observer.go_back(step, outcome)):
+            policy, step = earlier
+            continue
+        if decision is None or step.ending:
+            outcome.ending = GOAL if decision is None else str(step.ending)
+            return outcome
+        if decision.fresh:
+            outcome.attempts.append(Attempt(decision.subtask.item))
+        q = (yield item, policy.state()) if (item := policy.asks_for) else None
+        action = policy.act(q)
+        observer.chosen(policy, step, outcome, q)
+        before, step = step, world.step(action)
+        outcome.note(decision.subtask, policy.move, before, step)
+        policy.see(step.image, step.inventory)
+
+
+def run_in_step(episodes: Sequence[Episode[R]], q_values: Callable[..., Any] | None = None) -> list[R]:
+    """The results of `episodes`. `q_values(items, states)` answers all that are waiting, in one call."""
+    results: dict[int, R] = {}
+    answers: dict[int, Any] = dict.fromkeys(range(len(episodes)))
+    while True:
+        questions = {}
+        for number, q in answers.items():
+            try:
+                questions[number] = episodes[number].send(q)
+            except StopIteration as end:
+                results[number] = end.value
+        watchdog.rest()
+        if not (questions and q_values):
+            return [results[number] for number in range(len(episodes))]
+        items, states = zip(*questions.values(), strict=True)
+        answers = dict(zip(questions, q_values(items, np.array(states)), strict=True))

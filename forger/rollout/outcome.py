@@ -1,0 +1,104 @@
+"""What happened in an episode."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from forger.chains.chain import Subtask
+from forger.step import Step
+
+GOAL = "goal"
+_MOST_CLIP_FRAMES = 600
+
+
+@dataclass
+class Attempt:
+    """One option rollout of a sub-agent. `longest_repeat` counts frames of one action with no gain."""
+
+    item: str
+    frames: int = 0
+    succeeded: bool = False
+    longest_repeat: int = 0
+    ended_the_episode: bool = False
+
+
+@dataclass
+class Outcome:
+    """`reached` has the frame at which each item's count first rose."""
+
+    seed: int
+    steps: int = 0
+    reward: float = 0.0
+    ending: str = ""
+    reached: dict[str, int] = field(default_factory=dict)
+    attempts: list[Attempt] = field(default_factory=list)
+    _move: int | None = None
+    _repeats: int = 0
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """Version 1 of the checkpoint has other names for some fields, in the same order."""
+        outcome = cls(*fields.values())
+        outcome.attempts = [Attempt(*attempt.values()) for attempt in fields["attempts"]]
+        return outcome
+
+    @property
+    def last_subtask(self) -> str | None:
+        return self.attempts[-1].item if self.attempts else None
+
+    def record_of(self, item: str) -> Attempt | None:
+        """The item's attempts up to its first success or the episode's end, as one. None if it had none."""
+        record = None
+        for attempt in self.attempts:
+            if attempt.item == item:
+                record = record or Attempt(item)
+                record.frames, record.succeeded = record.frames + attempt.frames, attempt.succeeded
+                record.longest_repeat = max(record.longest_repeat, attempt.longest_repeat)
+                if attempt.succeeded or attempt.ended_the_episode:  # what follows is a retry in forging
+                    break
+        return record
+
+    def note(self, subtask: Subtask, move: int | None, before: Step, after: Step) -> None:
+        """Count one frame, which belongs to the last attempt."""
+        self.steps += 1
+        self.reward += after.reward
+        gained = [item for item, count in after.inventory.items() if count > before.inventory.get(item, 0)]
+        for item in gained:
+            self.reached.setdefault(item, self.steps)
+        attempt = self.attempts[-1]
+        repeats = attempt.frames and move is not None and move == self._move and not gained
+        self._move, self._repeats = move, self._repeats + 1 if repeats else 1
+        attempt.frames += 1
+        attempt.longest_repeat = max(attempt.longest_repeat, self._repeats)
+        attempt.succeeded = after.inventory.get(subtask.item, 0) >= subtask.count
+        attempt.ended_the_episode = bool(after.ending)
+
+
+@dataclass
+class Clip:
+    """An episode's frames as (frame number, image, caption), thinned evenly when there are too many."""
+
+    frames: list[tuple[int, np.ndarray, str]] = field(default_factory=list)
+    _seen: int = 0
+    _stride: int = 1
+
+    def add(self, image: np.ndarray, caption: str) -> None:
+        if self._seen % self._stride == 0:
+            self.frames.append((self._seen, image, caption))
+        if len(self.frames) > _MOST_CLIP_FRAMES:
+            self.frames, self._stride = self.frames[::2], 2 * self._stride
+        self._seen += 1
+
+    def finish(self, image: np.ndarray, caption: str) -> None:
+        self.frames.append((self._seen, image, caption))
+
+    def state(self) -> dict[str, Any]:
+        """Of a finished clip."""
+        numbers, images, captions = zip(*self.frames, strict=True)
+        return {"numbers": numbers, "images": np.stack(images), "captions": captions}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(list(zip(state["numbers"], state["images"], state["captions"], strict=True)))

@@ -1,1 +1,0 @@
-"""The commands' work, one module each."""

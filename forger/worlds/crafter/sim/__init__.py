@@ -1,0 +1,1 @@
+"""The game, compiled. It alone holds the world's map and the player's position."""

@@ -1,0 +1,134 @@
+"""A key takes effect, or warns that it can't."""
+
+import shutil
+
+import pytest
+import yaml
+
+from forger.algorithms.settings import forging_learner
+from forger.cli import main
+from forger.commands.settings.effects import warn_of_idle_keys
+from forger.commands.table import COMMANDS
+from forger.config.overrides import parse_overrides
+
+LIGHTS = "world=custom world.id=own_worlds:Lights"
+FORGE = "forge weights=crafter-pretrained"
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def configured(line):
+    name, *arguments = line.split()
+    return COMMANDS[name].configure(*parse_overrides(COMMANDS[name].schema, arguments))
+
+
+@pytest.fixture
+def warned(capsys):
+    def warned(line):
+        call = configured(line)
+        warn_of_idle_keys(call.settings, call.given)
+        return capsys.readouterr().out
+
+    return warned
+
+
+@pytest.mark.parametrize(
+    ("line", "key", "reason", "cure"),
+    [
+        ("record", "world.arguments.area=9", "this world", "world=custom"),
+        ("record world=custom", "world.inventory=info.x", "this world", "world=gymnasium"),
+        ("record", "world.timeout=5", "this world", "world=minerl"),
+        ("record player=human", "stumble=0.5", "player=scripted", "player=scripted"),
+        ("record", "workers.address=here:1", "workers.name=ray", "workers=ray"),
+        ("pretrain", "item_updates.wood=5", "network.shared=false", "network.shared=false"),
+        ("pretrain", "learner.margin=5", "margin_loss=hinge", "learner=paper"),
+        ("pretrain learner=paper", "learner.temperature=1", "margin_loss=soft", "learner=default"),
+        ("pretrain network=general", "network.channels=8", "network=general", "network=tiles"),
+        ("pretrain world=minerl", "network.hidden=8", "network=minerl_dqfd", "network=general"),
+        ("pretrain world=minerl", "learner.mirror=true", "symmetries", "world=crafter"),
+        ("pretrain", "logger.project=mine", "logger.name=wandb", "logger=wandb"),
+        ("run", "online.learning_rate=0.1", "forge.steps", "forge.steps=5"),
+        ("run", "online=paper", "forge.steps", "forge.minutes=5"),
+        ("run demos=d.h5", "source=here", "demos=null", "demos=null"),
+        ("run demos=d.h5", "record.episodes=5", "a stage to record", "demos=null"),
+        ("run demos=d.h5 chain=c.json", "goal=wood", "record or extract", "chain=null"),
+        ("run world=gymnasium", "chain=c.json", "an inventory", "world.inventory=info.x"),
+        (FORGE, "network.hidden=8", "weights=null", "weights=null"),
+        (f"{FORGE} online=dqfd", "online.clip=0.1", "online.loss=ppo", "online=ppo"),
+        (f"{FORGE} online.memory_gib=1", "online.capacity=9999", "memory_gib=null", "online.memory_gib=null"),
+        (f"{FORGE} demos=null", "online.schedule=linear", "demonstrations", "demos=d.h5"),
+        (f"{FORGE} online.gamma=0.5", "learner.gamma=0.9", "online.gamma takes its place", "online.gamma=0.9"),
+        (f"forge weights=null chain=c.json {LIGHTS}", "online.retries=1", "save and restore", None),
+        ("evaluate weights=crafter-pretrained", "control.noise=true", "a noisy network", None),
+        ("extract", "world.frame_skip=2", "a stage to pretrain", None),
+        ("inspect source=crafter-diamond", "sheet=a.png", "a store", None),
+    ],
+)
+def test_a_key_warns_where_it_has_no_effect_and_only_there(warned, line, key, reason, cure):
+    name = key.partition("=")[0]
+    assert any(name in said and reason in said for said in warned(f"{line} {key}").splitlines())
+    assert cure is None or name not in warned(f"{line} {cure} {key}")
+
+
+@pytest.mark.parametrize("recipe", ["quickstart", "smoke", "minerl-diamond"])
+def test_a_ready_made_recipe_warns_of_nothing(warned, recipe):
+    assert not warned(f"run recipe={recipe}")
+
+
+def test_a_recipe_of_the_users_warns_only_of_what_it_changes(warned, tiny_run):
+    shutil.copy(tiny_run / "config.yaml", "mine.yaml")  # the smoke recipe's, with its forging taken out
+    assert warned("run recipe=mine.yaml").partition(": no effect")[0] == (
+        "Warning: forge.validation_episodes, forge.validations, "
+        "online.batch_size, online.round, online.updates_per_step"
+    )
+
+
+def learner_of(line):
+    settings = configured(line).settings
+    return forging_learner(settings.learner, settings.online)
+
+
+def test_forge_takes_the_learners_keys_and_a_run_keeps_them_for_pretraining():
+    keys = (
+        "learner.learning_rate=1e-5 learner.batch_size=3 learner.td_share=1 learner.weight_decay=0.9 learner.gamma=0.1"
+    )
+    learner = learner_of(f"{FORGE} {keys}")
+    found = learner.learning_rate, learner.batch_size, learner.td_share, learner.weight_decay, learner.gamma
+    assert found == (1e-5, 3, 1, 0.9, 0.1)
+    assert learner_of(f"run {keys}").learning_rate == learner_of(FORGE).learning_rate == 6e-4
+
+
+@pytest.mark.parametrize("command", [FORGE, "run", "run recipe=forger-paper", "run world=minerl"])
+def test_the_papers_forging_has_the_papers_losses(command):
+    learner = learner_of(f"{command} online=paper")
+    assert (learner.margin_loss, learner.cosine_decay, learner.target_every) == ("hinge", False, 3000)
+    assert learner == learner_of("forge weights=null world=minerl")
+
+
+def test_a_key_still_changes_the_papers_forging_and_pretraining_is_left_alone():
+    for command in (f"{FORGE} online=paper", "run recipe=forger-paper"):
+        assert learner_of(f"{command} learner.target_every=7").target_every == 7
+    assert configured("run online=paper").settings.learner == configured("run").settings.learner
+
+
+def test_the_objectives_go_by_their_names_and_by_the_released_ones():
+    online = {line: configured(f"run {line}").settings.online for line in ("", "online=ppo", "online=default")}
+    assert online[""] == online["online=ppo"] == online["online=default"]
+    lines = ("online.loss=advantage", "online.loss=td", "online=dqfd", "online=paper")
+    assert [configured(f"run {line}").settings.online.loss for line in lines] == ["ppo", "dqfd", "dqfd", "dqfd"]
+
+
+def test_what_was_tuned_for_crafter_stays_there():
+    names = ("making_share", "retries", "harm_penalty", "waste_penalty", "death_penalty", "time_penalty")
+    for world in ("crafter", "gymnasium", "custom", "minerl"):
+        online = configured(f"run world={world} online=ppo").settings.online
+        assert {bool(getattr(online, name)) for name in names} == {world == "crafter"}
+
+
+def test_quoted_values_can_be_swept(capsys):
+    assert main(["run", "--multirun", "world=gymnasium", "world.arguments.map_name='4x4','8,8',3", "--cfg", "job"]) == 0
+    jobs = yaml.safe_load_all(capsys.readouterr().out)
+    assert [job["world"]["arguments"]["map_name"] for job in jobs] == ["4x4", "8,8", 3]
