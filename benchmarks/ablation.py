@@ -1,119 +1,101 @@
-"""What each part of the diamond recipe is worth at equal learning time, and what fewer demonstrations give.
+"""What memory, augmentation and the chain are each worth to the general learner, beside d3rlpy's DiscreteBC.
 
-forger run recipe=diamond
 make .venv-peers/.installed
-python benchmarks/ablation.py runs/diamond runs/ablation
+python benchmarks/ablation.py runs/suite
 
-Finished arms are kept, so an interrupted run goes on where it stopped.
+It shares the suite's folder, since the suite's runs are the row with no augmentation.
 """
 
 import argparse
+import contextlib
 import json
 import subprocess
-from dataclasses import replace
-from functools import partial
+from functools import cache
+from itertools import product
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
-from rates import print_table, with_interval
+from rates import evaluated, print_table
+from suite import TASKS, score, trained
 
 import forger
-from forger.agent.loading import open_weights
-from forger.config.sections import WorkerSettings
-from forger.evaluation.scores import rate
-from forger.rollout.actor import Actor, split_seeds, start_actors
-from forger.rollout.failures import Lost, play_each
-from forger.worlds.crafter.sim.world import CrafterWorld
+from forger.agent.repeat_penalty import RepeatPenalty
+from forger.agent.weights import read_weights
+from forger.algorithms.settings import LearnerSettings
+from forger.evaluation.tuning import CANDIDATES
+from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
 
-HERE = Path(__file__).parent
-ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
-# The recipe's updates take this long on the machine of docs/results.md. The other arms are sized to match there.
-LEARNING_SECONDS = 260
-HALF_IN_PLAY = {"minutes": LEARNING_SECONDS / 120, "validations": 1, "validation_episodes": 1}
-ON_THE_SAME_DEMOS = {
-    "flat": {
-        "chain": HERE / "flat-chain.json",
-        "world": {"rules": str(HERE / "flat-rules.yaml"), "gather_patience": 1000},
-    },
-    "forging": {"pretrain": {"updates": 4000}, "forge": HALF_IN_PLAY},
-    "paper": {"recipe": "forger-paper", "forge": HALF_IN_PLAY},
-    "pixels": {"network": "tiles", "learner": {"batch_size": 96, "td_share": 0.125}},
+EPISODES, VALIDATION_EPISODES, CODES = 200, 32, 11
+MIRRORED = {"world.symmetries": [{"axis": 0, "swap": [0, 1]}]}  # of MiniGrid's view, with turning left and right
+ARMS = {  # the folder's suffix, whether the agent is flat, and the keys
+    "With the view's symmetry declared": ("-mirrored", False, MIRRORED),
+    "No memory": ("-no-memory", False, MIRRORED | {"network.memory": False}),
+    "No augmentation": ("", False, {}),
+    "No chain": ("-mirrored", True, MIRRORED),
 }
 
 
-def trained(folder, **keys):
-    """Forged weights are the last, so that the arm shows what forging did."""
-    forger.run(**{"recipe": "diamond", "run_dir": folder, "evaluate": {"episodes": 1}} | keys)
-    return folder / "forging" / "last" if "forge" in keys else folder / "weights"
+def ours(folder, name, suffix, is_flat, keys):
+    name = f"{name}-flat" if is_flat and TASKS[name].goal else name
+    weights = trained(TASKS[name], folder / f"{name}-0{suffix}", 0, keys)
+    return score(TASKS[name], evaluated(weights, weights.parent, EPISODES, trust=True))
 
 
-def played(folder, seeds, **control):
-    """The items of each episode. `forger evaluate` would give only those of the chain, and the flat one has one."""
-    weights = open_weights(folder)
-    weights = replace(weights, control=replace(weights.control, **control))
-    jobs = split_seeds(seeds, weights.world)
-    with start_actors(WorkerSettings(), weights, len(jobs)) as workers:
-        return [
-            [] if isinstance(one, Lost) else list(one[0].reached) for one in play_each(workers, Actor.evaluate, jobs)
-        ]
+def features_of(image, held):
+    """One-hot codes and the milestones, so that it sees what our network sees."""
+    return np.append(np.eye(CODES)[image], [count for _, count in sorted(held.items())]).astype(np.float32)
 
 
-def cloned(python, recipe_run, seeds):
-    """The same from d3rlpy's DiscreteBC, which plays our worlds through a pipe."""
-    world = open_weights(recipe_run / "weights").world
-    command = [python, HERE / "peer_cloning.py", recipe_run / "demos.h5", str(LEARNING_SECONDS)]
-    held = {seed: set() for seed in seeds}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as peer:
-        for part in split_seeds(seeds, world):
-            worlds = {seed: CrafterWorld(world.max_steps) for seed in part}
-            steps = {seed: worlds[seed].reset(seed) for seed in part}
-            while steps:
-                peer.stdin.write(bytes([len(steps)]) + np.array([step.image for step in steps.values()]).tobytes())
-                peer.stdin.flush()
-                for seed, action in zip(list(steps), peer.stdout.read(len(steps)), strict=True):
-                    step = steps[seed] = worlds[seed].step(action)
-                    held[seed] |= {item for item, count in step.inventory.items() if count}
-                    if step.ending or "diamond" in held[seed]:
-                        del steps[seed]
-    return [sorted(items) for items in held.values()]
+def peers(run, python):
+    """It samples and pays the repeat penalty as ours does, with the best of the same settings on validation seeds."""
+    rows = [
+        (features_of(image, {item: counts[t] for item, counts in demo.inventory.items()}), demo.actions[t])
+        for demo in forger.read_demos(run / "demos.h5")
+        for t, image in enumerate(demo.observations["image"][:-1])
+        if not demo.ignored[t]
+    ]
+    np.savez(run / "peer.npz", features=[row[0] for row in rows], actions=[row[1] for row in rows])
+    settings = read_weights(run / "weights").world
+    kind, command = world_kind(settings), [python, Path(__file__).with_name("peer_cloning.py"), run / "peer.npz"]
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as peer,
+        contextlib.closing(kind.start(settings, 0)) as world,
+    ):
 
+        @cache
+        def q_values(features):
+            peer.stdin.write(features)
+            peer.stdin.flush()
+            return LearnerSettings.temperature * np.frombuffer(peer.stdout.read(4 * len(kind.actions)), np.float32)
 
-def arms(recipe_run, folder, seeds, peers_python):
-    def variant(name, **keys):
-        return played(trained(folder / name, **keys), seeds)
+        def wins(seed, temperature, penalty):
+            step, rng, repeats = world.reset(seed), np.random.default_rng(seed), RepeatPenalty()
+            while not step.ending:
+                q = q_values(features_of(kind.layout.observation_of(step.image)["image"], step.inventory).tobytes())
+                action = repeats.choose(q, q + temperature * rng.gumbel(size=len(q)), penalty, step.image)
+                before, step = step, world.step(action)
+                if step.inventory != before.inventory:
+                    repeats.clear()
+            return step.reward > 0
 
-    demos = recipe_run / "demos.h5"
-    return {
-        "recipe": partial(played, recipe_run / "weights", seeds),
-        "strict": partial(played, recipe_run / "weights", seeds, mode="strict"),
-        **{name: partial(variant, name, demos=demos, **keys) for name, keys in ON_THE_SAME_DEMOS.items()},
-        "DiscreteBC": partial(cloned, peers_python, recipe_run, seeds),
-        **{f"{n}-demos": partial(variant, f"{n}-demos", record={"episodes": n}) for n in (10, 100)},
-    }
+        def rate(purpose, episodes, pair):
+            return fmean(wins(seed, *pair) for seed in world_seeds(purpose, 0, episodes, settings))
 
-
-def cell(item, episodes):
-    return with_interval(rate(sum(item in items for items in episodes), len(episodes)))
+        best = max(product(*CANDIDATES.values()), key=lambda pair: rate("validation", VALIDATION_EPISODES, pair))
+        return f"{rate('evaluation', EPISODES, best):.1%}"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recipe_run", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="*", help="the names of some arms")
-    parser.add_argument("--episodes", type=int, default=320)
     parser.add_argument("--peers-python", default=".venv-peers/bin/python")
     args = parser.parse_args()
 
-    args.folder.mkdir(parents=True, exist_ok=True)
-    seeds, rows = world_seeds("evaluation", 0, args.episodes), []
-    for name, play in arms(args.recipe_run, args.folder, seeds, args.peers_python).items():
-        if args.only and name not in args.only:
-            continue
-        result = args.folder / f"{name}-{args.episodes}.json"
-        if not result.exists():
-            result.write_text(json.dumps(play()))
-        episodes = json.loads(result.read_text())
-        rows.append([name, *(cell(item, episodes) for item in ITEMS)])
-    print_table(["Arm", *ITEMS], *rows)
+    worlds = "KeyCorridor", "Memory"
+    table = [[arm, *(ours(args.folder, name, *how) for name in worlds)] for arm, how in ARMS.items()]
+    for run in (runs := [args.folder / f"{name}-0" for name in worlds]):
+        if not (run / "peer.json").exists():
+            (run / "peer.json").write_text(json.dumps(peers(run, args.peers_python)))
+    print_table(["Agent", *worlds], *table, ["DiscreteBC", *(json.loads((r / "peer.json").read_text()) for r in runs)])

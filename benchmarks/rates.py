@@ -6,11 +6,11 @@ from pathlib import Path
 import forger
 
 
-def evaluated(weights: Path, folder: Path, episodes: int) -> dict:
+def evaluated(weights: Path, folder: Path, episodes: int, **keys) -> dict:
     """The evaluation in `folder`, which is played only if it isn't there yet."""
     result = folder / "evaluation.json"
     if not result.exists():
-        forger.evaluate(weights=weights, episodes=episodes, run_dir=folder)
+        forger.evaluate(weights=weights, episodes=episodes, run_dir=folder, **keys)
     return json.loads(result.read_text())
 
 

@@ -18,6 +18,7 @@ from forger.config.overrides import parse_overrides
 from forger.config.presets import preset_names
 from forger.errors import ForgerError, unknown
 from forger.io import console, process
+from forger.io.files import require_writable
 
 OK, FAULT_FOUND, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 _HELP_FLAGS, _MULTIRUN_FLAGS = {"-h", "--help"}, {"-m", "--multirun"}
@@ -66,6 +67,8 @@ def _dispatch(arguments: list[str]) -> int:
     if show_only:
         print(yaml.safe_dump_all((dataclasses.asdict(job.settings) for job in jobs), sort_keys=False), end="")
         return OK
+    if folder:
+        require_writable(folder, "run_dir")
     results = []
     try:
         for number, job in enumerate(jobs, 1):

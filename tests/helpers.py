@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from forger.agent.weights import Weights
+from forger.agent.weights import new_weights
 from forger.chains.forms import chain_from_data
 from forger.chains.rules import load_rules
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.trajectory import Trajectory
-from forger.worlds.encoders import latest_encoding
 
 
 def chain_of(text, rules):
@@ -37,5 +36,5 @@ def blank_weights(chain="wood:1", world=None, control=None, **network):
     world = world or WorldSettings()
     rules = load_rules(world.name)
     settings = NetworkSettings(**{"channels": 8, "hidden": 16} | network)
-    encoding = latest_encoding(world, settings, None)
-    return Weights(world, settings, control or ControlSettings(), chain_of(chain, rules), rules, encoding=encoding)
+    episodes = [trajectory(wood=[0] * 200)] if settings.name == "general" else []
+    return new_weights(world, settings, control or ControlSettings(), chain_of(chain, rules), rules, episodes)

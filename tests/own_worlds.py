@@ -114,3 +114,87 @@ class Slow(Lights):
     def look(self, ending):
         step = super().look(ending)
         return step._replace(inventory={"coin": min(self.coins, 2), "gem": max(self.coins - 2, 0)})
+
+
+class Cue:
+    """A side shows on the first frame alone. A lever follows, then a wait, and then the gate on that side opens."""
+
+    actions = ("left", "right", "on")
+
+    def reset(self, seed):
+        self.side, self.time = int(np.random.default_rng(seed).integers(2)), 0
+        return forger.Step(np.array([2.0 * self.side - 1, 0]), {"lever": 0, "gate": 0})
+
+    def step(self, action):
+        self.time += 1
+        held = {"lever": int(self.time >= 2), "gate": int(self.time == 6 and action == self.side)}
+        return forger.Step(np.array([0.0, self.time == 5]), held, held["gate"], "over" if self.time == 6 else None)
+
+
+def heed_the_cue(env, observation):
+    return env.side if env.time == 5 else 2
+
+
+class Clerk:
+    """Fails if it isn't new in each episode, or isn't told what was done."""
+
+    def __init__(self):
+        self.heard = []
+
+    def __call__(self, env, observation, last_action):
+        self.heard.append(last_action)
+        assert self.heard == [None, *env.taken]
+        return 2
+
+
+class Ledger(Cue):
+    def reset(self, seed):
+        self.taken = []
+        return super().reset(seed)
+
+    def step(self, action):
+        self.taken.append(action)
+        return super().step(action)
+
+    def save(self):
+        return self.time
+
+    def restore(self, saved):
+        self.time = saved
+
+
+def easily_upset(env, observation):
+    assert set(env.taken) <= {2}, "that was not my move"
+    return 2
+
+
+def recurrent_trunk():
+    import keras
+
+    return keras.Sequential([keras.layers.Reshape((4, 1)), keras.layers.GRU(3)])
+
+
+class Puppet:
+    """Returns the `steps` that a test has left here."""
+
+    actions = ("first", "second")
+    steps: ClassVar = []
+
+    def reset(self, seed):
+        np.random.seed(seed)
+        self.left = iter(self.steps)
+        return next(self.left)
+
+    def step(self, action):
+        return next(self.left)
+
+
+class Named(Lights):
+    """Its first coins are of one item, and the rest of another."""
+
+    def __init__(self, names):
+        self.names = names
+
+    def look(self, ending):
+        step = super().look(ending)
+        return step._replace(inventory=dict(zip(self.names, (min(self.coins, 1), max(self.coins - 1, 0)), strict=True)))

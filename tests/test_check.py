@@ -86,3 +86,12 @@ def test_ready_made_chains_pass_by_name(name):
 def test_real_chains(samples, name, failure):
     verdict = forger.check(chain=samples / "minerl" / "chains" / f"{name}.txt", world="minerl")
     assert verdict.message.startswith(failure) if failure else verdict.ok
+
+
+def test_check_names_the_world_that_it_assumed_and_what_adaptive_control_would_play(tmp_path, capsys):
+    (tmp_path / "chain.json").write_text('["iron:3"]')
+    assert not forger.check(chain=tmp_path / "chain.json").ok
+    said = capsys.readouterr().out
+    assert "world=crafter" in said and "repairs it as it plays, to: wood:6 wood_pickaxe:1 stone:1" in said
+    (tmp_path / "chain.json").write_text('["stone:1", "place:0:table", "place:0:furnace", "stone_pickaxe:1"]')
+    assert "wood_pickaxe" in forger.check(chain=tmp_path / "chain.json").message

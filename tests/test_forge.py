@@ -289,4 +289,4 @@ def test_a_memory_budget_sets_the_capacity_and_one_that_cannot_fit_is_refused_at
     assert 12_288 < bytes_per_transition(weights, 13) < 1.02 * 12_288
     assert capacity_of(OnlineSettings(memory_gib=5.5), weights) in range(450_000, 480_000)
     with pytest.raises(ForgerError, match=r"needs [\d.]+ GiB of disk .* lower online.memory_gib"):
-        require_resources(weights, tmp_path, None, OnlineSettings(capacity=10**9), 13)
+        require_resources(weights, tmp_path, None, LearnerSettings(), OnlineSettings(capacity=10**9), 13)

@@ -9,7 +9,6 @@ import forger
 from forger.agent.policy import PolicyState
 from forger.agent.subagents import SubAgents
 from forger.agent.weights import read_weights
-from forger.algorithms.demo_buffers import encoded
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
 from forger.worlds.crafter import ACTIONS, KIND
@@ -19,6 +18,7 @@ from forger.worlds.crafter.encoder.reading import read
 from forger.worlds.crafter.encoder.sketch import AHEAD, BEHIND, FULL, LEFT, RIGHT, SKETCH
 from forger.worlds.crafter.sim.screen import draw
 from forger.worlds.crafter.sim.state import CREATURES, DIAMOND, GRASS, IRON, ME, WATER, X, Y, look
+from forger.worlds.encoders import frames_of
 
 
 @pytest.fixture
@@ -133,7 +133,7 @@ def test_turning_the_world_turns_the_values_of_the_moves(meadow):
 def test_play_and_demonstrations_give_the_same_sketches(tiny_run):
     weights, demo = read_weights(tiny_run / "weights"), forger.read_demos(tiny_run / "demos.h5")[0]
     player = PolicyState(weights, weights.items, weights.control, np.random.default_rng(0))
-    for row, expected in enumerate(encoded(demo, MapEncoder())):
+    for row, expected in enumerate(frames_of(demo, MapEncoder())):
         player.move = demo.actions[row - 1] if row else None
         player.see(demo.images[row], {item: counts[row] for item, counts in demo.inventory.items()})
         assert np.array_equal(player.state(), expected)

@@ -39,15 +39,13 @@ def test_every_part_of_an_observation_and_the_inventory_reach_the_store(inventor
 
 
 def test_the_network_unpacks_a_stack_of_frames_into_the_parts_that_went_in():
-    from forger.config.sections import NetworkSettings
-    from forger.networks.general import GeneralNetwork
+    from forger.networks.parts import unpack
     from forger.replay.preprocess import join
 
     layout, env = world_kind(WorldSettings(**MIXED)).layout, own_worlds.Mixed()
     older, newer = env.reset(0)[0], env.step(6)[0]
     state = join(np.stack([layout.pack(older), layout.pack(newer)]))
-    network = GeneralNetwork(NetworkSettings(hidden=4), layout, 2, 1, np.random.default_rng(0))
-    berry, grid, pose, _, view = (array.numpy()[0] for array in network._unpack(state[None]))
+    berry, grid, pose, _, view = (array.numpy()[0] for array in unpack(state[None], layout, 2))
     assert berry.tolist() == [0, 1]
     assert np.array_equal(grid, np.dstack([older["grid"], newer["grid"]]))
     assert np.array_equal(view, np.dstack([older["view"], newer["view"]]))
@@ -135,10 +133,10 @@ def test_episodes_are_added_from_arrays_and_a_bad_one_adds_none():
     good = {"observations": np.eye(3), "actions": [0, 1], "inventory": {"coin": [0, 1, 2]}, "terminal": True}
     forger.add_demos([good, good | {"observations": list(np.eye(3)), "name": "listed"}], world=LIGHTS)
     for change, message in [
-        ({"actions": [0, 3]}, "numbers from 0 to 2"),
-        ({"observations": np.eye(3)[:2]}, r"shape \(3, 3\), not float64 of shape \(2, 3\)"),
+        ({"actions": [0, 3]}, "whole and from 0 to 2"),
+        ({"observations": np.eye(3)[:2]}, r"shape \(3, ...\), not \(2, ...\)"),
         ({"observations": np.full((3, 3), np.nan)}, "must be finite"),
-        ({"inventory": {"coin": [0]}}, "need 3 rows of coin"),
+        ({"inventory": {"coin": [0]}}, r"coin.*shape \(3,\)"),
         ({"reward": [0, 0]}, "Did you mean 'rewards'"),
     ]:
         with pytest.raises(ForgerError, match=f"episode 1.*{message}"):

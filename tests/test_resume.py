@@ -48,7 +48,7 @@ def test_a_checkpoint_of_other_settings_or_inputs_or_a_newer_or_damaged_one_is_r
     )
     restore(demos="moved.h5")
     assert taken == [{"done": [3]}]
-    with pytest.raises(ForgerError, match="updates was 7000 and is now 5, the store was a and is now b"):
+    with pytest.raises(ForgerError, match="updates was None and is now 5, the store was a and is now b"):
         restore("b", updates=5)
     with h5py.File(path, "a") as file:
         file.attrs["version"] = 99

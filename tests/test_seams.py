@@ -11,9 +11,9 @@ import pytest
 import forger
 from forger.agent.policy import PolicyState
 from forger.agent.weights import read_weights
-from forger.algorithms.demo_buffers import encoded
 from forger.errors import ForgerError
 from forger.worlds.crafter import KIND
+from forger.worlds.encoders import frames_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 WORLD = {"name": "custom", "id": f"{EXAMPLES}/corridor.py:Corridor", "max_steps": 20}
@@ -48,7 +48,7 @@ def test_the_examples_are_short_and_train_an_agent_that_plays():
     assert forger.load(pretrained, trust=True).q_values("gem", [[0, 1], [0, -1]]).argmax(axis=1).tolist() == [1, 0]
 
     demo, policy = forger.read_demos("demos.h5")[0], PolicyState(weights, (), weights.control, np.random.default_rng(0))
-    for row, expected in enumerate(encoded(demo, weights.inputs.start())):
+    for row, expected in enumerate(frames_of(demo, weights.inputs.start())):
         policy.move = demo.actions[row - 1] if row else None
         policy.see(demo.images[row], {item: counts[row] for item, counts in demo.inventory.items()})
         assert np.array_equal(policy.frame, expected)

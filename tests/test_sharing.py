@@ -127,6 +127,9 @@ def test_weights_are_linked_to_the_run_that_logged_their_training(tiny_run, serv
     assert "wood/margin_loss" in server.history[0]
     forger.publish(weights=weights, artifact=NAME)
     assert {server.versions[0].facts["runName"]} == set(server.runs)
+    server.deleted.append(server.runs[0])
+    assert forger.publish(weights=weights, artifact=NAME) == f"{NAME}:v1"
+    assert server.versions[1].facts["runName"] not in server.deleted
 
 
 def test_offline_publishing_says_how_to_sync_and_that_works(server, monkeypatch, capsys):

@@ -16,6 +16,7 @@ from helpers import blank_weights
 
 import forger
 from forger.agent.weights import read_weights, save_weights
+from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
 from forger.io import checkpoint, hdf5
 from forger.worlds.seeds import world_seeds
@@ -68,7 +69,7 @@ def unreliable(fault, seed, **more):
 
 @pytest.mark.parametrize(("fault", "workers"), [("raise", 1), ("hang", 1), ("die", None), ("spin", None)])
 def test_a_world_that_fails_once_costs_nothing(fault, workers, tmp_path):
-    seeds = world_seeds("demonstration", 0, 3)
+    seeds = world_seeds("demonstration", 0, 3, WorldSettings("custom"))
     world = unreliable(fault, seeds[1], until=str(tmp_path / "failed"))
     demos = forger.read_demos(forger.record(world=world, episodes=3, workers={"count": workers}))
     assert (tmp_path / "failed").exists() and [demo.seed for demo in demos] == list(seeds)
@@ -76,7 +77,7 @@ def test_a_world_that_fails_once_costs_nothing(fault, workers, tmp_path):
 
 @pytest.mark.parametrize("fault", ["raise", "die"])
 def test_a_seed_that_always_fails_costs_one_episode(fault, capsys):
-    seeds = world_seeds("demonstration", 0, 3)
+    seeds = world_seeds("demonstration", 0, 3, WorldSettings("custom"))
     keys = {"world": unreliable(fault, seeds[1]), "episodes": 3}
     for _ in range(2):
         assert [demo.seed for demo in forger.read_demos(forger.record(**keys))] == [seeds[0], seeds[2]]
@@ -120,7 +121,7 @@ def test_a_full_disk_leaves_the_store_whole_and_the_same_command_goes_on():
         assert Path("demos.h5").read_bytes() == before
     assert len(list(Path("demos.h5.unfinished").iterdir())) == 2
     assert [demo.seed for demo in forger.read_demos(forger.record(episodes=4, **keys))] == list(
-        world_seeds("demonstration", 0, 4)
+        world_seeds("demonstration", 0, 4, WorldSettings("custom"))
     )
 
 

@@ -29,6 +29,7 @@ class State:
     runs: list = field(default_factory=list)
     history: list = field(default_factory=list)
     operations: list = field(default_factory=list)
+    deleted: list = field(default_factory=list)
     broken: str | None = None  # "down" answers 503; "silent" never answers; "uploads" refuses files
 
 
@@ -166,6 +167,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._reply(200, b"{}")
         request = json.loads(body)
         operation = re.search(r"(?:query|mutation)\s+(\w+)", request["query"])[1]
+        if operation == "UpsertBucket" and (name := request["variables"].get("name")) in state.deleted:
+            error = {"message": f"run {name} was previously created and deleted; try a new run name"}
+            return self._reply(409, json.dumps({"errors": [error]}).encode())
         return self._reply(
             200, json.dumps({"data": self.server.answer(operation, request.get("variables") or {})}).encode()
         )

@@ -12,6 +12,7 @@ from forger.agent.subagents import SubAgents
 from forger.agent.weights import Weights
 from forger.chains.chain import Chain, Subtask
 from forger.config.sections import ControlSettings
+from forger.demos.values import as_inventory
 from forger.errors import ForgerError
 from forger.replay.preprocess import join
 from forger.worlds import world_kind
@@ -58,16 +59,17 @@ class Agent:
         frame = self._layout.pack(image)
         episode, q = self._episode, None
         episode.control = self.control
-        episode.see(frame, inventory)
+        episode.see(frame, as_inventory({} if inventory is None else inventory))
         if item := episode.asks_for:
-            q = self._subagents.q_values(item, episode.state()[None], episode.rng if self.control.noise else None)[0]
+            noise = episode.rng if self.control.noise else None
+            (q,), (episode.memory,) = self._subagents.step([item], episode.state()[None], [episode.memory], noise)
         return episode.act(q)
 
     def q_values(self, item: str, states: Any) -> np.ndarray:
         """An item's Q values for a batch of stacked frames, with noise off: one row per state.
 
         Where an observation is not one image, give a list of observations, or of lists if frames are stacked.
-        Where there is an encoder, each state counts as the first of an episode, with an empty inventory.
+        Each state counts as the first of an episode, with an empty inventory.
         """
         shape = self._weights.preprocessing.state_shape(self._layout.frame_shape)
         if isinstance(states, np.ndarray) and states.shape[1:] == shape and np.issubdtype(states.dtype, np.integer):
@@ -83,9 +85,11 @@ class Agent:
         return self._values(item, join(frames))
 
     def _values(self, item: str, states: np.ndarray) -> np.ndarray:
-        if self._weights.encoding:
+        if self._weights.is_encoded:
             inputs, stack = self._weights.inputs, self._weights.preprocessing.stack
-            episodes = ((inputs.start(), np.split(state, stack, axis=-1)) for state in states)
+            episodes = (
+                (inputs.start(), map(np.ascontiguousarray, np.split(state, stack, axis=-1))) for state in states
+            )
             encoded = np.array([[encode(frame, {}, None) for frame in frames] for encode, frames in episodes], np.uint8)
             states = join(encoded.reshape(-1, stack, *inputs.layout.frame_shape))
         return self._subagents.q_values(item, states)

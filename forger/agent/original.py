@@ -70,7 +70,7 @@ def read_original(folder: Path, chain_name: PathLike | None) -> Weights:
     networks = {item: network for item, (network, _) in loaded.items()}
     if len(set(networks.values())) > 1:
         raise ForgerError(f"{folder} mixes architectures: {networks}. Keep the items of one.")
-    network = NetworkSettings(next(iter(networks.values()), "minerl_dqfd"), shared=False, noisy=True)
+    network = NetworkSettings(next(iter(networks.values()), "minerl_dqfd"), shared=False, noisy=True, version=1)
     world = WorldSettings(**read_preset("world", "minerl").values)
     return Weights(
         world, network, CONTROL, chain, rules, items={item: tensors for item, (_, tensors) in loaded.items()}

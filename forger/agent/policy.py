@@ -19,7 +19,8 @@ class PolicyState:
     """Each frame takes a `see` and an `act`. The network runs between them, so that episodes can share its call.
 
     `decision` is the controller's, and `move` is the sub-agent's discrete action. `is_random` marks a move that
-    its Q values had no say in. `served` names the items that have a sub-agent.
+    its Q values had no say in. `served` names the items that have a sub-agent. The network's `memory` is one for all
+    sub-agents, since what one saw helps the next.
     """
 
     def __init__(self, weights: Weights, served: Collection[str], control: ControlSettings, rng: np.random.Generator):
@@ -27,6 +28,7 @@ class PolicyState:
         self.decision: Decision | None = None
         self.move: int | None = None
         self.is_random = False
+        self.memory = np.zeros(0, np.float32)
         self._served = served
         self._kind, self._preprocessing = world_kind(weights.world), weights.preprocessing
         self._controller = controller_for(weights, control.mode, served)
@@ -97,4 +99,6 @@ class PolicyState:
         self.is_random = False
         # Adding Gumbel noise and taking the best is sampling from softmax(Q / temperature).
         scores = q + control.temperature * rng.gumbel(size=len(q)) if control.temperature else q
-        return self._repeats.choose(q, scores, self._repeat_penalty) if self._repeat_penalty else int(scores.argmax())
+        if not self._repeat_penalty:
+            return int(scores.argmax())
+        return self._repeats.choose(q, scores, self._repeat_penalty, self.frame if self.memory.size else None)

@@ -14,13 +14,14 @@ from forger.agent.weights import Tensors, Weights
 from forger.errors import ForgerError, unknown
 from forger.networks.backend import tf
 from forger.networks.compiled import Compiled
-from forger.networks.layers import Noise, Outputs, dueling
+from forger.networks.layers import History, Noise, Outputs, dueling
 from forger.networks.table import architecture
 
 Parameters = list[Any]
 Group = tuple[str, ...]
 # XLA compiles per batch size, so every batch is cut and padded to one of these.
 _BATCH_SIZES = (1, 4, 16, 32)
+_NO_MEMORY = np.zeros((1, 0), np.float32)
 _NO_NOISE = tf.zeros(2, tf.int32), tf.zeros(())
 
 
@@ -31,7 +32,7 @@ class SubAgents:
     """
 
     def __init__(self, weights: Weights, items: Sequence[str] = (), seed: int = 0) -> None:
-        layout, row = weights.inputs.layout, architecture(weights.network.name)
+        layout, row = weights.inputs.layout, architecture(weights.network)
         if weights.network.trunk and "trunk" not in row.reads:
             raise ForgerError(
                 f"network={weights.network.name} has a trunk of its own. Add network=general to use network.trunk."
@@ -52,6 +53,7 @@ class SubAgents:
             return row.build(weights.network, layout, weights.preprocessing.stack, len(group), rng)
 
         self._model = build(self.groups[0])
+        self.state_size: int = self._model.state_size
         owners = {id(tensor): layer for layer in self._model.layers for tensor in layer.weights}
         variables = self._model.trainable_variables
         names = [f"{owners[id(tensor)].name}.{tensor.name}" for tensor in variables]
@@ -68,15 +70,26 @@ class SubAgents:
 
         states, numbers = tf.TensorSpec([None, *self.state_shape], tf.uint8), tf.TensorSpec([None], tf.int32)
         noise = [tf.TensorSpec([2], tf.int32), tf.TensorSpec([], tf.float32)]
-        self.call = Compiled(self._q, [self.specs, states, numbers, *noise], self.key)
+        memory = [tf.TensorSpec([None, self.state_size])] if self.state_size else []
+        self.call = Compiled(self._q, [self.specs, states, numbers, *noise, *memory], self.key)
 
-    def apply(self, parameters: Parameters, states: Any, heads: Any, seed: Any, noise_scale: Any) -> Outputs:
+    def apply(
+        self, parameters: Parameters, states: Any, heads: Any, seed: Any, noise_scale: Any, history: Any = None
+    ) -> Outputs:
         """The network as a pure function, for use inside a graph."""
-        outputs = self._model.stateless_call(parameters, [], states, items=heads, noise=Noise(seed, noise_scale))[0]
+        inputs = {"items": heads, "noise": Noise(seed, noise_scale)} | ({"history": history} if history else {})
+        unused = [tf.zeros(variable.shape, variable.dtype) for variable in self._model.non_trainable_variables]
+        outputs = self._model.stateless_call(parameters, unused, states, **inputs)[0]
         return outputs._replace(q=dueling(outputs.value, outputs.advantages, self._weights.network.dueling))
 
-    def _q(self, *inputs: Any) -> Any:
-        return self.apply(*inputs).q
+    def _q(self, parameters: Parameters, states: Any, heads: Any, seed: Any, scale: Any, memory: Any = None) -> Any:
+        """Each row's Q values, and after them its new memory."""
+        if memory is None:
+            return self.apply(parameters, states, heads, seed, scale).q
+        outputs = self.apply(
+            parameters, states, heads, seed, scale, History(memory[:, None], tf.ones_like(memory[:, :1]))
+        )
+        return tf.concat([outputs.q, outputs.state], axis=1)
 
     def held(self, arrays: Iterable[Any]) -> Parameters:
         """Copies of `arrays`, in the form that updates take."""
@@ -94,18 +107,28 @@ class SubAgents:
         return Network(dict(zip(self.names, arrays, strict=True)), self._weights.network.dueling, noise_scale)
 
     def q_values(self, item: str, states: np.ndarray, noise: np.random.Generator | None = None) -> np.ndarray:
-        """Q for a batch of states. Noisy layers draw from `noise`, and are off without it."""
+        """Q for a batch of states, with nothing in memory. Noisy layers draw from `noise`, and are off without it."""
         if item not in self._group_of:
             raise unknown("sub-agent", item, self.items)
-        if self.uses_cpu_kernels and len(states) == 1 and not noise:  # acting, where every microsecond shows
-            return self._cpu_q(self._group_of[item], states, None)
-        return self.q_values_for([item] * len(states), states, noise)
+        return self.step([item] * len(states), states, [()] * len(states), noise)[0]
 
-    def q_values_for(
-        self, items: Sequence[str], states: np.ndarray, noise: np.random.Generator | None = None
-    ) -> np.ndarray:
-        """Q for states that each have an item of their own, in as few calls as the groups allow."""
-        values = np.empty((len(states), self.action_count), np.float32)
+    def step(
+        self,
+        items: Sequence[str],
+        states: np.ndarray,
+        memories: Sequence[Any],
+        noise: np.random.Generator | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Q and the new memory for states that each have an item of their own, in as few calls as the groups allow.
+
+        An empty memory is that of an episode's start.
+        """
+        if self.uses_cpu_kernels and len(states) == 1 and not noise:  # acting, where every microsecond shows
+            return self._cpu_q(self._group_of[items[0]], states, None), _NO_MEMORY
+        values = np.zeros((len(states), self.action_count + self.state_size), np.float32)
+        q, memory = values[:, : self.action_count], values[:, self.action_count :]
+        for row, before in enumerate(memories if self.state_size else ()):
+            memory[row, : len(before)] = before
         for group, parameters in self.parameters.items():
             own = [row for row, item in enumerate(items) if item in group]
             for start in range(0, len(own), _BATCH_SIZES[-1]):
@@ -117,8 +140,9 @@ class SubAgents:
                 padded = rows + rows[:1] * (next(size for size in _BATCH_SIZES if size >= len(rows)) - len(rows))
                 heads = np.array([group.index(items[row]) for row in padded], np.int32)
                 inputs = states[padded], heads, *(_NO_NOISE if seed is None else (seed, np.float32(1)))
-                values[rows] = self.call(*parameters, *inputs).numpy()[: len(rows)]
-        return values
+                remembered = [memory[padded]] if self.state_size else []
+                values[rows] = self.call(*parameters, *inputs, *remembered).numpy()[: len(rows)]
+        return q, memory
 
     def _cpu_q(self, group: Group, states: np.ndarray, seed: np.ndarray | None) -> np.ndarray:
         parameters = self.parameters[group]

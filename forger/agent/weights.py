@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,20 +11,22 @@ from typing import Any
 import h5py
 import numpy as np
 
-from forger.chains.chain import Chain
+from forger.chains.chain import Chain, items_of
 from forger.chains.forms import chain_from_data, to_tokens
 from forger.chains.rules import Rules, rules_from_data
-from forger.config.keys import OWN_WEIGHTS, WEIGHTS, from_file, stored_in
+from forger.config.keys import OWN_WEIGHTS, WEIGHTS, from_file, keys_of, stored_in
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.layout import Layout
+from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
 from forger.io import hdf5
 from forger.io.files import checksum, recover, replacing, require_version
-from forger.networks.table import architecture
+from forger.networks.table import architecture, resolved
 from forger.replay.preprocess import Preprocessing
 from forger.worlds import OWN, world_kind
-from forger.worlds.encoders import Encoding, network_input
+from forger.worlds.encoders import Encoding, latest_encoding, network_input
 from forger.worlds.protocol import EncoderKind
+from forger.worlds.reader import Reading
 
 FORMAT, VERSION = "forger-weights", 2
 MANIFEST = "manifest.json"
@@ -49,11 +52,15 @@ class Weights:
     trunk: Tensors = field(default_factory=dict)
     items: dict[str, Tensors] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
-    encoding: Encoding | None = None
+    encoding: Encoding = field(default_factory=Encoding)
 
     @property
     def preprocessing(self) -> Preprocessing:
         return Preprocessing(self.world.frame_skip, self.world.frame_stack)
+
+    @property
+    def is_encoded(self) -> bool:
+        return self.encoding != Encoding()
 
     @property
     def inputs(self) -> EncoderKind:
@@ -78,15 +85,32 @@ class Weights:
         return {"the weights": self.fingerprint()[:12], "the chain": chain, "the rules": rules}
 
 
+def new_weights(
+    world: WorldSettings,
+    network: NetworkSettings,
+    control: ControlSettings,
+    chain: Chain,
+    rules: Rules,
+    episodes: Iterable[Trajectory] = (),
+) -> Weights:
+    """With no tensors yet. `episodes` show what the observations are like, if the network needs to know."""
+    network = resolved(network)
+    encoding = latest_encoding(world, network, episodes, [*items_of(chain), *rules.needs] if chain else ())
+    network_input(world, network, encoding)  # refuses a network that can't take this world
+    return Weights(world, network, control, chain, rules, encoding=encoding)
+
+
 def save_weights(weights: Weights, folder: Path) -> None:
-    kind, (version, encoded) = world_kind(weights.world), weights.encoding or (None, None)
-    world = stored_in(weights.world, WEIGHTS, *[OWN_WEIGHTS] * (kind.name in OWN))
-    frames: dict[str, Any] = {"frame_shape": kind.frame_shape, **asdict(weights.preprocessing), _BUILT_IN_ENCODER: None}
-    if encoded:
-        frames["encoder"] = {"version": version, "layout": encoded.to_json()}
-    else:  # version 1 holds all the rest, and older releases read it
-        frames[_BUILT_IN_ENCODER] = version
-        del world["encoder"]
+    kind, (version, encoded, readings, items) = world_kind(weights.world), weights.encoding
+    frames: dict[str, Any] = {"frame_shape": kind.frame_shape, **asdict(weights.preprocessing)}
+    frames[_BUILT_IN_ENCODER] = None if encoded else version
+    frames |= {"encoder": {"version": version, "layout": encoded.to_json()}} if encoded else {}
+    frames |= {"readings": [reading._asdict() for reading in readings], "inventory": items} if readings else {}
+    world, network = (
+        stored_in(weights.world, WEIGHTS, *[OWN_WEIGHTS] * (kind.name in OWN)),
+        stored_in(weights.network, WEIGHTS),
+    )
+    is_newer = any([_drop_unused_newer_keys(world, WorldSettings), _drop_unused_newer_keys(network, NetworkSettings)])
     with replacing(folder) as draft:
         draft.mkdir()
         # An item's name comes from a user's rules, so only its harmless letters go into a path.
@@ -96,11 +120,11 @@ def save_weights(weights: Weights, folder: Path) -> None:
         }
         manifest = {
             "format": FORMAT,
-            "version": VERSION if encoded else 1,
+            "version": VERSION if is_newer else 1,  # so that older releases read what they can
             "world": world,
             "actions": kind.actions,
             "preprocessing": frames,
-            "network": stored_in(weights.network, WEIGHTS),
+            "network": network,
             "control": stored_in(weights.control, WEIGHTS),
             "chain": to_tokens(weights.chain),
             "rules": weights.rules.to_data(),
@@ -109,6 +133,14 @@ def save_weights(weights: Weights, folder: Path) -> None:
             "training": weights.training,
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+def _drop_unused_newer_keys(values: dict[str, Any], schema: type) -> bool:
+    """Whether any key is left that version 1 didn't have."""
+    newer = {name: setting for name, setting in keys_of(schema).items() if setting.key.changed_in and name in values}
+    for name in [name for name, setting in newer.items() if values[name] == setting.if_absent]:
+        del values[name]
+    return bool(values.keys() & newer.keys())
 
 
 def read_weights(folder: Path) -> Weights:
@@ -139,11 +171,14 @@ def read_weights(folder: Path) -> Weights:
             if tuple(theirs) != ours:
                 raise ForgerError(f"{folder} is for {what} {theirs}, but {kind.name} has {list(ours)}. Train again.")
         network = from_file(NetworkSettings, manifest["network"])
-        encoding = None
+        encoding = Encoding()
         if world.encoder:
             encoding = Encoding(frames["encoder"]["version"], Layout.from_json(frames["encoder"]["layout"]))
-        elif architecture(network.name).encoder_of:
+        elif architecture(network).encoder_of:
             encoding = Encoding(frames[_BUILT_IN_ENCODER])
+        if architecture(network).by_kind:
+            readings = tuple(Reading(**reading) for reading in frames["readings"])
+            encoding = encoding._replace(readings=readings, items=tuple(frames["inventory"]))
         network_input(world, network, encoding)  # refuses what this release has no encoder for
         return Weights(
             world,

@@ -1,10 +1,13 @@
-"""Fill each item's demonstration buffer from a store."""
+"""From a store to what training draws on: each item's demo buffer, and the episodes that are held out."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from forger.agent.subagents import SubAgents
 from forger.agent.weights import Weights
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.rewards import PseudoReward
@@ -14,11 +17,20 @@ from forger.demos.trajectory import Trajectory
 from forger.io import console
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
+from forger.replay.sampler import Replay
+from forger.replay.sequences import SequenceReplay, Timeline
 from forger.replay.transitions import make_transitions
 from forger.worlds import world_kind
-from forger.worlds.protocol import Encoder
+from forger.worlds.encoders import frames_of
 
-_FRAMES_AT_ONCE = 1024
+_FRAMES_AT_ONCE, _MOST_HELD_OUT = 1024, 32
+
+
+class _Piece(NamedTuple):
+    item: str
+    transitions: np.ndarray
+    counted: np.ndarray
+    succeeded: bool
 
 
 class DemoBuffers(NamedTuple):
@@ -26,56 +38,86 @@ class DemoBuffers(NamedTuple):
 
     buffers: dict[str, Buffer]
     frames_taken: dict[str, list[int]]
+    training: Sequence[Sequence[_Piece]] = ()
+    held_out: Sequence[Sequence[_Piece]] = ()
+
+    def replay(
+        self, subagents: SubAgents, start: Weights, loss: Loss, frames: FrameFile, agent: Mapping[str, Buffer] = {}
+    ) -> Replay | SequenceReplay:
+        if not subagents.state_size:
+            return Replay(self.buffers, frames, start.inputs, loss.settings, agent, loss.online.keep_exact)
+        timeline = timeline_of(self.training, subagents.items, range(start.world.frame_skip), start.world.frame_skip)
+        return SequenceReplay(timeline, frames, start.inputs, loss.settings, subagents.state_size)
 
 
-def load_demo_buffers(demos: Demos, weights: Weights, loss: Loss, frames: FrameFile) -> DemoBuffers:
-    settings, online = loss.settings, loss.online.online
+def load_demo_buffers(
+    demos: Demos, weights: Weights, loss: Loss, frames: FrameFile, held_out_share: float = 0.0
+) -> DemoBuffers:
     demos.require_world(weights.world.name, world_kind(weights.world).layout)
-    parts, frames_taken = defaultdict(list), defaultdict(list)
+    episodes = []
     with console.progress("Segmenting", len(demos)) as advance:
         for demo in demos:
-            with demos.reading():
-                seen = encoded(demo, weights.inputs.start()) if weights.encoding else demo.images
-            for piece in cut_segments(demo, weights.chain, weights.rules):
-                steps, rows = np.s_[piece.start : piece.end], np.s_[piece.start : piece.end + 1]
-                rewards, succeeded = demo.rewards[steps], True
-                if weights.chain:
-                    levels = {item: counts[rows] for item, counts in demo.inventory.items()}
-                    rewards = PseudoReward.of(piece.item, weights, online).pay(levels)
-                    succeeded = levels[piece.item][-1] > levels[piece.item][-2]
-                transitions = make_transitions(
-                    demo.actions[steps],
-                    rewards,
-                    piece.terminal,
-                    weights.preprocessing,
-                    settings.gamma,
-                    settings.n_step,
-                    loss.online.columns,
-                )
-                first_row = frames.reserve(len(rewards) + 1)
-                transitions["frames"] += first_row
-                for start in range(piece.start, piece.end + 1, _FRAMES_AT_ONCE):
-                    with demos.reading():
-                        images = seen[start : min(start + _FRAMES_AT_ONCE, piece.end + 1)]
-                    frames.write(first_row + start - piece.start, images)
-                if demo.ignored is not None:
-                    gains = transitions["rewards"][:, 0] > 0  # a gain is kept, whatever led to it
-                    transitions = transitions[~demo.ignored[steps] | (gains & bool(weights.chain))]
-                parts[piece.item].append(transitions)
-                if succeeded:
-                    frames_taken[piece.item].append(piece.end - piece.start)
+            episodes.append(list(_pieces(demo, demos, weights, loss, frames)))
             advance()
-    buffers = {item: Buffer.of_demonstrations(np.concatenate(parts[item]), settings) for item in frames_taken}
-    return DemoBuffers(buffers, dict(frames_taken))
+    count = min(round(held_out_share * len(episodes)), _MOST_HELD_OUT)
+    apart = {(2 * number + 1) * len(episodes) // (2 * count) for number in range(count)}
+    for number in sorted(apart):  # no item may lose its only example
+        others = {p.item for n, pieces in enumerate(episodes) if n not in apart for p in pieces if p.succeeded}
+        if any(piece.succeeded and piece.item not in others for piece in episodes[number]):
+            apart.remove(number)
+    training = [pieces for number, pieces in enumerate(episodes) if number not in apart]
+
+    parts, frames_taken = defaultdict(list), defaultdict(list)
+    for item, transitions, counted, succeeded in (piece for pieces in training for piece in pieces):
+        parts[item].append(transitions[counted])
+        if succeeded:
+            frames_taken[item].append(len(transitions))
+    buffers = {item: Buffer.of_demonstrations(np.concatenate(parts[item]), loss.settings) for item in frames_taken}
+    held_out = [episodes[number] for number in sorted(apart)]
+    return DemoBuffers(buffers, dict(frames_taken), training if weights.network.memory else (), held_out)
 
 
-def encoded(demo: Trajectory, encode: Encoder) -> np.ndarray:
-    actions = [None, *demo.actions.tolist()]
-    counts = {item: levels.tolist() for item, levels in demo.inventory.items()}
-    images = (
-        image
-        for start in range(0, len(actions), _FRAMES_AT_ONCE)
-        for image in demo.images[start : start + _FRAMES_AT_ONCE]
-    )
-    held = ({item: levels[row] for item, levels in counts.items()} for row in range(len(actions)))
-    return np.array([*map(encode, images, held, actions)])
+def timeline_of(
+    episodes: Sequence[Sequence[_Piece]], items: Sequence[str], offsets: Sequence[int], skip: int
+) -> Timeline | None:
+    """The decisions of `items`, as they would be in play. Each episode is a stretch for each of `offsets`."""
+    pieces = [piece for episode in episodes for piece in episode if piece.item in items]
+    rows, starts, first = [], [0], 0
+    for episode in episodes:
+        ends = first + np.cumsum([0, *(len(piece.transitions) for piece in episode if piece.item in items)])
+        for offset in offsets:
+            if own := [row for start, end in pairwise(ends.tolist()) for row in range(start + offset, end, skip)]:
+                rows.append(np.array(own, np.int32))
+                starts.append(starts[-1] + len(own))
+        first = ends[-1]
+    if not rows:
+        return None
+    order, lengths = np.concatenate(rows), [len(piece.transitions) for piece in pieces]
+    numbers = np.repeat([items.index(piece.item) for piece in pieces], lengths)
+    transitions, counted = (np.concatenate([getattr(p, name) for p in pieces]) for name in ("transitions", "counted"))
+    return Timeline(transitions, order, items, numbers[order], np.array(starts[:-1]), counted[order])
+
+
+def _pieces(demo: Trajectory, demos: Demos, weights: Weights, loss: Loss, frames: FrameFile) -> Iterator[_Piece]:
+    """Each segment's transitions. Its frames are written to `frames`."""
+    settings = loss.settings
+    with demos.reading():
+        seen = np.array([*frames_of(demo, weights.inputs.start())]) if weights.is_encoded else demo.images
+    for segment in cut_segments(demo, weights.chain, weights.rules):
+        steps, rows = np.s_[segment.start : segment.end], np.s_[segment.start : segment.end + 1]
+        rewards, succeeded = demo.rewards[steps], True
+        if weights.chain:
+            levels = {item: counts[rows] for item, counts in demo.inventory.items()}
+            rewards = PseudoReward.of(segment.item, weights, loss.online.online).pay(levels)
+            succeeded = levels[segment.item][-1] > levels[segment.item][-2]
+        how = weights.preprocessing, settings.gamma, settings.n_step, loss.online.columns
+        transitions = make_transitions(demo.actions[steps], rewards, segment.terminal, *how)
+        first_row = frames.reserve(len(rewards) + 1)
+        transitions["frames"] += first_row
+        for start in range(segment.start, segment.end + 1, _FRAMES_AT_ONCE):
+            with demos.reading():
+                images = seen[start : min(start + _FRAMES_AT_ONCE, segment.end + 1)]
+            frames.write(first_row + start - segment.start, images)
+        counted = np.ones(len(transitions), bool) if demo.ignored is None else ~demo.ignored[steps]
+        gains = transitions["rewards"][:, 0] > 0  # a gain is kept, whatever led to it
+        yield _Piece(segment.item, transitions, counted | (gains & bool(weights.chain)), succeeded)

@@ -12,6 +12,7 @@ import numpy as np
 
 from forger.agent.subagents import SubAgents
 from forger.agent.weights import Weights
+from forger.algorithms.demo_buffers import DemoBuffers
 from forger.algorithms.forgetting import Forgetting
 from forger.algorithms.learner.optimiser import learning_rate
 from forger.algorithms.learner.trainer import Trainer
@@ -24,10 +25,9 @@ from forger.hub.logger import Logger
 from forger.io import console
 from forger.io.checkpoint import Checkpoint
 from forger.replay.agent_buffers import AgentBuffers, Experience
-from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import Preprocessing
-from forger.replay.sampler import Replay
+from forger.replay.sequences import SequenceReplay
 from forger.replay.transitions import make_transitions, transition_type
 from forger.rollout.actor import Actor, split_seeds
 from forger.rollout.collect import Assignment, OptionRollout
@@ -69,15 +69,17 @@ class Forging:
     """
 
     def __init__(
-        self, subagents: SubAgents, items: list[str], loss: Loss, demos: dict[str, Buffer], frames: FrameFile, seed: int
+        self, subagents: SubAgents, items: list[str], loss: Loss, demos: DemoBuffers, frames: FrameFile, seed: int
     ) -> None:
         start, objective = subagents.export(), loss.online
         self._subagents, self._items, self._objective, self._seed = subagents, items, objective, seed
         row = transition_type(start.world.frame_stack, objective.columns)
-        self._buffers = AgentBuffers(items, frames, row, loss.settings.priority_exponent, objective.online)
-        replay = Replay(demos, frames, start.inputs, loss.settings, self._buffers.buffers, objective.keep_exact)
-        self._trainer = Trainer(subagents, replay, loss, seed)
-        self._forgetting = Forgetting(objective.online, demos, start.rules.make)
+        self._buffers = AgentBuffers(
+            items, frames, row, loss.settings.priority_exponent, objective.online, subagents.state_size
+        )
+        self._replay = demos.replay(subagents, start, loss, frames, self._buffers.buffers)
+        self._trainer = Trainer(subagents, self._replay, loss, seed)
+        self._forgetting = Forgetting(objective.online, demos.buffers, start.rules.make)
         self._at = _Progress()
         self._streak: list[Lost] = []
 
@@ -102,6 +104,8 @@ class Forging:
 
                 # Learn from the round before, each item with the share of demonstrations that it has left.
                 portions = forgetting.portions(buffers.sizes)
+                if isinstance(self._replay, SequenceReplay):
+                    self._replay.agent = buffers.timeline()
                 learning = {item: portions[item].weight for item in forgetting.rollouts}
                 for group in self._subagents.groups if at.fresh else ():
                     share = sum(learning.get(item, 0) for item in group) / sum(learning.values())
@@ -153,7 +157,8 @@ class Forging:
             online.retries if weights.chain and world_kind(weights.world).rewindable else 0,
             online.rewind,
         )
-        seeds = world_seeds("forging", self._seed, MAX_EPISODES)[at.episodes :][: online.round]
+        so_far = min(at.episodes + online.round, MAX_EPISODES)
+        seeds = world_seeds("forging", self._seed, so_far, weights.world)[at.episodes :]
         job = partial(Actor.collect, weights=weights, assignment=assignment)
         return play_each(workers, job, split_seeds(seeds, weights.world), all_at_once=True, streak=self._streak)
 
@@ -199,7 +204,11 @@ def to_experience(
     transitions = make_transitions(
         moves, rewards, rollout.last_q is None, per_choice, learner.gamma, learner.n_step, objective.columns
     )
-    experience = Experience(rollout.item, np.stack(rollout.frames), transitions, reward.scale if reward else 1.0)
+    memory = np.zeros((len(moves), max(len(choice.memory) for choice in rollout.choices)), np.float16)
+    for row, choice in zip(memory, rollout.choices if memory.size else (), strict=False):
+        row[: len(choice.memory)] = choice.memory  # an episode's first is empty
+    scale = reward.scale if reward else 1.0
+    experience = Experience(rollout.item, np.stack(rollout.frames), transitions, scale, memory)
     objective.annotate(experience, rollout, rewards)
     return experience
 

@@ -1,15 +1,15 @@
 """Say at the start of training whether its frames will fit."""
 
 import math
-import os
 import shutil
 from pathlib import Path
 
 from forger.agent.weights import Weights
-from forger.config.training import PlaySettings
+from forger.config.training import PlaySettings, UpdateSettings
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.io import console
+from forger.io.process import usable_memory
 from forger.replay.transitions import transition_type
 
 GIB = 2**30
@@ -29,16 +29,33 @@ def capacity_of(online: PlaySettings, weights: Weights) -> int:
     return int(online.memory_gib * GIB / bytes_per_transition(weights, _ITEMS_ALLOWED_FOR))
 
 
+def _bytes_of_an_update(weights: Weights, learner: UpdateSettings) -> int:
+    """Roughly: each number of a batch as a few floats, or a few for each code, and the dense layers' parameters."""
+    layout, hidden = weights.inputs.layout, weights.network.hidden
+    numbers = weights.world.frame_stack * sum(math.prod(part.shape) * (part.choices or 1) for part in layout.parts)
+    return 4 * (3 * learner.batch_size * (numbers + 8 * hidden) + 6 * 6 * hidden**2)
+
+
 def require_resources(
-    weights: Weights, folder: Path, demos: Demos | None, online: PlaySettings | None = None, items: int = 0
+    weights: Weights,
+    folder: Path,
+    demos: Demos | None,
+    learner: UpdateSettings,
+    online: PlaySettings | None = None,
+    items: int = 0,
 ) -> None:
     """Frames are in a scratch file, which the system caches as far as it can. The tables are in memory."""
     frame, capacity = math.prod(weights.inputs.layout.frame_shape), online.capacity if online else 0
     of_demos, of_agent = frame * (demos.frames if demos else 0), capacity * bytes_per_transition(weights, items)
     needed = of_demos + 3 * of_agent  # a checkpoint holds the buffers again, and so does the one that replaces it
-    free, memory = shutil.disk_usage(folder).free, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    free, memory = shutil.disk_usage(folder).free, usable_memory()
     free += sum(file.stat().st_size for file in folder.glob("forge-checkpoint.h5"))
     lower = "lower online.memory_gib" if online else "use fewer demonstrations"
+    if (working := _bytes_of_an_update(weights, learner)) > memory / 2:
+        raise ForgerError(
+            f"An update needs about {working / GIB:.1f} GiB of this machine's {memory / GIB:.1f} GiB. "
+            f"Lower {'online' if online else 'learner'}.batch_size or network.hidden, or shrink the observation."
+        )
     if needed > free:
         raise ForgerError(
             f"Training needs {needed / GIB:.2f} GiB of disk in {folder}, which has {free / GIB:.2f} GiB free. "

@@ -1,17 +1,18 @@
 """The settings of pretraining and forging, with those of every objective."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from forger.algorithms.objectives.cloning import CloningSettings
 from forger.algorithms.objectives.dqfd import DQfDSettings
 from forger.algorithms.objectives.table import ONLINE
-from forger.config.keys import Need, key, values_where
+from forger.config.keys import Key, Need, key, values_where
 from forger.config.needs import setting
 from forger.config.presets import read_preset
 from forger.config.training import PlaySettings, UpdateSettings
 from forger.worlds.seeds import MAX_EPISODES
 
+PLAY_SETTINGS = ("control.temperature", "world.rut_penalty")
 FORGING = Need("forging, which forge.steps or forge.minutes adds", lambda job: "forge" in job.stages)
 ONLINE_PRESETS = {name: {"loss": name, **objective.preset} for name, objective in ONLINE.items()}
 _OBJECTIVES_OWN: Any = dict.fromkeys(objective.Settings for objective in ONLINE.values())
@@ -29,9 +30,17 @@ class OnlineSettings(*_OBJECTIVES_OWN, PlaySettings):  # type: ignore[misc]
 
 @dataclass
 class PretrainStage:
-    updates: int = key(7000, "updates in all, shared among the items", low=1)
+    updates: int | None = key(
+        None, "updates in all, shared among the items; 1,000 to 7,000 by the data if unset", low=1, changed_in=2
+    )
     item_updates: dict[str, int] = key(
         dict, "an item's own number of updates", needs=[setting("network.shared", False)]
+    )
+    tune: list[str] = field(
+        default_factory=lambda: list(PLAY_SETTINGS),
+        metadata={
+            "key": Key("the play settings to pick on validation seeds", compared=False, changed_in=2, formerly=[])
+        },
     )
 
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from forger.chains.chain import EQUIP, PLACE, Chain, Command
-from forger.chains.repair import step_to_raise
+from forger.chains.repair import repair, step_to_raise
 from forger.chains.rules import Rules
 from forger.chains.simulate import Player, Rehearsal, rehearse
+from forger.errors import ForgerError
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ def check_chain(chain: Chain, rules: Rules) -> Verdict:
     }
     best = max(trials.values(), key=lambda trial: len(trial.played))
     if best.obstacle:
-        return Verdict(len(best.played) + 1, f"{_failed_step(chain, best)} fails: {_explain(chain, best, rules)}")
+        message = f"{_failed_step(chain, best)} fails: {_explain(chain, best, rules)}"
+        return Verdict(len(best.played) + 1, message + _as_repaired(chain, rules))
     warnings = tuple(
         f"If smelting burns {fuel} first, {_failed_step(chain, trial).lower()} fails: {_explain(chain, trial, rules)}"
         for fuel, trial in trials.items()
@@ -48,6 +50,14 @@ def check_chain(chain: Chain, rules: Rules) -> Verdict:
     return Verdict(
         None, f"The chain reaches {chain[-1]} in {len(chain)} steps and gathers {gathered} blocks.", warnings
     )
+
+
+def _as_repaired(chain: Chain, rules: Rules) -> str:
+    try:
+        steps = " ".join(map(str, repair(chain, rules)[0]))
+    except ForgerError:
+        return ""
+    return f"\nThat is as it is written. Adaptive control, the default, repairs it as it plays, to: {steps}"
 
 
 def _failed_step(chain: Chain, trial: Rehearsal) -> str:

@@ -35,10 +35,11 @@ def world_named_in(listing: Path, default: str) -> str:
     """The world whose items a chain or sequence file names most."""
     try:
         with find_chain(listing).open(errors="replace") as file:
-            words = set(re.findall(r"\w+", file.read(100_000).lower()))
+            words = set(re.findall(r"(?<![a-z_]:)\b\w+", file.read(100_000).lower()))  # mod:stone is no stone
     except (ForgerError, OSError):
         return default  # reading the file says what is wrong with it
-    named = {world: len(words.intersection(load_rules(world).items)) for world in shipped_rules()}
+    every = {world: load_rules(world) for world in shipped_rules()}
+    named = {world: len(words & {*rules.items, *rules.place, *rules.needs}) for world, rules in every.items()}
     return max(named, key=named.__getitem__) if any(named.values()) else default
 
 
@@ -77,7 +78,7 @@ def parse_tokens(tokens: Iterable[Any], rules: Rules, where: str) -> tuple[Chain
     commands: list[Command] = []
     for number, token in enumerate(tokens, 1):
         here = f"{where}, token {number}"
-        match token.split(":") if isinstance(token, str) else None:
+        match _fields(token, rules) if isinstance(token, str) else None:
             case [item, count]:
                 steps.append(Subtask(item_name(item, rules, here), _count(count, here), tuple(commands)))
                 commands = []
@@ -87,6 +88,16 @@ def parse_tokens(tokens: Iterable[Any], rules: Rules, where: str) -> tuple[Chain
                 shown = repr(token) if isinstance(token, str | int | float) else f"a {type(token).__name__}"
                 raise ForgerError(f'{here}: {shown} is neither "item:count" nor "verb:number:target".')
     return tuple(steps), commands
+
+
+def _fields(token: str, rules: Rules) -> list[str]:
+    """A name may have colons of its own, as in minecraft:oak_log. With no rules, nothing is a command."""
+    name, _, count = token.rpartition(":")
+    if name.strip().casefold() in map(str.casefold, rules.items) or (
+        name and not rules.known and count.strip().isdecimal()
+    ):
+        return [name, count]
+    return token.split(":", 2)
 
 
 def to_tokens(chain: Chain, numbered: Rules | None = None) -> list[str]:
@@ -116,9 +127,11 @@ def write_chain(chain: Chain, path: Path, numbered: Rules | None = None) -> None
 
 def known_name(kind: str, name: Any, known: Iterable[str], where: str) -> str:
     """`name` as the rules spell it, whatever its letter case."""
-    spellings = {spelling.casefold(): spelling for spelling in known}
     if not isinstance(name, str):
         raise ForgerError(f"{where}: the {kind}'s name is missing, or is not text.")
+    if name in (known := list(known)):  # two names may differ in case alone
+        return name
+    spellings = {spelling.casefold(): spelling for spelling in known}
     if name.strip().casefold() not in spellings:
         raise unknown(kind, name, spellings.values(), where)
     return spellings[name.strip().casefold()]

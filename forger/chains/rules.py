@@ -189,8 +189,10 @@ def _validate(rules: Rules, where: str) -> None:
         raise unknown("value of commands", rules.commands, ["learned", "issued"], where)
     names = [*rules.items, *rules.place, *rules.needs, *rules.verbs, *chain.from_iterable(rules.verbs.values())]
     for name in names:
-        if not isinstance(name, str) or not name or ":" in name:
-            raise ForgerError(f"{where}: {name!r:.80} is no name. Write text with no colon, in quotes if need be.")
+        if not isinstance(name, str) or not name or (":" in name and name in rules.verbs):
+            raise ForgerError(
+                f"{where}: {name!r:.80} is no name. Write text, in quotes if need be; a verb has no colon."
+            )
     if len(rules.items) > MAX_ITEMS:
         raise ForgerError(f"{where} has {len(rules.items):,} items. The limit is {MAX_ITEMS}.")
     for name in set(rules.gather).intersection(rules.make):

@@ -9,6 +9,8 @@ from forger.io import console
 
 def check(settings: CheckSettings) -> Verdict:
     rules = load_rules(settings.world.name, settings.world.rules)
+    whose = settings.world.rules or f"world={settings.world.name}"
+    console.say(f"Checking by the rules of {whose}. For others, give world= or world.rules=.")
     verdict = check_chain(read_chain(settings.chain, rules), rules)
     console.say(verdict.message, "green" if verdict.ok else "red")
     for warning in verdict.warnings:

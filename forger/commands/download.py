@@ -7,12 +7,13 @@ from forger.commands.settings.schemas import DownloadSettings
 from forger.errors import ForgerError
 from forger.hub.artifacts import ArtifactName, fetch
 from forger.io import console
-from forger.io.files import checksum, replacing
+from forger.io.files import checksum, replacing, require_writable
 
 
 def download(settings: DownloadSettings) -> Path:
     name = ArtifactName.parse(settings.artifact)
     target = Path(settings.weights or Path("weights") / name.name).resolve()
+    require_writable(target.parent, "weights")
     cached = fetch(name)
     if target.is_file() or (target.is_dir() and any(target.iterdir())):
         if _checksums(target) != _checksums(cached):

@@ -39,7 +39,7 @@ def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str,
         outcomes, best_and_worst = _play(weights, settings, checkpoint)
         summary = summarise(outcomes, weights)
         write_report(report, summary, outcomes, best_and_worst, weights)
-        text = json.dumps(summary, indent=1) + "\n"
+        text = json.dumps(summary, indent=1, allow_nan=False) + "\n"
         checkpoint.finish(hashlib.sha256(text.encode()).hexdigest(), partial(write_text, path, text))
     print_rates(summary)
     console.say(f"Wrote {path} and {report}")
@@ -64,8 +64,9 @@ def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) 
         kept[:] = [(Outcome.from_dict(outcome), Clip.from_state(clip)) for outcome, clip in state["filmed"]]
 
     checkpoint.restore(resume)
-    jobs = split_seeds(world_seeds("evaluation", settings.seed, settings.episodes)[len(outcomes) :], weights.world)
-    last_of_a_job = {seeds[-1] for seeds in jobs}
+    seeds = world_seeds("evaluation", settings.seed, settings.episodes, weights.world)
+    jobs = split_seeds(seeds[len(outcomes) :], weights.world)
+    last_of_a_job = {job[-1] for job in jobs}
     with (
         start_actors(settings.workers, weights, len(jobs)) as workers,
         console.progress("Evaluating", settings.episodes - len(outcomes)) as advance,

@@ -12,6 +12,7 @@ from forger.commands.settings.schemas import ExtractSettings
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.io import console
+from forger.io.files import require_writable
 
 
 def extract(settings: ExtractSettings) -> Extraction:
@@ -26,6 +27,7 @@ def extract(settings: ExtractSettings) -> Extraction:
         raise ForgerError("Give demos= or sequences=, not both.")
     if path.resolve() == source.resolve():
         raise ForgerError(f"chain={path} would overwrite the input. Give another path.")
+    require_writable(path.parent, "chain")
     sequences = (
         read_sequences(source, rules) if settings.sequences else _from_store(source, settings.world.name, rules, goal)
     )

@@ -1,6 +1,7 @@
 """Forge: play the chain, and train each sub-agent on its own option rollouts while its demonstrations fade."""
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -8,8 +9,8 @@ from pathlib import Path
 from forger.agent.controller import items_needing_weights
 from forger.agent.loading import weights_to_play
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import Weights, save_weights
-from forger.algorithms.demo_buffers import load_demo_buffers
+from forger.agent.weights import new_weights, save_weights
+from forger.algorithms.demo_buffers import DemoBuffers, load_demo_buffers
 from forger.algorithms.forge import Forging
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import capacity_of, require_resources
@@ -19,6 +20,7 @@ from forger.chains.rules import load_rules
 from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
 from forger.commands.settings.schemas import ForgeSettings
 from forger.demos.store import Demos
+from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
 from forger.evaluation.validation import Validation
 from forger.hub.logger import logging_to
@@ -26,9 +28,8 @@ from forger.io import console
 from forger.io.files import owning
 from forger.replay.frames import FrameFile
 from forger.rollout.actor import split_seeds, start_actors
-from forger.step import Step
+from forger.rollout.recorder import random_play
 from forger.worlds import world_kind
-from forger.worlds.encoders import latest_encoding
 from forger.worlds.seeds import world_seeds
 
 _PAPER_DECISIONS, _VERSION_1_STEPS = 1_000_000, 3_500_000
@@ -48,14 +49,15 @@ def forge(settings: ForgeSettings) -> Path:
         checkpoint = checkpoint_of(settings, inputs_of(start, demos))
         if is_finished(checkpoint, folder / "weights"):
             return folder / "weights"
-        require_resources(start, folder, demos, settings.online, len(items))
+        require_resources(start, folder, demos, loss.settings, settings.online, len(items))
         config = asdict(replace(settings, learner=loss.settings))
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, config))
         frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder))
-        demo_buffers = {} if demos is None else load_demo_buffers(demos, start, loss, frames).buffers
+        demo_buffers = DemoBuffers({}, {}) if demos is None else load_demo_buffers(demos, start, loss, frames)
         jobs = len(split_seeds(range(settings.online.round), start.world))
         workers = stack.enter_context(start_actors(settings.workers, start, jobs, beside_learner=True))
-        validation = Validation(workers, settings.validation_episodes, settings.seed, folder / "forging")
+        seeds = world_seeds("validation", settings.seed, settings.validation_episodes, start.world)
+        validation = Validation(workers, seeds, folder / "forging")
         forging = Forging(subagents, items, loss, demo_buffers, frames, settings.seed)
         with keeping_last_good(subagents.export, folder, "online.learning_rate"):
             best = forging.run(_budget(settings), workers, validation, checkpoint, logger)
@@ -94,9 +96,13 @@ def _budget(settings: ForgeSettings) -> ForgeSettings:
     return replace(settings, steps=_VERSION_1_STEPS if settings.defaults_version == 1 else usual)
 
 
-def _first_step(settings: ForgeSettings) -> Step:
-    with contextlib.closing(world_kind(settings.world).start(settings.world, 0)) as world:
-        return world.reset(world_seeds("forging", settings.seed, 1)[0])
+def _episodes(settings: ForgeSettings) -> Iterator[Trajectory]:
+    if settings.demos:
+        with Demos(settings.demos) as demos:
+            demos.require_world(settings.world.name, world_kind(settings.world).layout)
+            yield from demos
+    else:
+        yield from random_play(settings.world, world_seeds("forging", settings.seed, 8, settings.world), steps=200)
 
 
 def _starting_subagents(settings: ForgeSettings) -> SubAgents:
@@ -106,8 +112,7 @@ def _starting_subagents(settings: ForgeSettings) -> SubAgents:
         raise ForgerError("A new agent has no chain. Give chain=, or weights= to start from.")
     rules = load_rules(settings.world.name, settings.world.rules)
     chain = read_chain(settings.chain, rules) if settings.chain else ()
-    encoding = latest_encoding(settings.world, settings.network, partial(_first_step, settings))
-    blank = Weights(settings.world, settings.network, settings.control, chain, rules, encoding=encoding)
+    blank = new_weights(settings.world, settings.network, settings.control, chain, rules, _episodes(settings))
     return SubAgents(blank, items_needing_weights(blank.chain, rules), settings.seed)
 
 

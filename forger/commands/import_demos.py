@@ -18,12 +18,20 @@ def import_demos(settings: ImportSettings) -> Path:
     path, recordings = Path(settings.demos), find_recordings(settings.source)
     added = known = steps = 0
     skipped: list[str] = []
+
+    def skip(entry: object, reason: object) -> None:
+        skipped.append(f"{entry}: {reason}.")
+        console.warn(f"Skipped {skipped[-1]}")
+
     with contextlib.ExitStack() as stack:
         advance = stack.enter_context(console.progress("Importing", len(recordings)))
         store = store_world = None
         for form, entry in recordings:
             try:
                 for world, trajectory in read_recordings(form, entry, settings.world):
+                    if isinstance(trajectory, str):
+                        skip(entry, trajectory)
+                        continue
                     if store is None:
                         store, store_world = (
                             stack.enter_context(appending(path, world, world_kind(world).layout)),
@@ -37,8 +45,7 @@ def import_demos(settings: ImportSettings) -> Path:
                         store.add(trajectory)
                         added, steps = added + 1, steps + len(trajectory)
             except UnusableRecordingError as reason:
-                skipped.append(f"{entry}: {reason}.")
-                console.warn(f"Skipped {skipped[-1]}")
+                skip(entry, reason)
             advance()
     if not added + known:
         raise ForgerError(

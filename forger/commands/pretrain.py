@@ -9,7 +9,7 @@ import numpy as np
 
 from forger.agent.controller import items_needing_weights
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import Weights, read_weights, save_weights
+from forger.agent.weights import Weights, new_weights, read_weights, save_weights
 from forger.algorithms import pretrain as imitation
 from forger.algorithms.demo_buffers import load_demo_buffers
 from forger.algorithms.learner.trainer import Trainer
@@ -23,16 +23,15 @@ from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keep
 from forger.commands.settings.schemas import PretrainSettings
 from forger.demos.store import Demos
 from forger.errors import ForgerError
+from forger.evaluation.tuning import tuned
 from forger.hub.logger import logging_to
 from forger.io import console
 from forger.io.files import owning, recover
 from forger.io.plugins import files_named_in
+from forger.networks.table import resolved
 from forger.replay.frames import FrameFile
-from forger.replay.sampler import Replay
 from forger.rollout.workers import start_workers
-from forger.step import Step
 from forger.worlds import world_kind
-from forger.worlds.encoders import latest_encoding
 
 
 def pretrain(settings: PretrainSettings) -> Path:
@@ -41,18 +40,18 @@ def pretrain(settings: PretrainSettings) -> Path:
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos))
         start = _starting_weights(settings, folder, demos)
-        frame_shape = start.inputs.layout.frame_shape  # refuses a network that can't take this world
         stack.enter_context(owning(folder.parent))
         checkpoint = checkpoint_of(settings, inputs_of(start, demos))
         if not settings.items and is_finished(checkpoint, folder, ", or items= to train some of them further"):
             return folder
-        require_resources(start, folder.parent, demos)
+        require_resources(start, folder.parent, demos, settings.learner)
         logger = stack.enter_context(logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)))
-        frames = stack.enter_context(FrameFile(frame_shape, folder.parent))
-        buffers, frames_taken = load_demo_buffers(demos, start, loss, frames)
+        frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder.parent))
+        loaded = load_demo_buffers(demos, start, loss, frames, settings.learner.held_out)
+        buffers, frames_taken = loaded.buffers, loaded.frames_taken
         items = _items_to_train(settings, start, list(buffers))
         subagents = SubAgents(start, items, settings.seed)
-        trainer = Trainer(subagents, Replay(buffers, frames, start.inputs, settings.learner), loss, settings.seed)
+        trainer = Trainer(subagents, loaded.replay(subagents, start, loss, frames), loss, settings.seed)
         sizes = {item: len(buffers[item]) for item in items}
         jobs = imitation.plan_jobs(settings, settings.learner, settings.seed, sizes, settings.network.shared)
         workers = None
@@ -63,9 +62,11 @@ def pretrain(settings: PretrainSettings) -> Path:
             files = [settings.demos, *files_named_in(start.world, start.network, settings.learner)]
             workers = stack.enter_context(start_workers(settings.workers, build, len(jobs), files=files))
         with keeping_last_good(subagents.export, folder.parent, "learner.learning_rate"):
-            imitation.pretrain(jobs, trainer, checkpoint, logger, workers)
+            judge = imitation.judge_of(loaded, subagents, start, frames)
+            imitation.pretrain(jobs, trainer, judge, checkpoint, logger, workers)
 
-        how = {"demonstrations": len(demos), "updates": settings.updates, "seed": settings.seed}
+        updates = imitation.total_updates(settings, settings.learner, sizes)
+        how = {"demonstrations": len(demos), "updates": updates, "seed": settings.seed}
         points = {item: trainer.curves.points[item] for item in items if item in trainer.curves.points}
         training = {
             **logger.link,
@@ -74,13 +75,25 @@ def pretrain(settings: PretrainSettings) -> Path:
             "demo_frames": {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
         }
         weights = replace(subagents.export(), training=training)
+        weights = tuned(weights, settings.tune, updates, settings.workers, settings.seed, demos)
         checkpoint.finish(weights.fingerprint(), partial(save_weights, weights, folder))
 
-    agreement = {item: trainer.curves.latest("agreement", [item]) for item in items}
+    held_out = {item: share for job in jobs for item, share in (job.best.agreement or {}).items()}
+    agreement = held_out or {item: trainer.curves.latest("agreement", [item]) for item in items}
+    shown = {item: f"{share:.0%}" for item, share in agreement.items()}
     console.table(
-        ["Item", "Segments", "Transitions", "Agreement on replayed steps"],
-        [[item, len(frames_taken[item]), f"{len(buffers[item]):,}", f"{agreement[item]:.0%}"] for item in items],
+        [
+            "Item",
+            "Segments",
+            "Transitions",
+            "Agreement on " + (f"{len(loaded.held_out)} held-out episodes" if held_out else "the steps trained on"),
+        ],
+        [[item, len(frames_taken[item]), f"{len(buffers[item]):,}", shown.get(item, "")] for item in items],
     )
+    for job in (job for job in jobs if job.best.behind):
+        console.say(
+            f"Held-out agreement fell after update {job.best.update:,} of {job.done:,}, so those weights are kept."
+        )
     console.say(f"Wrote {folder}")
     return folder
 
@@ -93,11 +106,13 @@ def _starting_weights(settings: PretrainSettings, folder: Path, demos: Demos) ->
     if chain and not (verdict := check_chain(chain, rules)).ok:
         console.warn(f"The chain can't be played as written. {verdict.message}")
     demos.require_world(settings.world.name, world_kind(settings.world).layout)
-    encoding = latest_encoding(settings.world, settings.network, partial(_first_step, demos))
-    blank = Weights(settings.world, settings.network, settings.control, chain, rules, encoding=encoding)
+    with demos.reading():
+        blank = new_weights(settings.world, settings.network, settings.control, chain, rules, demos)
     if not (settings.items and folder.exists()):
         return blank
     old = read_weights(folder)
+    if old.network.version < blank.network.version:  # new items join the network that is there
+        blank = replace(blank, network=resolved(replace(blank.network, version=old.network.version)))
     theirs, ours = (
         {"world": w.world.name, "encoder": w.world.encoder, **asdict(w.preprocessing), **asdict(w.network)}
         for w in (old, blank)
@@ -105,13 +120,6 @@ def _starting_weights(settings: PretrainSettings, folder: Path, demos: Demos) ->
     if theirs != ours:
         raise ForgerError(f"{folder} was trained with {theirs}, not {ours}. Use the same, or another run_dir=.")
     return replace(blank, trunk=old.trunk, items=old.items, training=old.training, encoding=old.encoding)
-
-
-def _first_step(demos: Demos) -> Step:
-    if not demos:
-        raise ForgerError(f"{demos.path} has no episodes. Add some with 'forger record' or 'forger import'.")
-    with demos.reading():
-        return Step(demos[0].images[0], {item: int(counts[0]) for item, counts in demos[0].inventory.items()})
 
 
 def _items_to_train(settings: PretrainSettings, start: Weights, demonstrated: list[str]) -> list[str]:

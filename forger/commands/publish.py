@@ -2,7 +2,10 @@
 
 import json
 import platform
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import asdict
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -34,13 +37,6 @@ def publish(settings: PublishSettings) -> str:
     weights = open_weights(folder)  # so that nothing damaged is published
     facts = _metadata(weights, folder.resolve().parent, settings.evaluation)
     aliases = list(dict.fromkeys(["latest", *settings.aliases, *filter(None, [name.alias])]))
-    place: dict[str, Any] = {"entity": name.entity, "project": name.project}
-    trained_in = facts["training_run"] or {}
-    if trained_in.get("project") == name.project and trained_in.get("entity") in (name.entity, ""):
-        place |= {"id": trained_in["id"], "resume": "allow"}
-    else:
-        place["job_type"] = "publish"
-
     with explained(f"publish {settings.artifact}"):
         offline = is_offline()
         artifact = wandb.Artifact(name.name, TYPE, metadata=facts)
@@ -48,8 +44,7 @@ def publish(settings: PublishSettings) -> str:
         cache_folder().mkdir(parents=True, exist_ok=True)
         if not offline:
             connect()  # with wandb disabled, a run would start and send nothing
-        # A failed upload must not mark the training run as failed.
-        with finishing(start_run(Path() if offline else cache_folder(), **place), int("id" not in place)) as run:
+        with _run_to_log_in(Path() if offline else cache_folder(), name, facts["training_run"] or {}) as run:
             run.log_artifact(artifact, aliases=aliases)
             if not offline:
                 name = name._replace(alias=artifact.wait(UPLOAD_SECONDS).version)
@@ -62,6 +57,17 @@ def publish(settings: PublishSettings) -> str:
     else:
         console.say(f"Published {name}. To play it: forger evaluate weights={name}")
     return str(name)
+
+
+def _run_to_log_in(folder: Path, name: ArtifactName, trained_in: Mapping[str, str]) -> AbstractContextManager[Any]:
+    """The run that trained the weights if it is in that project and still there, or else a new one."""
+    start = partial(start_run, folder, entity=name.entity, project=name.project)
+    if trained_in.get("project") == name.project and trained_in.get("entity") in (name.entity, ""):
+        try:
+            return finishing(start(id=trained_in["id"], resume="allow"), 0)  # a failed upload is no fault of that run's
+        except wandb.Error as error:
+            console.warn(f"The training run {trained_in['id']} can't be resumed, so a new run publishes: {error}")
+    return finishing(start(job_type="publish"))
 
 
 def _metadata(weights: Weights, run_dir: Path, evaluation: str | None) -> dict[str, Any]:

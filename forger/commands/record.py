@@ -33,8 +33,11 @@ def record(settings: RecordSettings) -> Path:
     by_hand, recorded, reached, frames = settings.player == "human", 0, 0, 0
     with appending(path, settings.world, kind.layout) as store:
         # A script would play a seed the same way again, so it has nothing to add. A person gets new worlds.
-        asked = world_seeds("demonstration", settings.seed, MAX_EPISODES if by_hand else settings.episodes)
-        done = max((n for n, seed in enumerate(asked, 1) if settings.episode_name(seed) in store.names), default=0)
+        count = MAX_EPISODES if by_hand else settings.episodes
+        asked = world_seeds("demonstration", settings.seed, count, settings.world)
+        both = enumerate(zip(asked, world_seeds("demonstration", settings.seed, count), strict=True), 1)
+        # An earlier release recorded every world on the wide seeds.
+        done = max((n for n, pair in both for seed in pair if settings.episode_name(seed) in store.names), default=0)
         seeds = asked[done:][: settings.episodes]
         playing = _played_by_hand(settings, goal, seeds) if by_hand else _scripted(settings, goal, seeds, done > 0)
         with contextlib.closing(playing) as episodes:

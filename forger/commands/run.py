@@ -1,5 +1,6 @@
 """Go through a recipe's stages in one folder. Run again, it goes on from where it stopped."""
 
+import copy
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from forger.commands.settings.schemas import (
     RecordSettings,
     RunSettings,
 )
-from forger.config.keys import flattened
+from forger.config.keys import flattened, set_value, value_of
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.hub.logger import require_login
@@ -54,6 +55,7 @@ def run(settings: RunSettings) -> dict[str, Any]:
 
             files = {"demos": demos, "chain": folder / "chain.json", "run_dir": pretrained.parent}
             pretrain(_for_stage(PretrainSettings, settings, settings.pretrain, **files))
+        settings = _with_picked(settings, weights if weights.exists() else pretrained)
         if not weights.exists():
             from forger.commands.forge import forge
 
@@ -62,6 +64,14 @@ def run(settings: RunSettings) -> dict[str, Any]:
             leftover.unlink(missing_ok=True)  # of a kill just after its stage wrote the weights
         scoring = _for_stage(EvaluateSettings, settings, settings.evaluate, weights=weights, run_dir=folder)
         return evaluate(scoring, unless_done=True)
+
+
+def _with_picked(settings: RunSettings, folder: Path) -> RunSettings:
+    """Later stages play with the settings that pretraining picked."""
+    settings, trained = copy.deepcopy(settings), read_weights(folder)
+    for name in settings.pretrain.tune:
+        set_value(settings, name, value_of(trained, name))
+    return settings
 
 
 def _gather(settings: RunSettings, demos: Path, chain: Chain | None, chain_file: Path) -> None:

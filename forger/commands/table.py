@@ -10,6 +10,14 @@ from forger.commands.settings.effects import warn_of_idle_keys
 from forger.commands.settings.resolve import resolve
 from forger.errors import ForgerError
 
+_TO_LOWER = {
+    "record": "workers or world.max_steps",
+    "pretrain": "learner.batch_size or network.hidden",
+    "forge": "online.batch_size, online.capacity, workers or world.copies",
+    "evaluate": "workers or world.copies",
+    "run": "learner.batch_size, online.batch_size, workers or the size of the input",
+}
+
 
 class Command(NamedTuple):
     """`function` names a module of this package and its function. It is imported only to run."""
@@ -19,7 +27,7 @@ class Command(NamedTuple):
     summary: str
 
     def configure(self, keys: Mapping[str, Any]) -> "Call":
-        with _system_errors_explained():
+        with _system_errors_explained(self.function):
             composed = resolve(self.schema, keys)
         return Call(self.function, composed.settings, composed.deliberate)
 
@@ -30,19 +38,24 @@ class Call(NamedTuple):
     given: set[str]
 
     def execute(self, *data: Any) -> Any:
-        with _system_errors_explained():
+        with _system_errors_explained(self.function):
             warn_of_idle_keys(self.settings, self.given)
             module = importlib.import_module(f"forger.commands.{self.function}")
             return getattr(module, self.function)(self.settings, *data)
 
 
 @contextlib.contextmanager
-def _system_errors_explained() -> Iterator[None]:
+def _system_errors_explained(function: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""
         raise ForgerError(f"{error.strerror or error}{place}. Check the path, its permissions and the disk.") from error
+    except Exception as error:
+        # TensorFlow's is told by its name, since most commands never import it.
+        if not isinstance(error, MemoryError) and type(error).__name__ != "ResourceExhaustedError":
+            raise
+        raise ForgerError(f"There is not enough memory. Lower {_TO_LOWER.get(function, _TO_LOWER['run'])}.") from error
 
 
 COMMANDS = {

@@ -47,13 +47,11 @@ def watch(settings: WatchSettings) -> None:
         from forger.agent.subagents import SubAgents  # after the window, which fails sooner than this imports
 
         subagents = SubAgents(weights)
-        for seed in world_seeds("validation", settings.seed, settings.episodes):
+        for seed in world_seeds("validation", settings.seed, settings.episodes, weights.world):
             policy = PolicyState(weights, subagents.items, weights.control, np.random.default_rng(seed))
-            q_values = partial(subagents.q_values_for, noise=policy.rng if weights.control.noise else None)
+            network = partial(subagents.step, noise=policy.rng if weights.control.noise else None)
             try:
-                (outcome,) = run_in_step(
-                    [play(policy, world, seed, _Screen(window, weights, settings.speed))], q_values
-                )
+                (outcome,) = run_in_step([play(policy, world, seed, _Screen(window, weights, settings.speed))], network)
                 console.say(f"Seed {seed}: {outcome.ending} after {outcome.steps} steps, reward {outcome.reward:g}.")
             except WorldLostError as error:
                 console.warn(f"The world was lost ({error}).")

@@ -11,7 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 from forger.config.keys import Setting, keys_of, sections_of, set_value, value_of
 from forger.config.presets import is_ready_made, preset_names, read_preset, read_recipe
 from forger.errors import ForgerError, unknown
-from forger.io.plugins import require_trust
+from forger.io.plugins import names_code
 
 ARGUMENTS = "world.arguments."
 
@@ -20,12 +20,15 @@ class Composed(NamedTuple):
     """`presets` has each group's choice. `given` are the keys and groups of the user, in a recipe of theirs or not.
 
     A run's config.yaml spells every key out, so `deliberate` has only those of a recipe that change something.
+    `set_` also has those of a ready-made recipe.
     """
 
     settings: Any
     presets: Mapping[str, str]
     given: set[str]
     deliberate: set[str]
+    set_: set[str]
+    inherited_code: dict[str, str]
 
 
 def groups_of(schema: Any) -> dict[str, list[str]]:
@@ -56,22 +59,25 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
             defaults.pop("network", None)
         presets = {group: defaults.get(group, name) for group, name in presets.items()} | {"world": world}
     presets |= chosen
-    for group, name in presets.items():
-        defaults |= {f"{group}.{key}": value for key, value in _preset(schema, group, name).items()}
+    for group, name in presets.items():  # a dotted key is for a later section
+        defaults |= {
+            key if "." in key else f"{group}.{key}": value for key, value in _preset(schema, group, name).items()
+        }
     told = {
         f"{name}.{key}": value
         for name, section in inherited.items()
         for key, value in section.items()
         if f"{name}.{key}" in known and f"{name}.{key}" not in values and (name == "world" or name not in chosen)
     }
-    if "trust" in known and values.get("trust") is not True:
-        require_trust({name: value for name, value in told.items() if known[name].key.code})
+    named = {name: value for name, value in told.items() if known[name].key.code and names_code(value)}
 
     defaults = {name: value for name, value in defaults.items() if name in known}
     own = {*recipe_chosen, *recipe} if recipe_name and not is_ready_made(recipe_name) else set()
     usual = {name: setting.default for name, setting in known.items()} | defaults
     changing = {name for name in own if name not in recipe or (recipe[name] or None) != (usual.get(name) or None)}
-    return Composed(_typed(schema, defaults | values, told), presets, direct | own, direct | changing)
+    return Composed(
+        _typed(schema, defaults | values, told), presets, direct | own, direct | changing, set(values), named
+    )
 
 
 def _preset(schema: Any, group: str, name: str) -> Mapping[str, Any]:
@@ -85,7 +91,8 @@ def _typed(schema: Any, values: Mapping[str, Any], told: Mapping[str, Any]) -> A
     OmegaConf.set_struct(config, False)  # the keys have been checked, and a dict takes any
     texts = {name: value for name, value in values.items() if name in known and known[name].key.text}
     arguments = {name: value for name, value in values.items() if name.startswith(ARGUMENTS)}
-    for name in (name for name in values if name not in texts and name not in arguments):
+    names = {name: value for name, value in values.items() if _lists_names(known.get(name), value)}
+    for name in (name for name in values if name not in texts | arguments | names):
         try:
             OmegaConf.update(config, name, values[name])
             OmegaConf.select(config, name, throw_on_missing=True)
@@ -98,6 +105,8 @@ def _typed(schema: Any, values: Mapping[str, Any], told: Mapping[str, Any]) -> A
     # These are set last, so that "${" in a path or in a file is no interpolation.
     for name, value in texts.items():
         set_value(settings, name, _as_text(name, value, known[name]))
+    for name, value in names.items():
+        set_value(settings, name, value)
     for name, value in told.items():
         own = value_of(settings, name)
         set_value(settings, name, value | own if isinstance(own, dict) else value)
@@ -106,6 +115,11 @@ def _typed(schema: Any, values: Mapping[str, Any], told: Mapping[str, Any]) -> A
     for name, setting in known.items():
         set_value(settings, name, setting.key.checked(name, value_of(settings, name)))
     return settings
+
+
+def _lists_names(setting: Setting | None, value: Any) -> bool:
+    is_list = setting is not None and setting.type == list[str] and isinstance(value, list)
+    return is_list and all(isinstance(name, str) for name in value)
 
 
 def _sort_keys(schema: Any, keys: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:

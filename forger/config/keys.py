@@ -32,6 +32,7 @@ class Key:
         stored: the files that keep it. A command that reads one of them inherits it.
         compared: a run resumes only if it is unchanged.
         changed_in: the `defaults_version` that changed its default. An older run resumes with the value that it has.
+        formerly: the value that older files meant, if they lack the key and that isn't its default.
         needs: if one doesn't hold, whoever gives the key is warned.
         over_learner: in forging it takes the place of the `learner` key of the same name.
         preset: a section that is a config group has the name of its default preset here.
@@ -50,6 +51,7 @@ class Key:
     stored: Collection[str] = ()
     compared: bool = True
     changed_in: int = 0
+    formerly: Any = ...
     needs: Collection[Need] = ()
     over_learner: bool = False
     preset: str | None = None
@@ -73,6 +75,11 @@ class Setting(NamedTuple):
     type: Any
     default: Any
     key: Key
+
+    @property
+    def if_absent(self) -> Any:
+        """Its value in a file from before it was added."""
+        return self.default if self.key.formerly is ... else self.key.formerly
 
 
 def key(default: Any, about: str = "", **declared: Any) -> Any:
@@ -103,7 +110,9 @@ def keys_of(schema: Any) -> dict[str, Setting]:
     for spec in dataclasses.fields(schema):
         own = spec.metadata["key"]
         if not dataclasses.is_dataclass(spec.type):
-            found[spec.name] = Setting(spec.type, None if spec.default is MISSING else spec.default, own)
+            found[spec.name] = Setting(
+                spec.type, spec.default if spec.default_factory is MISSING else spec.default_factory(), own
+            )
             continue
         for name, inner in keys_of(spec.type).items():
             both: dict[str, Any] = {
@@ -145,7 +154,7 @@ def flattened(schema: Any, config: Any) -> dict[str, Any]:
 
 def from_file(schema: Any, values: Mapping[str, Any]) -> Any:
     """A section of settings that was stored, held to the rules that a typed one is."""
-    section = schema(**values)
+    section = schema(**{name: setting.if_absent for name, setting in keys_of(schema).items()} | dict(values))
     for name, setting in keys_of(schema).items():
         value = getattr(section, name)
         kind: Any = setting.type.__origin__ if isinstance(setting.type, GenericAlias) else setting.type

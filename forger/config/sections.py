@@ -5,10 +5,11 @@ from functools import partial
 from typing import Any
 
 from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, STORE, WEIGHTS, Need, code, key, path
-from forger.config.needs import A_WORLD, AN_AGENT, CHAIN, EPISODES, PLAY, RULES, setting, stage
+from forger.config.needs import A_WORLD, AN_AGENT, CHAIN, EPISODES, GENERAL, PLAY, RULES, setting, stage
 
 _kept = partial(key, stored=[WEIGHTS])
 _framing = partial(key, stored=[PREPROCESSING], needs=[AN_AGENT], low=1)
+_declared = partial(_kept, changed_in=2, needs=[AN_AGENT])
 _OWN = (OWN_WEIGHTS, STORE)
 _ADAPTIVE = Need("control=adaptive", lambda job: "pretrain" in job.stages or job.settings.control.mode == "adaptive")
 _ITEMS = Need("another command", lambda job: job.stages != {"import"})
@@ -50,10 +51,31 @@ class WorldSettings:
         needs=[A_WORLD],
     )
     demonstrator: str | None = code(
-        "your own world: a scripted player for record, as FILE.py:FUNCTION", needs=[stage("record")]
+        "your own world: a scripted player for record, as FILE.py:NAME", needs=[stage("record")]
     )
     encoder: str | None = code(
-        "what turns observations into the network's input, as FILE.py:NAME", stored=[WEIGHTS], needs=[AN_AGENT]
+        "what turns observations into the network's input, as FILE.py:NAME",
+        stored=[WEIGHTS],
+        changed_in=2,
+        needs=[AN_AGENT],
+    )
+    health: str | None = _declared(None, "your own world: the inventory's entry that falls with harm", text=True)
+    rewindable: bool = _declared(False, "your own world: it has save() and restore(saved)")
+    symmetries: list[Any] = _declared(list, "your own world: flips, each as {axis: N, swap: [ACTION, ACTION]}")
+    cell_size: int = _declared(
+        0,
+        "the side in pixels of the cells that its picture is made of, if it is",
+        low=0,
+        high=64,
+        needs=[AN_AGENT, GENERAL],
+    )
+    wide_seeds: bool = key(
+        False,
+        "your own world: seeds may pass 32 bits, as they do for weights of version 1",
+        stored=[OWN_WEIGHTS],
+        changed_in=2,
+        formerly=True,
+        needs=[EPISODES],
     )
     layout: str | None = key(
         None,
@@ -72,7 +94,10 @@ class NetworkSettings:
     noisy: bool = _kept(False, "noisy dense layers")
     dueling: str = _kept("mean", "what is taken off the advantages", choices=("mean", "max"))
     channels: int = _kept(32, "features of each cell", low=4, high=1024)
+    blocks: int = _kept(1, "residual 3x3 convolutions over the cells", low=0, high=32, changed_in=2)
     hidden: int = _kept(256, "width of the dense layers", low=4, high=8192)
+    memory: bool | None = _kept(None, "a learned state that lasts through an episode; chosen if unset", changed_in=2)
+    version: int = _kept(2, "of the architecture", low=1, high=2, changed_in=2, formerly=1)
     trunk: str | None = code(
         "general: what makes a Keras layer from observation to features, as FILE.py:NAME", stored=[WEIGHTS]
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from forger.config.keys import Need, code, key
-from forger.config.needs import CHAIN, DEMOS, HEALTH, setting
+from forger.config.needs import CHAIN, DEMOS, GENERAL, HEALTH, MEMORY, ROWS, setting, stage
 
 _over_learner = partial(key, over_learner=True, changed_in=2)
 # What suits these depends on the game, so they are off unless its file in conf/world sets them.
@@ -16,10 +16,11 @@ _REWINDS = [CHAIN, Need("a world that can save and restore", lambda job: job.kin
 class UpdateSettings:
     """Of `learner`: how a batch is drawn, and how a step is taken on it."""
 
-    batch_size: int = key(96, "transitions in an update", low=1, high=65_536)
+    batch_size: int = key(96, "transitions in an update", low=1, high=65_536, changed_in=2)
+    sequence_length: int = key(32, "consecutive transitions that memory learns over", low=2, high=1024, needs=[MEMORY])
     td_share: float = key(0.125, "share of a batch that the TD losses are computed on", low=0, high=1)
     augmentation: float = key(
-        0.25, "share of the TD rows taken from other items' segments", low=0, high=0.9, needs=[DEMOS, CHAIN]
+        0.25, "share of the TD rows taken from other items' segments", low=0, high=0.9, needs=[DEMOS, CHAIN, ROWS]
     )
     gamma: float = key(0.99, "discount", low=0, high=1)
     n_step: int = key(10, "length of the n-step return", low=1, high=1000)
@@ -28,16 +29,30 @@ class UpdateSettings:
     )
     extra_loss: str | None = code("a term of your own, from the batch and the network's outputs, as FILE.py:NAME")
     l2: float = key(1e-6, "weight of the squared parameters in the loss", low=0)
-    weight_decay: float = key(0.05, "AdamW's decoupled decay", low=0)
-    learning_rate: float = key(2e-3, "Adam's step size", low=0)
+    weight_decay: float = key(0.05, "AdamW's decoupled decay", low=0, changed_in=2)
+    learning_rate: float = key(2e-3, "the optimiser's step size", low=0, changed_in=2)
+    optimiser: str = key(
+        "adam", "muon evens out the singular values of each matrix's step", choices=("adam", "muon"), changed_in=2
+    )
+    max_gradient_norm: float | None = key(None, "a longer gradient is scaled down to this", low=1e-6, changed_in=2)
+    held_out: float = key(
+        0.1,
+        "share of the episodes, 32 at most, that pretraining is judged on",
+        low=0,
+        high=0.5,
+        changed_in=2,
+        formerly=0.0,
+        needs=[stage("pretrain")],
+    )
     cosine_decay: bool = key(True, "warm the learning rate up, then lower it to zero")
     target_every: int = key(250, "updates between copies to the target network", low=1)
-    priority_exponent: float = key(0.6, "0 samples uniformly", low=0)
+    priority_exponent: float = key(0.6, "0 samples uniformly", low=0, needs=[ROWS])
     priority_floor: float = key(
-        0.2, "added to a demonstration's error, so that it is still replayed", low=1e-6, needs=[DEMOS]
+        0.2, "added to a demonstration's error, so that it is still replayed", low=1e-6, needs=[DEMOS, ROWS]
     )
-    margin_priority: bool = key(True, "add the demonstration loss to the TD error that sets a priority")
-    importance_exponent: float = key(0.4, "0 turns importance weights off", low=0, needs=[DEMOS])
+    margin_priority: bool = key(True, "add the demonstration loss to the TD error that sets a priority", needs=[ROWS])
+    importance_exponent: float = key(0.4, "0 turns importance weights off", low=0, needs=[DEMOS, ROWS])
+    shift: int = key(0, "move pictures at random by up to this many pixels", low=0, high=64, needs=[GENERAL])
     mirror: bool = key(
         True,
         "flip transitions by the world's symmetries",
@@ -78,7 +93,7 @@ class PlaySettings:
     )
     batch_size: int = _over_learner(1024, "transitions in an update", low=1, high=65_536)
     td_share: float = _over_learner(0.0, "share of a batch with TD losses; ppo: demonstrations only", low=0, high=1)
-    learning_rate: float = _over_learner(6e-4, "Adam's step size", low=0)
+    learning_rate: float = _over_learner(6e-4, "the optimiser's step size", low=0)
     weight_decay: float = _over_learner(0.0, "AdamW's decoupled decay", low=0)
     gamma: float = _over_learner(0.99, "discount", low=0, high=1)
     updates_per_step: float = key(0.002, "updates for each transition played", low=0)
@@ -99,8 +114,8 @@ class PlaySettings:
     )
     memory_gib: float | None = key(None, "the agent buffers' budget in GiB, which then sets capacity", low=0)
     start: int = key(100, "transitions that an item plays before it learns from them", low=1)
-    priority_floor: float = key(0.05, "added to the error of an agent's transition", low=1e-6)
-    importance_exponent: float = key(1.0, "for the agent buffers; 0 turns importance weights off", low=0)
+    priority_floor: float = key(0.05, "added to the error of an agent's transition", low=1e-6, needs=[ROWS])
+    importance_exponent: float = key(1.0, "for the agent buffers; 0 turns importance weights off", low=0, needs=[ROWS])
     net_gains: bool = key(True, "take the pseudo-reward back for a unit of the item that is lost", needs=[CHAIN])
     harm_penalty: float = _per_world(
         0.0, "the cost of a point of health, where a subtask pays 1", needs=[CHAIN, HEALTH]

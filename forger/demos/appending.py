@@ -41,7 +41,7 @@ class StoreWriter:
 
     def add(self, trajectory: Trajectory) -> None:
         piece = unfinished_of(self._path) / f"{self._next:09d}{self._suffix}"
-        with hdf5.writing(piece) as file:
+        with hdf5.writing(piece, sealed=True) as file:
             write_episode(start_store(file, self._world, self._layout).create_group(episode_key(0)), trajectory)
         self._pieces.append(piece)
         self._next += 1
@@ -50,7 +50,7 @@ class StoreWriter:
     def merge(self) -> None:
         exists = self._path.exists()
         if self._pieces or not exists:
-            with hdf5.writing(self._path, extend=exists) as file:
+            with hdf5.writing(self._path, extend=exists, sealed=True) as file:
                 episodes = file["episodes"] if exists else start_store(file, self._world, self._layout)
                 for number, piece in enumerate(self._pieces, len(episodes)):
                     with Demos(piece) as demos:

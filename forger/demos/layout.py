@@ -8,13 +8,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from forger.demos.values import as_float32, as_numbers, as_whole
 from forger.errors import ForgerError
 
 MAX_FRAME_BYTES, MAX_ACTIONS = 2**20, 1000
 
 
 class Part(NamedTuple):
-    """An array of an observation, at `keys`: a uint8 `image`, a `vector` of numbers, or one of `choices` from 0."""
+    """An array of an observation, at `keys`: a uint8 `image`, a `vector` of numbers, or one of `choices` from 0.
+
+    For a network, an image with `choices` is a grid of that many codes, and `counts` are an inventory's.
+    """
 
     keys: tuple[str, ...]
     kind: str
@@ -33,6 +37,16 @@ class Part(NamedTuple):
     def size(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
+    def checked(self, value: Any, rows: tuple[int, ...]) -> np.ndarray:
+        """`value` as it is stored."""
+        what, shape = str(self), rows + self.shape
+        if self.kind != "image":
+            return as_float32(as_whole(value, what, shape, 0, self.choices - 1) if self.choices else value, what, shape)
+        array = as_numbers(value, what, shape)
+        if array.dtype.kind not in "iu":  # whole floats too: they may be a dark picture on a scale from 0 to 1
+            raise ForgerError(f"{what} must be uint8, as it was declared or first seen, not {array.dtype}.")
+        return np.ascontiguousarray(array if array.dtype == np.uint8 else as_whole(array, what, shape, 0, 255), "u1")
+
     def __str__(self) -> str:
         return f"{self.name} ({self.kind} of {self.choices or 'x'.join(map(str, self.shape)) or 1})"
 
@@ -43,6 +57,7 @@ class Layout:
 
     parts: tuple[Part, ...]
     actions: tuple[str, ...]
+    cell_size: int = 0  # of its pictures, where a network is told it
 
     def __post_init__(self) -> None:
         size = sum(part.size for part in self.parts)
@@ -75,14 +90,9 @@ class Layout:
                 value = observation
                 for key in part.keys:
                     value = value[key] if isinstance(value, Mapping) else value[int(key)]
-                array = np.asarray(value)
             except (IndexError, KeyError, TypeError, ValueError) as error:
                 raise ForgerError(f"An observation lacks its part {part}.") from error
-            fits = array.shape == rows + part.shape and array.dtype.kind in ("iu" if part.kind == "image" else "biuf")
-            if not fits or (array.dtype.kind == "f" and not np.isfinite(array).all()):
-                wanted = f"finite {part.dtype} of shape {rows + part.shape}"
-                raise ForgerError(f"{part} must be {wanted}, not {array.dtype} of shape {array.shape}.")
-            pieces.append(array.astype(part.dtype, order="C").reshape(*rows, math.prod(part.shape)).view(np.uint8))
+            pieces.append(part.checked(value, rows).reshape(*rows, math.prod(part.shape)).view(np.uint8))
         return np.concatenate(pieces, axis=-1).reshape(*rows, *self.frame_shape)
 
     def unpack(self, frames: np.ndarray) -> dict[str, np.ndarray]:

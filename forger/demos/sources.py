@@ -95,10 +95,10 @@ def numbers(arrays: dict[str, np.ndarray], key: str, *shape: int) -> np.ndarray:
 
 
 def counts(arrays: dict[str, np.ndarray], key: str, *shape: int) -> np.ndarray:
-    array = numbers(arrays, key, *shape).astype(int)
-    if array.min() < 0:
-        raise UnusableRecordingError(f"{key} holds a count below zero")
-    return array
+    array = numbers(arrays, key, *shape)
+    if array.min() < 0 or (array % 1).any():
+        raise UnusableRecordingError(f"{key} holds a count below zero, or one that isn't whole")
+    return array.astype(int)
 
 
 def count_rows(arrays: dict[str, np.ndarray], key: str, least: int) -> int:

@@ -19,6 +19,7 @@ from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
 from forger.io.files import PathLike, require_version, user_path
 from forger.io.hdf5 import modest
+from forger.io.seal import is_intact
 
 FORMAT, VERSION = "forger-demonstrations", 1
 CHUNK_FRAMES = 32
@@ -38,6 +39,8 @@ class Demos(Sequence[Trajectory]):
             fix = "Finish it: give the same" if stopped else "Make one with"
             raise ForgerError(f"There is no store at {self.path}. {fix} 'forger record' or 'forger import'.")
         with self.reading():
+            if not is_intact(self.path):
+                raise ValueError("it fails its checksum")
             self._file = h5py.File(self.path, "r")
             if self._file.attrs.get("format") != FORMAT:
                 raise ForgerError(

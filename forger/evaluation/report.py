@@ -24,6 +24,7 @@ _TITLES = {
     "steps_to_success": "Steps to success",
     "loss": "Loss of the whole batch",
     "agreement": "Agreement with demonstrations",
+    "held_out_agreement": "Agreement on held-out episodes",
     "q": "Mean Q",
     "demo_share": "Share of demonstrations",
     "td_loss": "TD loss (1-step + n-step)",

@@ -14,7 +14,6 @@ from forger.rollout.actor import Actor, split_seeds
 from forger.rollout.failures import Lost, play_each
 from forger.rollout.outcome import Outcome
 from forger.rollout.workers import Workers
-from forger.worlds.seeds import world_seeds
 
 
 @dataclass
@@ -39,8 +38,8 @@ def is_best(episodes: Sequence[float], scores: Sequence[float]) -> bool:
 
 
 class Validation:
-    def __init__(self, workers: Workers[Actor], episodes: int, seed: int, folder: Path) -> None:
-        self._workers, self._seeds, self._folder = workers, world_seeds("validation", seed, episodes), folder
+    def __init__(self, workers: Workers[Actor], seeds: Sequence[int], folder: Path) -> None:
+        self._workers, self._seeds, self._folder = workers, seeds, folder
         self.scores: list[Score] = []
         self.best: Weights
 

@@ -1,5 +1,6 @@
 """Read the YAML and JSON files that users write: chains, sequences, rules and recipes."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from forger.errors import ForgerError
 
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 16 * 2**20, 500_000, 32
 _INDENT = re.compile(r"^ *[\t\xa0][ \t\xa0]*", re.MULTILINE)
+_SURROGATES = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 _NOT_DATA = re.compile(r"^[ \t]*(```\w*|// .*)$", re.MULTILINE)
 
 
@@ -52,6 +54,7 @@ def read_document(path: Path) -> Any:
 def _as_yaml(text: str) -> str:
     """JSON's tabs and comment lines, and the fences and hard spaces of text copied from a page, which YAML forbids."""
     text = _NOT_DATA.sub("", text).replace(":\xa0", ": ")
+    text = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)  # JSON's escape for an emoji
     return _INDENT.sub(lambda indent: " " * len(indent[0].expandtabs(2)), text)
 
 

@@ -6,6 +6,7 @@ import glob
 import hashlib
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
@@ -97,10 +98,19 @@ def _remove(path: Path) -> None:
     path.unlink(missing_ok=True)
 
 
+def require_writable(folder: Path, key: str) -> None:
+    """Make `folder`, and find out before the work whether its result could be kept."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ForgerError(f"Can't write in {folder}: {error.strerror}. Give another {key}=.") from error
+
+
 @contextlib.contextmanager
 def owning(folder: Path, key: str = "run_dir") -> Iterator[None]:
     """Make a run's folder and keep other processes out of it. The lock dies with this process, however that ends."""
-    folder.mkdir(parents=True, exist_ok=True)
+    require_writable(folder, key)
     with contextlib.ExitStack() as stack:
         if (place := folder.resolve()) not in _owned:  # a stage works in the folder that its run has taken
             descriptor = os.open(place, os.O_RDONLY)

@@ -12,12 +12,13 @@ from typing import IO, Any
 import h5py
 
 from forger.io.files import replacing
+from forger.io.seal import seal
 
 MAX_ARRAY_BYTES = 2**29
 
 
 @contextlib.contextmanager
-def writing(path: Path, extend: bool = False) -> Iterator[h5py.File]:
+def writing(path: Path, extend: bool = False, sealed: bool = False) -> Iterator[h5py.File]:
     """A new file, or to `extend` one, its copy: an HDF5 file killed in mid-write may never open again.
 
     No exception may arise inside HDF5's writes. It can crash on one, or swallow it and leave a chunk out.
@@ -33,6 +34,8 @@ def writing(path: Path, extend: bool = False) -> Iterator[h5py.File]:
             finally:
                 if quiet.error:
                     raise quiet.error
+            if sealed:
+                seal(raw)
 
 
 def modest(dataset: h5py.Dataset, file: h5py.File, limit: float = MAX_ARRAY_BYTES) -> h5py.Dataset:

@@ -50,7 +50,7 @@ def resolve(key: str, name: str | None) -> Any:
 
 
 @contextlib.contextmanager
-def blaming(key: str, name: str | None) -> Iterator[None]:
+def blaming(key: str, name: str | None, kind: type[ForgerError] = ForgerError) -> Iterator[None]:
     """An error in the user's code, which the block runs, is told by its key and its line."""
     try:
         yield
@@ -59,7 +59,7 @@ def blaming(key: str, name: str | None) -> Iterator[None]:
         theirs = [frame for frame in frames if Path(frame.filename).name in (stem, f"{stem.rpartition('.')[2]}.py")]
         place = f" in {theirs[-1].filename}, line {theirs[-1].lineno}" if theirs else ""
         cause = str(error).rstrip(".") if isinstance(error, ForgerError) else f"{error!r:.300}"
-        raise ForgerError(f"{key}={name} failed{place}: {cause}. Mend it, and give the same command.") from error
+        raise kind(f"{key}={name} failed{place}: {cause}. Mend it, and give the same command.") from error
 
 
 @cache

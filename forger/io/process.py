@@ -5,6 +5,7 @@ import ctypes
 import math
 import os
 import platform
+import resource
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -52,3 +53,11 @@ def usable_cores() -> int:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         cores = min(cores, math.ceil(quota / period))
     return cores
+
+
+def usable_memory() -> int:
+    """In bytes, within a container's limit and this process's own."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), resource.getrlimit(resource.RLIMIT_AS)[0]]
+    with contextlib.suppress(OSError, ValueError):  # there is no limit
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limit for limit in limits if limit > 0)

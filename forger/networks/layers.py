@@ -26,7 +26,7 @@ class Outputs(NamedTuple):
     value: Any  # [rows, 1]
     advantages: Any  # [rows, actions]
     features: Any  # [rows, any number], which the heads read
-    state: Any = None  # what it carries to the next frame; None if it has no memory
+    state: Any = None  # [sequences, state_size], after each sequence's last row; None if it has no memory
     q: Any = None
 
 
@@ -34,7 +34,17 @@ class Network(keras.Model):
     """Made from (`NetworkSettings`, the frames' `Layout`, frames in a state, heads, a random generator).
 
     `call(states, *, items, noise)` takes uint8 states and each row's head, and returns `Outputs`.
+    One that has a `state_size` is also given `history`.
     """
+
+    state_size = 0
+
+
+class History(NamedTuple):
+    """Rows come as sequences of equal length. Where one `restarts`, its state before that row is the `stored` one."""
+
+    stored: Any  # [sequences, length, state_size]
+    restarts: Any  # [sequences, length], 1 or 0; always 1 on the first row
 
 
 def state_shape_of_64(name: str, layout: Layout, stack: int) -> tuple[int, int, int]:
@@ -128,6 +138,12 @@ def nature_convolutions(rng: np.random.Generator, name: str = "conv", padded: bo
         )
         for index, (filters, size, stride) in enumerate([(32, 8, 4), (64, 4, 2), (64, 3, 1)])
     ]
+
+
+def normalised(x: Any) -> Any:
+    """Layer norm, without parameters of its own."""
+    centred = x - tf.reduce_mean(x, axis=-1, keepdims=True)
+    return centred * tf.math.rsqrt(tf.reduce_mean(centred**2, axis=-1, keepdims=True) + 1e-3)
 
 
 def flatten(x: Any) -> Any:

@@ -2,9 +2,11 @@
 
 import pkgutil
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from forger.errors import unknown
+from forger.config.sections import NetworkSettings
+from forger.errors import ForgerError, unknown
 
 
 class Architecture(NamedTuple):
@@ -12,9 +14,11 @@ class Architecture(NamedTuple):
 
     Attributes:
         network: a subclass of `layers.Network`, as MODULE:NAME.
-        preset: the settings that `network=NAME` chooses.
+        preset: the settings that `network=NAME` chooses. A dotted key is of `learner`.
         reads: the keys of `network` that it takes, of those that not all do.
         encoder_of: the world whose own encoder it is made for, if it is.
+        by_kind: whether it takes each part of an observation as `worlds.reader` reads it, and the inventory.
+        older: the row that `network.version=1` means, if there is another.
         cpu_kernels: whether `cpu_kernels` can run it.
     """
 
@@ -22,15 +26,31 @@ class Architecture(NamedTuple):
     preset: Mapping[str, Any]
     reads: tuple[str, ...] = ()
     encoder_of: str | None = None
+    by_kind: bool = False
+    older: "Architecture | None" = None
     cpu_kernels: bool = False
 
     def build(self, *arguments: Any) -> Any:
         return pkgutil.resolve_name(self.network)(*arguments)
 
 
-_MAX, _PUBLISHED = {"dueling": "max"}, {"shared": False, "noisy": True}
+_MAX: dict[str, Any] = {"dueling": "max"}
+_PUBLISHED = {"shared": False, "noisy": True}
+_GENERAL_LEARNER = {
+    "batch_size": 256,
+    "optimiser": "muon",
+    "learning_rate": 4e-3,
+    "weight_decay": 1.0,
+    "max_gradient_norm": 1.0,
+}
 ARCHITECTURES = {
-    "general": Architecture("forger.networks.general:GeneralNetwork", _MAX, ("hidden", "trunk")),
+    "general": Architecture(
+        "forger.networks.general:GeneralNetwork",
+        _MAX | {f"learner.{name}": value for name, value in _GENERAL_LEARNER.items()},
+        ("channels", "blocks", "hidden", "trunk", "memory", "version"),
+        by_kind=True,
+        older=Architecture("forger.networks.general_v1:GeneralNetwork", _MAX, ("hidden", "trunk", "version")),
+    ),
     "minerl_dqfd": Architecture("forger.networks.paper:PaperNetwork", _PUBLISHED, cpu_kernels=True),
     "tf1_minerl_dqfd": Architecture("forger.networks.paper:PaddedPaperNetwork", _PUBLISHED, cpu_kernels=True),
     "tiles": Architecture("forger.worlds.crafter.networks.tiles:TileNetwork", _MAX, ("channels", "hidden")),
@@ -40,7 +60,17 @@ ARCHITECTURES = {
 }
 
 
-def architecture(name: str) -> Architecture:
-    if name not in ARCHITECTURES:
-        raise unknown("network", name, ARCHITECTURES)
-    return ARCHITECTURES[name]
+def architecture(network: NetworkSettings) -> Architecture:
+    if network.name not in ARCHITECTURES:
+        raise unknown("network", network.name, ARCHITECTURES)
+    row = ARCHITECTURES[network.name]
+    return row.older if row.older and network.version == 1 else row
+
+
+def resolved(network: NetworkSettings) -> NetworkSettings:
+    """As weights record it: with memory chosen, and nothing in the keys that its architecture doesn't have."""
+    if "memory" not in architecture(network).reads:
+        return replace(network, memory=None, version=1)
+    if network.memory and not network.shared:
+        raise ForgerError("Memory passes from item to item through their shared trunk. Leave network.shared=false out.")
+    return replace(network, memory=network.shared if network.memory is None else network.memory)

@@ -10,18 +10,20 @@ from forger.config.training import PlaySettings
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile, Stored
 from forger.replay.priorities import Priorities
+from forger.replay.sequences import Timeline
 
 
 class Experience(NamedTuple):
     """An option rollout as T transitions, and the T + 1 frames that they number from 0.
 
-    `scale` is what the whole subtask pays.
+    `scale` is what the whole subtask pays, and `memory` has the network's state before each transition.
     """
 
     item: str
     frames: np.ndarray
     transitions: np.ndarray
     scale: float = 1.0
+    memory: np.ndarray | None = None
 
 
 class _Held(NamedTuple):
@@ -34,11 +36,18 @@ class AgentBuffers:
     """Row r of the ring has a frame, and the transition from it. A rollout's last row has only the frame."""
 
     def __init__(
-        self, items: Sequence[str], frames: FrameFile, row: np.dtype, exponent: float, settings: PlaySettings
+        self,
+        items: Sequence[str],
+        frames: FrameFile,
+        row: np.dtype,
+        exponent: float,
+        settings: PlaySettings,
+        state_size: int = 0,
     ) -> None:
         self._frames, self._settings = frames, settings
         self._first_frame = frames.reserve(settings.capacity)
         self._transitions = np.zeros(settings.capacity, row)
+        self._memory = np.zeros((settings.capacity, state_size), np.float16)
         self._held: deque[_Held] = deque()
         self._next = 0
         self.buffers = {
@@ -61,6 +70,7 @@ class AgentBuffers:
         self._transitions[rows] = experience.transitions
         self._transitions["frames"][rows] += self._first_frame + start
         self._frames.write(self._first_frame + start, experience.frames)
+        self._memory[rows] = experience.memory if experience.memory is not None and experience.memory.size else 0
         if errors is None:
             buffer.priorities.add(rows)
         else:
@@ -68,12 +78,23 @@ class AgentBuffers:
         buffer.size += len(rows)
         self._held.append(_Held(experience.item, start, start + len(rows)))
 
+    def timeline(self) -> Timeline | None:
+        """Each rollout is a stretch."""
+        if not self._held:
+            return None
+        names, lengths = list(self.buffers), np.array([held.end - held.start for held in self._held])
+        rows = np.concatenate([np.arange(held.start, held.end) for held in self._held])
+        items = np.repeat([names.index(held.item) for held in self._held], lengths)
+        starts, counted = np.cumsum(lengths) - lengths, np.ones(len(rows), bool)
+        return Timeline(self._transitions, rows, names, items, starts, counted, self._memory)
+
     def state(self) -> dict[str, Any]:
         used = max((held.end + 1 for held in self._held), default=0)
         return {
             "frames": Stored(self._frames, range(self._first_frame, self._first_frame + used)),
             "transitions": self._transitions[:used],
             "priorities": {item: buffer.priorities.state() for item, buffer in self.buffers.items()},
+            "memory": self._memory[:used],
             "held": list(self._held),
             "next": self._next,
         }
@@ -83,6 +104,7 @@ class AgentBuffers:
         # By place, since version 1 has PPO's columns under other names, whatever the objective.
         for name, saved_name in zip(self._transitions.dtype.names or (), saved.dtype.names, strict=False):
             self._transitions[name][: len(saved)] = saved[saved_name]
+        self._memory[: len(saved)] = state.get("memory", 0)
         self._held, self._next = deque(_Held(*held) for held in state["held"]), state["next"]
         for item, start, end in self._held:
             self._frames.write(self._first_frame + start, state["frames"][start : end + 1])

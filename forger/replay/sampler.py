@@ -3,17 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from forger.config.training import UpdateSettings
-from forger.replay.augmentation import mirror
+from forger.replay.augmentation import augment, draw_variants
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import join
 from forger.replay.transitions import FIELDS
 from forger.worlds.protocol import EncoderKind
+
+
+class Sequences(NamedTuple):
+    """What a batch has for memory. Its B rows are then N sequences of L, and its next states are among its own rows."""
+
+    stored: np.ndarray  # [N, L, state size], and
+    restarts: np.ndarray  # [N, L], as in `layers.History`
+    later: np.ndarray  # [2, T], the rows that are 1 and n steps on
+    has_later: np.ndarray  # [2, T], 0 where such a row is needed and isn't there
 
 
 class Batch(NamedTuple):
@@ -29,6 +38,7 @@ class Batch(NamedTuple):
     discounts: np.ndarray  # [2, T]
     from_agent: np.ndarray  # [B], 1 for the item's own play
     columns: Mapping[str, np.ndarray] = {}  # [B] each: the objective's own, which count only where `from_agent`
+    sequences: Any = ()  # `Sequences`, for a network with memory
 
 
 class Source(IntEnum):
@@ -95,8 +105,14 @@ class Replay:
         draws = [*with_td, *without_td]
         return self._gather(draws, td_rows, rng), draws
 
-    def reprioritise(self, draws: Sequence[Draw], errors: np.ndarray) -> None:
-        """`errors` may stop short of the batch's end. The rows past it keep their priorities."""
+    def state(self) -> dict[str, Any]:
+        return {}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """The buffers hold all of it."""
+
+    def feed_back(self, draws: Sequence[Draw], errors: np.ndarray, _memory: np.ndarray) -> None:
+        """Reprioritise. `errors` may stop short of the batch's end, and the rows past it keep their priorities."""
         start = 0
         for draw in draws:
             if draw.source != Source.BORROWED and start < len(errors):
@@ -150,7 +166,7 @@ class Replay:
             from_agent=(sources == Source.AGENT).astype(np.float32),
             columns={name: rows[name].copy() for name in (dtype.names or ())[len(FIELDS) :]},
         )
-        if self.settings.mirror:
-            free = rows[self.keep_exact] == 0 if self.keep_exact else np.ones(len(rows), bool)
-            mirror([batch.states, *batch.next_states], batch.actions, free, self.inputs, rng)
+        free = rows[self.keep_exact] == 0 if self.keep_exact else np.ones(len(rows), bool)
+        variants = draw_variants(len(rows), self.inputs, self.settings, rng) * free[:, None]
+        augment([batch.states, *batch.next_states], batch.actions, variants, self.inputs)
         return batch

@@ -78,7 +78,7 @@ class Actor:
         self._worlds += [self._start_world() for _ in seeds[len(self._worlds) :]]
         noise = np.random.default_rng([seeds[0], len(seeds)]) if self._weights.control.noise else None
         episodes = [retried(partial(episode, world), seed) for world, seed in zip(self._worlds, seeds, strict=False)]
-        return run_in_step(episodes, partial(self._subagents.q_values_for, noise=noise))
+        return run_in_step(episodes, partial(self._subagents.step, noise=noise))
 
 
 class _Camera(Observer):

@@ -1,7 +1,7 @@
 """Collect option rollouts for forging: each sub-agent's unbroken stretch of play, from hand-over to hand-over."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
@@ -21,6 +21,7 @@ class Choice(NamedTuple):
     move: int
     q: np.ndarray
     is_random: bool
+    memory: Sequence[float] | np.ndarray = ()  # before it
 
 
 @dataclass
@@ -78,7 +79,7 @@ class Collector(Observer):
         return any(last.succeeded and last.item == self._assignment.stop_after for last in outcome.attempts[-1:])
 
     def seen(self, policy: PolicyState, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
-        decision, rollout = policy.decision, self._rollout
+        decision, rollout, self._memory = policy.decision, self._rollout, policy.memory
         if rollout and (is_last or (decision and decision.fresh)):
             rollout.add(step, policy.frame)
             # A need, the clock or the controller's patience may cut a rollout short. Anything else is its real end.
@@ -87,7 +88,8 @@ class Collector(Observer):
             )
             if paused and not (outcome.attempts[-1].succeeded or step.terminal):
                 rows = Preprocessing(1, self._weights.world.frame_stack).rows(len(rollout.frames) - 1)
-                rollout.last_q = yield rollout.item, join(np.stack([rollout.frames[row] for row in rows]))
+                state = join(np.stack([rollout.frames[row] for row in rows]))
+                rollout.last_q, _ = yield rollout.item, state, policy.memory
             self.experience.append(self._assignment.to_experience(rollout))
             self._rollout = None
         if is_last or not decision:
@@ -100,7 +102,9 @@ class Collector(Observer):
 
     def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
         if self._rollout:
-            choice = None if q is None or policy.move is None else Choice(policy.move, q, policy.is_random)
+            choice = (
+                None if q is None or policy.move is None else Choice(policy.move, q, policy.is_random, self._memory)
+            )
             self._rollout.add(step, policy.frame if choice else None, choice)
 
     def go_back(self, step: Step, outcome: Outcome) -> tuple[PolicyState, Step] | None:

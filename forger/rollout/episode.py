@@ -15,8 +15,8 @@ from forger.worlds import watchdog
 from forger.worlds.protocol import World
 
 R = TypeVar("R")
-# Yields (item, state), is sent that item's Q values, and returns its result.
-Episode = Generator[tuple[str, np.ndarray], np.ndarray, R]
+# Yields (item, state, memory), is sent that item's Q values and the new memory, and returns its result.
+Episode = Generator[tuple[str, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray], R]
 
 
 class Policy(Protocol):
@@ -24,6 +24,7 @@ class Policy(Protocol):
 
     decision: Decision | None
     move: int | None
+    memory: np.ndarray
 
     @property
     def asks_for(self) -> str | None: ...
@@ -67,7 +68,9 @@ def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode
             return outcome
         if decision.fresh:
             outcome.attempts.append(Attempt(decision.subtask.item))
-        q = (yield item, policy.state()) if (item := policy.asks_for) else None
+        q = None
+        if item := policy.asks_for:
+            q, policy.memory = yield item, policy.state(), policy.memory
         action = policy.act(q)
         observer.chosen(policy, step, outcome, q)
         before, step = step, world.step(action)
@@ -75,19 +78,19 @@ def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode
         policy.see(step.image, step.inventory)
 
 
-def run_in_step(episodes: Sequence[Episode[R]], q_values: Callable[..., Any] | None = None) -> list[R]:
-    """The results of `episodes`. `q_values(items, states)` answers all that are waiting, in one call."""
+def run_in_step(episodes: Sequence[Episode[R]], network: Callable[..., Any] | None = None) -> list[R]:
+    """The results of `episodes`. `network(items, states, memories)` answers all that are waiting, in one call."""
     results: dict[int, R] = {}
     answers: dict[int, Any] = dict.fromkeys(range(len(episodes)))
     while True:
         questions = {}
-        for number, q in answers.items():
+        for number, answer in answers.items():
             try:
-                questions[number] = episodes[number].send(q)
+                questions[number] = episodes[number].send(answer)
             except StopIteration as end:
                 results[number] = end.value
         watchdog.rest()
-        if not (questions and q_values):
+        if not (questions and network):
             return [results[number] for number in range(len(episodes))]
-        items, states = zip(*questions.values(), strict=True)
-        answers = dict(zip(questions, q_values(items, np.array(states)), strict=True))
+        items, states, memories = zip(*questions.values(), strict=True)
+        answers = dict(zip(questions, zip(*network(items, np.array(states), memories), strict=True), strict=True))

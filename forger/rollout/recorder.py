@@ -1,6 +1,7 @@
 """Play episodes with a demonstrator, scripted or human, and keep them whole."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,12 +13,13 @@ from forger.config.keys import key
 from forger.config.needs import setting
 from forger.config.sections import WorldSettings
 from forger.demos.trajectory import Trajectory
+from forger.io import console
 from forger.rollout.episode import Episode, Observer, play, run_in_step
 from forger.rollout.failures import Lost, retried
 from forger.rollout.outcome import Outcome
 from forger.step import Step
 from forger.worlds import world_kind
-from forger.worlds.protocol import Script, WorldKind
+from forger.worlds.protocol import DemonstratorError, Script, WorldKind, WorldLostError
 from forger.worlds.seeds import MAX_EPISODES
 
 _STEADY_FRAMES = 6
@@ -42,7 +44,7 @@ class RecordStage:
 class Demonstration(Observer):
     """A policy that asks `choose` for each move, until `goal` is held. It also keeps what it plays."""
 
-    asks_for = None
+    asks_for, memory = None, np.zeros(0, np.float32)
 
     def __init__(self, kind: WorldKind, goal: str, choose: Script, seed: int) -> None:
         self._kind, self._goal, self._choose, self._seed = kind, goal, choose, seed
@@ -82,6 +84,17 @@ class Demonstration(Observer):
         )
 
 
+def random_play(world: WorldSettings, seeds: Sequence[int], steps: int) -> Iterator[Trajectory]:
+    """Short episodes that show what a world's observations are like."""
+    kind, rng = world_kind(world), np.random.default_rng(seeds[0])
+    with contextlib.closing(kind.start(replace(world, max_steps=min(world.max_steps, steps)), 0)) as running:
+        for seed in seeds:
+            demo = Demonstration(kind, "", lambda *_: int(rng.integers(len(kind.actions))), seed)
+            with contextlib.suppress(WorldLostError):
+                run_in_step([play(demo, running, seed, demo)])
+                yield demo.trajectory(RecordStage(player="random"))
+
+
 class Recorder:
     """A worker that records the world's scripted demonstrator."""
 
@@ -90,13 +103,25 @@ class Recorder:
         self._world = self._kind.start(world, number)
 
     def record(self, seeds: Sequence[int]) -> list[Trajectory | Lost]:
-        return [run_in_step([retried(self._demonstrate, seed)])[0] for seed in seeds]
+        return [run_in_step([retried(self._insisting, seed)])[0] for seed in seeds]
 
     def close(self) -> None:
         self._world.close()
 
-    def _demonstrate(self, seed: int) -> Episode[Trajectory]:
-        kind, stage, rng = self._kind, self._stage, np.random.default_rng(seed)
+    def _insisting(self, seed: int) -> Episode[Trajectory]:
+        """Not every demonstrator can recover from every random move."""
+        try:
+            return (yield from self._demonstrate(seed, self._stage))
+        except DemonstratorError as error:
+            if not self._stage.stumble:
+                raise
+            cause = str(error).rpartition(" Mend")[0]
+        demo = yield from self._demonstrate(seed, replace(self._stage, stumble=0.0))
+        console.warn(f"{cause} Seed {seed} is recorded with no injected noise.")
+        return demo
+
+    def _demonstrate(self, seed: int, stage: RecordStage) -> Episode[Trajectory]:
+        kind, rng = self._kind, np.random.default_rng(seed)
         assert kind.demonstrator
         script = kind.demonstrator(self._world, rng)
         injected: list[bool] = []

@@ -1,7 +1,11 @@
 """What a network takes in: a world's frames, or what an encoder makes of them."""
 
+import copy
+import itertools
+import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,53 +13,114 @@ import numpy as np
 
 from forger.config.sections import NetworkSettings, WorldSettings
 from forger.demos.layout import Layout
+from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
 from forger.io.files import require_version
 from forger.io.plugins import blaming, resolve
 from forger.networks.table import architecture
-from forger.step import Step
 from forger.worlds import world_kind
-from forger.worlds.protocol import EncoderKind
+from forger.worlds.protocol import Encoder, EncoderKind
+from forger.worlds.reader import Reader, Reading
 
 _KEY = "world.encoder"
+_SAMPLE_FRAMES, _SAMPLE_BYTES, _FRAMES_AT_ONCE = 20_000, 2**26, 1024
 
 
 class Encoding(NamedTuple):
-    """What weights record of their encoder: its version and, if it is a user's, the layout of what it gives."""
+    """What weights record of the way from an observation to the network's input.
 
-    version: int
+    `version` is their encoder's, if they have one, and a user's has the `layout` of what it gives.
+    A network that takes parts by their kind has their `readings`, and the inventory's `items`.
+    """
+
+    version: int | None = None
     layout: Layout | None = None
+    readings: tuple[Reading, ...] = ()
+    items: tuple[str, ...] = ()
 
 
-def latest_encoding(world: WorldSettings, network: NetworkSettings, first_step: Callable[[], Step]) -> Encoding | None:
-    """For new weights. A user's encoder is tried on the `first_step` of an episode."""
+def latest_encoding(
+    world: WorldSettings, network: NetworkSettings, episodes: Iterable[Trajectory], items: Iterable[str] = ()
+) -> Encoding:
+    """For new weights. What can't be known otherwise is found from the first of `episodes`."""
+    kind, row, encoding = world_kind(world), architecture(network), Encoding()
+    if row.encoder_of and not world.encoder:
+        return Encoding(max(kind.encoders, default=1))
+    if not (world.encoder or row.by_kind):
+        return encoding
+    episodes = iter(episodes)
+    if (first := next(episodes, None)) is None:
+        raise ForgerError("There are no episodes to learn from. Add some with 'forger record' or 'forger import'.")
+    if world.encoder:
+        make, held = resolve(_KEY, world.encoder), Counter({item: int(n[0]) for item, n in first.inventory.items()})
+        with blaming(_KEY, world.encoder):
+            arrays = make()(kind.layout.observation_of(first.images[0]), held, None)
+            encoding = Encoding(_version_of(make, world.encoder), layout := Layout.like(arrays, kind.actions))
+            layout.pack(arrays)
+    if not row.by_kind:
+        return encoding
+    before, names = _encoder(world, encoding), set(items)
+    frames: list[np.ndarray] = []
+    room = min(_SAMPLE_FRAMES, _SAMPLE_BYTES // math.prod(before.layout.frame_shape))
+    for episode in itertools.chain([first], episodes):
+        frames += itertools.islice(frames_of(episode, before.start()), room - len(frames))
+        names.update(episode.inventory)
+        if len(frames) == room:
+            break
+    sample = before.layout.unpack(np.array(frames))
+    readings = (Reading("raw") if network.trunk else Reading.of(p, sample[p.name]) for p in before.layout.parts)
+    return encoding._replace(readings=tuple(readings), items=tuple(sorted(names)))
+
+
+def network_input(world: WorldSettings, network: NetworkSettings, encoding: Encoding) -> EncoderKind:
+    if made_for := architecture(network).encoder_of:
+        if made_for != world.name or world.encoder:
+            raise ForgerError(f"network={network.name} takes only {made_for}'s own encoder. Use network=general.")
+        if (world.frame_skip, world.frame_stack) != (1, 1):
+            raise ForgerError(
+                f"network={network.name} remembers every frame. To skip or stack frames, use network=tiles or general."
+            )
+    before = _encoder(world, encoding)
+    if not encoding.readings:
+        return before
+    reader = Reader(before.layout, encoding.readings, encoding.items, world.cell_size)
+    mirrors = [reader.mirrored(mirror) for mirror in (() if world.encoder else world_kind(world).mirrors)]
+    if None in mirrors:
+        raise ForgerError(f"world.symmetries names an axis that is no side of a picture or a grid in {before.layout}.")
+    return EncoderKind(reader.layout, lambda: _Read(before.start(), reader), tuple(filter(None, mirrors)))
+
+
+def frames_of(episode: Trajectory, encode: Encoder) -> Iterator[np.ndarray]:
+    """An episode's frames, as an agent that played it would have had them."""
+    actions, counts = [None, *episode.actions.tolist()], {item: n.tolist() for item, n in episode.inventory.items()}
+    starts = range(0, len(actions), _FRAMES_AT_ONCE)
+    images = (image for start in starts for image in episode.images[start : start + _FRAMES_AT_ONCE])
+    held = ({item: levels[row] for item, levels in counts.items()} for row in range(len(actions)))
+    return map(encode, images, held, actions)
+
+
+def _encoder(world: WorldSettings, encoding: Encoding) -> EncoderKind:
     kind = world_kind(world)
-    if not world.encoder:
-        return Encoding(max(kind.encoders, default=1)) if architecture(network.name).encoder_of else None
-    make, step = resolve(_KEY, world.encoder), first_step()
-    with blaming(_KEY, world.encoder):
-        arrays = make()(kind.layout.observation_of(step.image), Counter(step.inventory), None)
-        layout = Layout.like(arrays, kind.actions)
-        layout.pack(arrays)
-    return Encoding(_version_of(make, world.encoder), layout)
-
-
-def network_input(world: WorldSettings, network: NetworkSettings, encoding: Encoding | None) -> EncoderKind:
-    kind, made_for = world_kind(world), architecture(network.name).encoder_of
-    if made_for and (made_for != kind.name or world.encoder):
-        raise ForgerError(f"network={network.name} takes only {made_for}'s own encoder. Use network=general.")
-    if made_for and (world.frame_skip, world.frame_stack) != (1, 1):
-        raise ForgerError(
-            f"network={network.name} remembers every frame. To skip or stack frames, use network=tiles or general."
-        )
-    if encoding is None:
-        return EncoderKind(kind.layout, lambda: lambda frame, inventory, last_action: frame, kind.mirrors)
+    if encoding.version is None:
+        is_image = kind.layout.frame_shape == kind.layout.parts[0].shape
+        return EncoderKind(kind.layout, lambda: lambda frame, *_: frame, kind.mirrors if is_image else ())
     if encoding.layout:
-        return EncoderKind(
-            encoding.layout, partial(_UserEncoder, world.encoder, kind.layout, encoding.version, encoding.layout)
-        )
+        start = partial(_UserEncoder, world.encoder, kind.layout, encoding.version, encoding.layout)
+        return EncoderKind(encoding.layout, start)
     require_version(encoding.version, max(kind.encoders), f"The encoder of these {kind.name} weights")
     return kind.encoders[encoding.version]
+
+
+@dataclass
+class _Read:
+    encode: Encoder
+    reader: Reader
+
+    def __call__(self, frame: np.ndarray, inventory: Mapping[str, int], last_action: int | None) -> np.ndarray:
+        return self.reader(self.encode(frame, inventory, last_action), inventory, last_action)
+
+    def __deepcopy__(self, _memo: object) -> "_Read":
+        return _Read(copy.deepcopy(self.encode), self.reader)
 
 
 class _UserEncoder:

@@ -28,6 +28,12 @@ class GuardedWorld:
     def step(self, action: Any) -> Step:
         return self.call(self.inner.step, action)
 
+    def save(self) -> Any:
+        return self.call(self.inner.save)
+
+    def restore(self, saved: Any) -> None:
+        self.call(self.inner.restore, saved)
+
     def close(self) -> None:
         inner, self.inner = self.inner, None
         if inner:

@@ -36,12 +36,13 @@ def find_recordings(name: str) -> list[tuple[str, Entry]]:
     if not found:
         raise ForgerError(
             f"{source} has no recordings: no {ARRAYS} from MineRL, no .npz from Crafter "
-            f"and no {MINARI_METADATA} from Minari. Check source=."
+            f"and no {MINARI_METADATA} from Minari. Check source=, or give other arrays to forger.add_demos."
         )
     return list(found.values())
 
 
-def read_recordings(form: str, entry: Entry, world: WorldSettings) -> Iterable[tuple[WorldSettings, Trajectory]]:
+def read_recordings(form: str, entry: Entry, world: WorldSettings) -> Iterable[tuple[WorldSettings, Trajectory | str]]:
+    """Each episode with its world, or in its place the reason that it is unusable."""
     if form == "gymnasium":
         return read_minari(entry, world)
     return [(WorldSettings(form), read_trajectory(entry) if form == "minerl" else read_recording(entry))]

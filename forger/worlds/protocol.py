@@ -1,5 +1,6 @@
 """What forger needs of a world."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -9,6 +10,7 @@ import numpy as np
 from forger.chains.chain import Command
 from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout
+from forger.errors import ForgerError
 from forger.step import Step
 
 Script = Callable[[Step, int | None], int]
@@ -18,6 +20,10 @@ Encoder = Callable[[np.ndarray, Mapping[str, int], int | None], np.ndarray]
 
 class WorldLostError(Exception):
     """The game went away in mid-episode. The episode is void, and the next reset starts afresh."""
+
+
+class DemonstratorError(ForgerError):
+    """The demonstrator failed, and not the world."""
 
 
 class World(Protocol):
@@ -47,17 +53,31 @@ class Symmetry(Protocol):
 
 @dataclass(frozen=True)
 class Mirror:
-    """A symmetry: the image's top left `rows` by `columns` flipped along `axis`, and two actions swapped."""
+    """A symmetry: an image flipped along `axis`, and two actions swapped.
+
+    Only its top left `rows` by `columns` is, if those are given. `part` names the image, where there are several.
+    `within` has its bytes and its sides, in a frame that holds more than the image.
+    """
 
     axis: int
-    rows: int
-    columns: int
+    rows: int | None
+    columns: int | None
     swap: tuple[str, str]
+    part: str | None = None
+    within: tuple[slice, tuple[int, ...]] | None = None
 
     def flip(self, states: np.ndarray, rows: np.ndarray) -> None:
-        pixel = np.dtype((np.void, states.shape[-1]))  # whole pixels copy several times faster than bytes
-        area = states.view(pixel)[:, : self.rows, : self.columns]
+        area = pixels_of(states, self.within)[:, : self.rows, : self.columns]
         area[rows] = np.flip(area[rows], self.axis + 1)
+
+
+def pixels_of(states: np.ndarray, within: tuple[slice, tuple[int, ...]] | None) -> np.ndarray:
+    """A view of an image in each state, by whole pixels, which copy several times faster than bytes."""
+    if within:
+        span, sides = within
+        image = states[:, 0, span] if states.shape[1] == 1 else states
+        states = image.reshape(len(states), *sides, math.prod(image.shape[1:]) // math.prod(sides))
+    return states.view(np.dtype((np.void, states.shape[-1])))
 
 
 @dataclass(frozen=True)
@@ -99,7 +119,7 @@ class WorldKind:
     forging_steps: int | None = None
     health: str | None = None
     vitals: tuple[str, ...] = ()
-    mirrors: tuple[Symmetry, ...] = ()
+    mirrors: tuple[Mirror, ...] = ()
     encoders: Mapping[int, EncoderKind] = field(default_factory=dict)
     commands: Mapping[int, Command] = field(default_factory=dict)
     keys: Mapping[str, int] = field(default_factory=dict)

@@ -9,12 +9,13 @@ from forger.agent.subagents import SubAgents
 from forger.algorithms.learner.curves import Curves
 from forger.algorithms.learner.updates import Learner
 from forger.algorithms.objectives.table import Loss
-from forger.replay.sampler import Batch, Draw, Portion, Replay
+from forger.replay.sampler import Batch, Draw, Portion, Replay, Sequences
+from forger.replay.sequences import SequenceReplay
 
 
 class Trainer:
-    def __init__(self, subagents: SubAgents, replay: Replay, loss: Loss, seed: int) -> None:
-        self.curves = Curves()
+    def __init__(self, subagents: SubAgents, replay: Replay | SequenceReplay, loss: Loss, seed: int) -> None:
+        self.curves, self.subagents = Curves(), subagents
         self._groups, self._shared, self._replay = subagents.groups, subagents.shared, replay
         self._sampling, noise = np.random.default_rng(seed).spawn(2)
         self._learner = Learner(subagents, loss, noise)
@@ -40,7 +41,7 @@ class Trainer:
 
         batch, draws = self._upcoming or self._replay.sample(group, portions, self._sampling)
         report = self._learner.update(group, batch, rate, set(group).difference(portions), draw_next)
-        self._replay.reprioritise(draws, report.errors)
+        self._replay.feed_back(draws, report.errors, report.memory)
         self.curves.add(group, batch, report.metrics)
 
     def state(self, items: Collection[str] | None = None) -> dict[str, Any]:
@@ -56,6 +57,7 @@ class Trainer:
             "random": self._sampling.bit_generator.state,
             "batch": batch,
             "draws": draws,
+            "replay": self._replay.state(),
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
@@ -64,6 +66,9 @@ class Trainer:
             self._replay.demos[item].priorities.restore(priorities)
         self.curves.restore(state["curves"])
         self._sampling.bit_generator.state = state["random"]
-        # Only pretraining is saved with a batch drawn ahead, and it has no columns. Version 1 has empty ones.
-        shared = (state["batch"] or [])[: Batch._fields.index("columns")]
-        self._upcoming = (Batch(*shared), [Draw(*draw) for draw in state["draws"]]) if shared else None
+        self._replay.restore(state.get("replay", {}))
+        self._upcoming = None
+        if saved := state["batch"]:  # only pretraining is saved with one, and has no columns; version 1 has empty ones
+            sequences = Sequences(*saved[-1]) if state.get("replay") else ()
+            batch = Batch(*saved[: Batch._fields.index("columns")])._replace(sequences=sequences)
+            self._upcoming = batch, [Draw(*draw) for draw in state["draws"]]

@@ -18,7 +18,9 @@ class Learner:
         self._subagents, self._settings, self.rng = subagents, loss.settings, rng
         self._training: dict[Group, Training] = {}
         self._last_good: dict[Group, Parameters] = {}
-        if subagents.uses_cpu_kernels and not loss.settings.extra_loss:  # the kernels take a gradient in Q alone
+        # The kernels take a gradient in Q alone, and step each layer before the rest of the gradient is known.
+        needs_graph = loss.settings.extra_loss or loss.settings.max_gradient_norm or loss.settings.optimiser != "adam"
+        if subagents.uses_cpu_kernels and not needs_graph:
             from forger.algorithms.learner.cpu_step import CpuStep  # imports numba, which takes a second
 
             self.step: GraphStep | CpuStep = CpuStep(subagents, loss)
@@ -52,7 +54,8 @@ class Learner:
             self._subagents.parameters[group] = self._last_good.get(group, parameters)
             raise DivergedError(f"The loss stopped being finite at update {state.updates}.")
         self._subagents.parameters[group], self._last_good[group] = updated, parameters
-        return Report(report.errors.numpy(), {name: values.numpy() for name, values in report.metrics.items()})
+        metrics = {name: values.numpy() for name, values in report.metrics.items()}
+        return Report(report.errors.numpy(), metrics, np.asarray(report.memory))
 
     def state(self, groups: Collection[Group]) -> dict[str, Any]:
         """Tensors go by their group's first item."""

@@ -48,6 +48,8 @@ class DQfD(OnlineObjective):
         q_taken = pick(q, batch.actions)
         targets = double_q_target(batch.rewards, batch.discounts, values.online_later, values.target_later)
         errors = q_taken[:td_rows] - targets
+        if batch.sequences:
+            errors *= batch.sequences.has_later
         td, weights = tf.reduce_sum(huber(errors, settings.huber_delta), axis=0), batch.weights[:td_rows]
         if self.demos_only:
             weights *= (1 - batch.from_agent[:td_rows]) * tf.cast(td_rows / tf.shape(q)[0], tf.float32)

@@ -62,7 +62,7 @@ class PPO(OnlineObjective):
     def annotate(self, experience: Experience, rollout: OptionRollout, rewards: np.ndarray) -> None:
         from scipy.special import softmax
 
-        moves, q, is_random = map(np.array, zip(*rollout.choices, strict=True))
+        moves, q, is_random = map(np.array, zip(*(choice[:3] for choice in rollout.choices), strict=True))
         values = np.append(q.max(axis=1), 0.0 if rollout.last_q is None else rollout.last_q.max())
         returns, rows = partial(lambda_returns, rewards, values, self.learner.gamma), experience.transitions
         # Values look further ahead, since a run has few rounds in which to pass them back.
@@ -79,12 +79,12 @@ class PPO(OnlineObjective):
         }
         means = {item: values.mean() for item, values in advantages.items()}
         spread = max(np.concatenate([values - means[item] for item, values in advantages.items()]).std(), _LEAST_SPREAD)
-        for item, _, rows, scale in round_:
+        for item, _, rows, scale, _ in round_:
             rows["value_unit"] = spread * scale**2
             rows["advantage"] -= means[item]
             rows["advantage"] *= (rows["behaviour_probability"] > 0) / spread
         # The size of a row's gradient is known already.
-        return [rows["advantage"] * (1 - rows["behaviour_probability"]) for _, _, rows, _ in round_]
+        return [rows["advantage"] * (1 - rows["behaviour_probability"]) for _, _, rows, *_ in round_]
 
     def add_to(self, losses: Losses, values: Values, batch: Batch) -> None:
         from forger.algorithms.losses import clipped_surrogate, padded, pick, tf

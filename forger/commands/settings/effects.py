@@ -16,7 +16,7 @@ from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.io import console
 from forger.io.files import user_path
-from forger.networks.table import ARCHITECTURES, architecture
+from forger.networks.table import ARCHITECTURES, architecture, resolved
 from forger.worlds import OWN, world_kind
 from forger.worlds.protocol import WorldKind
 
@@ -42,7 +42,7 @@ def _why_idle(name: str, job: "Job") -> str:
     if section == "world" and inner in _read_by(preset_names("world")) and inner not in job.world_keys:
         return "this world doesn't read it"
     if section == "network" and inner in {key for row in ARCHITECTURES.values() for key in row.reads}:
-        return "" if inner in architecture(job.network.name).reads else f"network={job.network.name} doesn't read it"
+        return "" if inner in architecture(job.network).reads else f"network={job.network.name} doesn't read it"
     twin = f"online.{inner}"
     if section == "learner" and job.stages == {"forge"} and twin in keys and keys[twin].key.over_learner:
         return "" if job.value_of(twin) == job.value_of(name) else f"{twin} takes its place"
@@ -73,6 +73,14 @@ class Job:
     @property
     def network(self) -> NetworkSettings:
         return self.weights.network if self.weights else self.settings.network
+
+    @property
+    def reads_by_kind(self) -> bool:
+        return architecture(self.network).by_kind
+
+    @property
+    def has_memory(self) -> bool:
+        return bool(resolved(self.network).memory)
 
     @property
     def kind(self) -> WorldKind:

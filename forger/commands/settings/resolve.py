@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from forger.commands.settings.inherited import inherited
-from forger.commands.settings.schemas import DEFAULTS_VERSION, ForgeSettings, RunSettings
+from forger.commands.settings.schemas import DEFAULTS_VERSION, ForgeSettings, PretrainSettings, RunSettings
 from forger.config.compose import Composed, compose
 from forger.config.keys import flattened, keys_of, sections_of, set_value, value_of, values_where
 from forger.config.presets import read_preset
 from forger.hub.locate import locate_weights
+from forger.io import console
 from forger.io.checkpoint import stored_config
 from forger.io.documents import read_document
+from forger.io.plugins import require_trust
 from forger.networks.table import architecture
 
 
@@ -25,12 +27,23 @@ def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
         keys = {**keys, "weights": locate_weights(keys["weights"])}
     composed = compose(schema, keys, inherited(schema, keys))
     settings, given = composed.settings, composed.given
+    if isinstance(settings, PretrainSettings):  # it can do without playing
+        if composed.inherited_code and settings.tune and not settings.trust:
+            console.say("The store names code, so play settings are picked in its world only with trust=true.")
+            settings.tune = []
+    elif not getattr(settings, "trust", True):
+        require_trust(composed.inherited_code)
     if hasattr(settings, "network"):
-        architecture(settings.network.name)  # refuses an unknown name
+        architecture(settings.network)  # refuses an unknown name
     if isinstance(settings, ForgeSettings):  # with no pretraining, `learner` can only mean forging's
+        settings.world.wide_seeds &= "world.wide_seeds" in given  # it makes new weights
         for name in values_where(settings.online, lambda key: key.over_learner):
             if f"learner.{name}" in given and f"online.{name}" not in given:
                 set_value(settings.online, name, value_of(settings.learner, name))
+    if isinstance(settings, PretrainSettings | RunSettings) and not composed.set_ & {"tune", "pretrain.tune"}:
+        stage = settings.pretrain if isinstance(settings, RunSettings) else settings
+        is_tuned = architecture(settings.network).encoder_of  # made for one world, as that world's defaults are
+        stage.tune = [name for name in stage.tune if name not in composed.set_ and not is_tuned]
     if hasattr(settings, "defaults_version"):
         _keep_earlier_defaults(settings, given)
     if isinstance(settings, ForgeSettings | RunSettings) and (preset := settings.online.learner):
@@ -58,4 +71,4 @@ def _keep_earlier_defaults(settings: Any, given: set[str]) -> None:
         settings.defaults_version = version
         for name, setting in keys_of(type(settings)).items():
             if setting.key.changed_in > version and name not in given:
-                set_value(settings, name, stored.get(name, setting.default))
+                set_value(settings, name, stored.get(name, setting.if_absent))

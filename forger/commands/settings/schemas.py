@@ -41,8 +41,8 @@ _place = partial(path, compared=False)  # files may be moved: hashes tell whethe
 _weights = partial(_place, "runs/quickstart/weights", "a folder, a zip, a wandb artifact or crafter-pretrained")
 _other_chain = partial(_place, None, "a chain to play in place of the one that the weights hold")
 _SPREAD = Need(
-    "workers=ray and a network for each item",
-    lambda job: job.settings.workers.name == "ray" and not job.settings.network.shared,
+    "play settings to pick, or workers=ray and a network for each item",
+    lambda job: job.settings.tune or (job.settings.workers.name == "ray" and not job.settings.network.shared),
 )
 _A_STORE = Need(
     "a store as source", lambda job: any(is_store(Path(job.settings.source or "", inner)) for inner in ("", "demos.h5"))
@@ -104,6 +104,7 @@ class PretrainSettings(PretrainStage):
     chain: str = _place("chain.json", "a chain file, or a ready-made chain's name", needs=[CHAIN])
     run_dir: str = _place("runs/pretrain", "weights/ is written here")
     items: list[str] = key(list, "train only these, and keep the other weights in run_dir")
+    trust: bool = _trust()
     checkpoint_every: float = _checkpoint_every()
     seed: int = _seed()
     defaults_version: int = _defaults_version()

@@ -37,11 +37,16 @@ def compare(keys: Sequence[Mapping[str, Any]], results: Sequence[Any], folder: P
     columns = list(dict.fromkeys(name for row in rows for name in row))
     console.table(columns, [[row.get(name, "") for name in columns] for row in rows])
     text = io.StringIO()
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
+    cells = [columns, *([row.get(name, "") for name in columns] for row in rows)]
+    csv.writer(text, lineterminator="\n").writerows([*map(_inert, row)] for row in cells)
     write_text(folder / "comparison.csv", text.getvalue())
     console.say(f"Wrote {folder / 'comparison.csv'}")
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that starts as a formula does."""
+    is_formula = not isinstance(cell, int | float) and str(cell).lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
 
 
 def _figures(result: Any) -> dict[str, Any]:
@@ -60,4 +65,7 @@ def _figures(result: Any) -> dict[str, Any]:
             rates = {f"{item} rate": round(rate, 3) for item, rate in score["rates"].items()}
             return {"validation reward": round(score["reward"], 2), **rates}
     last_points = {item: points[-1] for item, points in training.get("pretrain", {}).items()}
-    return {f"{item} agreement": round(point.get("agreement", 0), 3) for item, point in last_points.items()}
+    return {
+        f"{item} agreement": round(point.get("held_out_agreement", point.get("agreement", 0)), 3)
+        for item, point in last_points.items()
+    }

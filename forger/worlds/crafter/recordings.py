@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from forger.chains.rules import load_rules
 from forger.demos.sources import Entry, UnusableRecordingError, count_rows, counts, numbers, read_arrays
 from forger.demos.trajectory import Trajectory
 from forger.worlds.crafter import KIND
 
 _INVENTORY_PREFIXES = ("ainventory_", "inventory_")  # today's recorder, and the human dataset's
+_MOVES = {(-1, 0): "move_left", (1, 0): "move_right", (0, -1): "move_up", (0, 1): "move_down"}
 _VITALS, _FULL = ("health", "food", "drink", "energy"), 9
 
 
@@ -14,10 +16,12 @@ def read_recording(file: Entry) -> Trajectory:
     """Row t of a recording holds the action that led to image t. Row 0 has the first image, and zeros elsewhere."""
     arrays = read_arrays(file)
     if "image" not in arrays:
-        raise UnusableRecordingError("it has no image array, so it is no Crafter episode")
+        raise UnusableRecordingError(
+            "it has no image array, so it is no Crafter episode. Give other arrays to forger.add_demos"
+        )
     rows = count_rows(arrays, "action", least=2)
-    actions = numbers(arrays, "action", rows)[1:].astype(int)
-    if actions.min() < 0 or actions.max() >= len(KIND.actions):
+    actions = counts(arrays, "action", rows)[1:]
+    if actions.max() >= len(KIND.actions):
         raise UnusableRecordingError(f"it has actions outside 0 to {len(KIND.actions) - 1}")
     images = numbers(arrays, "image", rows, *KIND.frame_shape)
     if images.dtype != np.uint8:
@@ -32,6 +36,7 @@ def read_recording(file: Entry) -> Trajectory:
         raise UnusableRecordingError("it has no ainventory_ or inventory_ arrays")
     for vital in _VITALS:
         inventory[vital][0] = _FULL
+    _require_stock_actions(actions, inventory, arrays.get("player_pos"))
     return Trajectory(
         name=file.name.removesuffix(".npz"),
         images=images,
@@ -42,3 +47,23 @@ def read_recording(file: Entry) -> Trajectory:
         terminal=bool(inventory["health"][-1] <= 0),
         source="crafter recorder",
     )
+
+
+def _require_stock_actions(actions: np.ndarray, inventory: dict[str, np.ndarray], places: np.ndarray | None) -> None:
+    """A variant of the game may number its actions otherwise, which shows in what they did."""
+    rules, names, effects = load_rules("crafter"), np.array(KIND.actions)[actions], []
+    costs = {f"place_{name}": cost for name, cost in rules.place.items()}
+    costs |= {f"make_{name}": recipe.uses for name, recipe in rules.make.items()}
+    for item in (item for item in rules.items if item in inventory):
+        change = np.diff(inventory[item])
+        effects.append((f"gains {item}", change > 0, [f"make_{item}" if item in rules.make else "do"]))
+        effects.append((f"loses {item}", change < 0, [name for name, cost in costs.items() if item in cost]))
+    if places is not None and places.shape == (len(actions) + 1, 2) and places.dtype.kind in "iu":
+        steps = np.diff(places.astype(int), axis=0)
+        effects += [(f"goes {name[5:]}", (steps == way).all(axis=1), [name]) for way, name in _MOVES.items()]
+    for effect, happens, causes in effects:
+        for step in np.flatnonzero(happens & ~np.isin(names, causes)):
+            raise UnusableRecordingError(
+                f"step {step} {effect} with the action {actions[step]}, which is {names[step]} in Crafter 1.8.3, "
+                "so it is from another variant of the game. Renumber its actions, or play that as a world of your own"
+            )

@@ -1,48 +1,41 @@
 """A user's own class behind the World protocol."""
 
+from enum import Enum
 from typing import Any
 
 from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout
+from forger.demos.values import as_flag, as_inventory
 from forger.errors import ForgerError
 from forger.io.plugins import resolve
-from forger.step import TIME_LIMIT, Step
-from forger.worlds.own.inventory import as_inventory
+from forger.step import Step
+from forger.worlds.own.checked import CheckedWorld
 
 
-class CustomWorld:
-    """`env` is the user's object. It and its latest `observation` are for the user's demonstrator."""
-
+class CustomWorld(CheckedWorld):
     def __init__(self, settings: WorldSettings) -> None:
-        make, self._id = resolve("world.id", settings.id), settings.id
+        super().__init__(settings)
+        make = resolve("world.id", settings.id)
         try:
-            self.env = make(**settings.arguments)
+            self.env = self.game = make(**settings.arguments)
         except TypeError as error:
             raise ForgerError(f"Can't make {settings.id}: {error}. Check world.arguments=.") from error
         if lacking := [name for name in ("actions", "reset", "step") if not hasattr(self.env, name)]:
             raise ForgerError(f"{settings.id} has no {' or '.join(lacking)}. See docs/your-own-world.md.")
-        first = self._checked(self.env.reset(0)).image
-        self.layout = Layout.like(first, self.env.actions)
-        self._max_steps, self._steps = settings.max_steps, 0
+        self.layout = Layout.like(self._require_step(self.env.reset(0)).image, self.env.actions)
 
-    def reset(self, seed: int) -> Step:
-        self._steps = 0
-        return self._packed(self.env.reset(seed))
+    def _reset(self, seed: int) -> Any:
+        return self.env.reset(seed)
 
-    def step(self, action: int) -> Step:
-        self._steps += 1
-        return self._packed(self.env.step(action))
+    def _read_step(self, returned: Any) -> Step:
+        observation, inventory, reward, ending = self._require_step(returned)
+        if isinstance(ending, Enum):
+            ending = str(ending)
+        elif not isinstance(ending, str | None):
+            ending = "True" if as_flag(ending, "an ending that isn't text or None") else None
+        return Step(observation, as_inventory({} if inventory is None else inventory), reward, ending and str(ending))
 
-    def close(self) -> None:
-        if hasattr(self.env, "close"):
-            self.env.close()
-
-    def _packed(self, step: Any) -> Step:
-        self.observation, inventory, reward, ending = self._checked(step)
-        ending = str(ending) if ending else TIME_LIMIT if self._steps >= self._max_steps else None
-        return Step(self.layout.pack(self.observation), as_inventory(inventory or {}), float(reward), ending)
-
-    def _checked(self, step: Any) -> Step:
-        if not isinstance(step, Step):
-            raise ForgerError(f"{self._id}: reset and step must return a forger.Step, not a {type(step).__name__}.")
-        return step
+    def _require_step(self, returned: Any) -> Step:
+        if not isinstance(returned, Step):
+            raise ForgerError(f"{self._id}: reset and step must return a forger.Step, not a {type(returned).__name__}.")
+        return returned

@@ -1,21 +1,23 @@
 """A Gymnasium environment behind the World protocol."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from forger.config.sections import WorldSettings
-from forger.demos.layout import Layout, Part, array_part
-from forger.errors import ForgerError, missing_extra, unknown
+from forger.demos.values import as_flag, as_reward
+from forger.errors import ForgerError, missing_extra
 from forger.step import TIME_LIMIT, Step
+from forger.worlds.own.checked import CheckedWorld
 from forger.worlds.own.inventory import InventoryReader
+from forger.worlds.own.spaces import Bounds, layout_of
 
 
-class GymnasiumWorld:
-    """`env` and its latest `observation` are for the user's demonstrator."""
-
+class GymnasiumWorld(CheckedWorld):
     def __init__(self, settings: WorldSettings) -> None:
+        super().__init__(settings)
         with missing_extra("gymnasium"):
             import gymnasium
         if not settings.id:
@@ -29,53 +31,34 @@ class GymnasiumWorld:
                 "If another package registers it, write world.id=PACKAGE:ID."
             ) from error
         self.layout = layout_of(self.env.observation_space, self.env.action_space, settings.observe)
-        self._max_steps, self._steps = settings.max_steps, 0
+        self.game, self.bounds = self.env.unwrapped, Bounds(self.env.observation_space, self.layout)
 
-    def reset(self, seed: int) -> Step:
-        self._steps = 0
-        self.observation, info = self.env.reset(seed=seed)
-        return Step(self.layout.pack(self.observation), self._inventory.begin(self.observation, info))
+    def save(self) -> Any:
+        return *super().save(), copy.copy(self._inventory)
 
-    def step(self, action: int) -> Step:
-        self.observation, paid, terminated, truncated, info = self.env.step(action)
-        self._steps += 1
-        ending = "terminated" if terminated else TIME_LIMIT if truncated or self._steps >= self._max_steps else None
-        reward = float(paid)
-        return Step(self.layout.pack(self.observation), self._inventory(self.observation, reward, info), reward, ending)
+    def restore(self, saved: Any) -> None:
+        super().restore(saved)
+        self._inventory = copy.copy(saved[2])
 
-    def close(self) -> None:
-        self.env.close()
+    def _reset(self, seed: int) -> Any:
+        return self.env.reset(seed=seed)
 
+    def _read_reset(self, returned: Any) -> Step:
+        observation, info = _unpacked(returned, "reset", ("observation", "info"))
+        return Step(observation, self._inventory.begin(observation, info))
 
-def layout_of(observations: Any, actions: Any, observe: Sequence[str]) -> Layout:
-    """The layout of two Gymnasium spaces. An action's name is its number. `observe` picks keys of a Dict."""
-    from gymnasium import spaces
+    def _read_step(self, returned: Any) -> Step:
+        names = "observation", "reward", "terminated", "truncated", "info"
+        observation, paid, terminated, truncated, info = _unpacked(returned, "step", names)
+        ended, cut_off, reward = as_flag(terminated, "terminated"), as_flag(truncated, "truncated"), as_reward(paid)
+        ending = "terminated" if ended else TIME_LIMIT if cut_off else None
+        return Step(observation, self._inventory(observation, reward, info), reward, ending)
 
-    if not isinstance(actions, spaces.Discrete):
-        raise ForgerError(
-            f"The actions are {actions}, and Q-learning needs a Discrete space. "
-            "Wrap the environment so that it takes one of a few fixed actions."
-        )
-    if observe:
-        known = observations.spaces if isinstance(observations, spaces.Dict) else {}
-        for key in set(observe).difference(known):
-            raise unknown("key", key, known, "world.observe")
-        observations = spaces.Dict({key: known[key] for key in observe})
-    names = tuple(map(str, range(actions.start, actions.start + actions.n)))
-    return Layout(tuple(sorted(_parts(observations, ()))), names)
+    def _pack(self, observation: Any) -> np.ndarray:
+        return self.bounds.checked(super()._pack(observation))
 
 
-def _parts(space: Any, keys: tuple[str, ...]) -> Iterator[Part]:
-    from gymnasium import spaces
-
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, inner in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _parts(inner, (*keys, str(key)))
-    elif isinstance(space, spaces.Discrete):
-        yield Part(keys, "vector", ()) if space.start else Part(keys, "choice", (), int(space.n))
-    elif isinstance(space, spaces.Box | spaces.MultiBinary | spaces.MultiDiscrete):
-        yield array_part(keys, space.shape, space.dtype if isinstance(space, spaces.Box) else np.float32)
-    else:
-        fix = "Name the keys to keep, as in world.observe=[image]" if keys else "Wrap the environment to give arrays"
-        what = f"The observation's {'.'.join(keys)}" if keys else "The observation"
-        raise ForgerError(f"{what} is a {type(space).__name__}, which is neither an image nor numbers. {fix}.")
+def _unpacked(returned: Any, method: str, names: tuple[str, ...]) -> Sequence[Any]:
+    if not isinstance(returned, tuple | list) or len(returned) != len(names):
+        raise ForgerError(f"{method} must return ({', '.join(names)}), as Gymnasium's does.")
+    return returned

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
+from forger.demos.values import as_inventory
 from forger.errors import ForgerError, unknown
 from forger.io.plugins import names_code, resolve
 
@@ -38,13 +37,3 @@ class InventoryReader:
                 value = value[key]
             self._held = as_inventory(value if isinstance(value, Mapping) else {key: value})
         return self._held
-
-
-def as_inventory(counts: Any) -> dict[str, int]:
-    try:
-        return {str(item): int(np.asarray(count).item()) for item, count in counts.items()}
-    except (AttributeError, OverflowError, TypeError, ValueError) as error:
-        raise ForgerError(
-            f"An inventory must map each item to one whole number, and {counts!r:.200} doesn't. "
-            "Give world.inventory= a function that makes it so."
-        ) from error

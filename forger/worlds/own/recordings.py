@@ -1,4 +1,4 @@
-"""Episodes of a user's world: from plain arrays, and from Minari datasets."""
+"""Episodes of a user's world from Minari datasets."""
 
 import contextlib
 import json
@@ -11,44 +11,20 @@ from typing import Any
 import h5py
 import numpy as np
 
+from forger.config.presets import read_preset
 from forger.config.sections import WorldSettings
-from forger.demos.sources import MAX_STEPS, MAX_UNPACKED_BYTES, Entry, UnusableRecordingError, read_bytes, walk_below
+from forger.demos.layout import Layout
+from forger.demos.sources import MAX_UNPACKED_BYTES, Entry, UnusableRecordingError, read_bytes, walk_below
 from forger.demos.trajectory import Trajectory
-from forger.errors import ForgerError, missing_extra, unknown
+from forger.errors import ForgerError, missing_extra
+from forger.io import console
 from forger.io.hdf5 import modest
 from forger.worlds import world_kind
-from forger.worlds.own.gymnasium import layout_of
+from forger.worlds.own.arrays import from_arrays
 from forger.worlds.own.inventory import InventoryReader
-from forger.worlds.protocol import WorldKind
+from forger.worlds.own.spaces import Bounds, layout_of, space_of
 
 MINARI_METADATA = "metadata.json"
-_EPISODE_KEYS = ("observations", "actions", "rewards", "inventory", "terminal", "name")
-
-
-def from_arrays(episode: Any, kind: WorldKind, name: str, source: str = "arrays") -> Trajectory:
-    """`episode` has the keys that `forger.add_demos` describes."""
-    if not isinstance(episode, Mapping) or not episode.keys() >= {"observations", "actions"}:
-        raise ForgerError(f"{name} must be a dict with observations and actions.")
-    for key in episode.keys() - _EPISODE_KEYS:
-        raise unknown("key", key, _EPISODE_KEYS, name)
-    actions = np.asarray(episode["actions"])
-    if actions.ndim != 1 or not 0 < len(actions) <= MAX_STEPS or not np.isin(actions, range(len(kind.actions))).all():
-        raise ForgerError(f"{name}: actions must be 1 to {MAX_STEPS:,} numbers from 0 to {len(kind.actions) - 1}.")
-    steps, observations = len(actions), episode["observations"]
-    try:
-        if isinstance(observations, list):
-            images = np.stack([kind.layout.pack(observation) for observation in observations])
-        else:
-            images = kind.layout.pack(observations, (steps + 1,))
-        rewards = np.asarray(episode.get("rewards", np.zeros(steps)), np.float32).reshape(-1)
-        held = {str(item): np.asarray(counts, int).reshape(-1) for item, counts in episode.get("inventory", {}).items()}
-    except (AttributeError, ForgerError, TypeError, ValueError) as error:
-        raise ForgerError(f"{name}, with {steps} actions: {error}") from error
-    if not np.isfinite(rewards).all():
-        raise ForgerError(f"{name}: rewards must be finite.")
-    actions = actions.astype(int)
-    commands, terminal = kind.commands_in(actions), bool(episode.get("terminal"))
-    return Trajectory(str(episode.get("name", name)), images, held, actions, rewards, commands, terminal, source=source)
 
 
 def is_minari(file: Entry) -> bool:
@@ -59,8 +35,8 @@ def is_minari(file: Entry) -> bool:
         return False
 
 
-def read_minari(folder: Entry, world: WorldSettings) -> Iterator[tuple[WorldSettings, Trajectory]]:
-    """Each episode of the dataset whose metadata is in `folder`, with `world` as the dataset completes it."""
+def read_minari(folder: Entry, world: WorldSettings) -> Iterator[tuple[WorldSettings, Trajectory | str]]:
+    """Each episode of the dataset in `folder`, or why it is unusable, with `world` as the dataset completes it."""
     with missing_extra("gymnasium"):
         from minari.dataset.minari_storage import MinariStorage
     try:
@@ -70,15 +46,16 @@ def read_minari(folder: Entry, world: WorldSettings) -> Iterator[tuple[WorldSett
                 raise UnusableRecordingError("its metadata has no spaces; save it again with a newer Minari")
             for file in path.glob("*.hdf5"):
                 _require_modest(file)
-            storage = MinariStorage.read(path)
+            storage, dataset = _opened(MinariStorage.read(path), facts), facts["dataset_id"]
             layout = layout_of(storage.observation_space, storage.action_space, world.observe)
-            spec = json.loads(facts.get("env_spec") or "{}")
-            arguments = {key: value for key, value in spec.get("kwargs", {}).items() if key != "render_mode"}
-            world = replace(world, name="gymnasium", layout=layout.to_json())
-            world = world if world.id else replace(world, id=spec.get("id"), arguments=arguments | world.arguments)
-            for episode in storage.get_episodes(range(storage.total_episodes)):
-                name = f"{facts['dataset_id']}/{episode['id']}"
-                yield world, _trajectory(episode, world, name, int(storage.action_space.start))
+            world = _as_specified(replace(world, name="gymnasium", layout=layout.to_json()), facts)
+            _warn_of_jpeg(storage, layout, dataset)
+            bounds = Bounds(storage.observation_space, layout)
+            for number in range(storage.total_episodes):
+                try:
+                    yield world, _trajectory(storage, number, world, bounds, f"{dataset}/{number}")
+                except UnusableRecordingError as reason:
+                    yield world, str(reason)
     except (ForgerError, UnusableRecordingError):
         raise
     except Exception as error:  # it checks with asserts, and passes on whatever h5py and Gymnasium raise
@@ -95,21 +72,78 @@ def _require_modest(path: Path) -> None:
         file.visititems_links(check)
 
 
-def _trajectory(episode: dict[str, Any], world: WorldSettings, name: str, first_action: int) -> Trajectory:
-    observations, rewards, infos = episode["observations"], episode["rewards"], episode["infos"] or {}
-    rows = []
-    if world.inventory:
-        read = InventoryReader(world.inventory)
-        rows.append(read.begin(_row(observations, 0), _row(infos, 0)))
-        rows += [read(_row(observations, t), float(paid), _row(infos, t)) for t, paid in enumerate(rewards, 1)]
-    arrays = {
-        "observations": observations,
-        "actions": episode["actions"] - first_action,
-        "rewards": rewards,
-        "inventory": {item: [row.get(item, 0) for row in rows] for item in set().union(*rows)},
-        "terminal": episode["terminations"][-1:].any(),
-    }
-    return from_arrays(arrays, world_kind(world), name, "minari")
+def _opened(storage: Any, facts: Mapping[str, Any]) -> Any:
+    """Minari takes a dataset that doesn't say how it keeps images to have JPEGs. Its earlier releases kept arrays."""
+    if "jpeg_encoding" not in facts:
+        try:
+            list(storage.get_episodes([0]))
+        except OSError:
+            return type(storage)(storage.data_path, storage.observation_space, storage.action_space, False)
+    return storage
+
+
+def _warn_of_jpeg(storage: Any, layout: Layout, dataset: str) -> None:
+    from minari.dataset.minari_storage import is_image_space
+
+    lossy = [part.name for part in layout.parts if is_image_space(space_of(storage.observation_space, part))]
+    if lossy and getattr(storage, "jpeg_encoding", True):
+        console.warn(
+            f"{dataset} keeps {', '.join(lossy)} as JPEG, so its values differ from those of live play, and a grid of "
+            "codes is spoilt. Collect it again with jpeg_encoding=False."
+        )
+
+
+def _as_specified(world: WorldSettings, facts: Mapping[str, Any]) -> WorldSettings:
+    """With what the dataset says of its environment. What can't be used without running its code is warned of."""
+    import gymnasium
+
+    def warn(text: str) -> None:
+        console.warn(f"{facts['dataset_id']} {text}")
+
+    if not (spec := json.loads(facts.get("env_spec") or "{}")):
+        if not world.id:
+            warn("names no environment. To play, give one as world.id=.")
+        return world
+    if world.id and world.id.rpartition(":")[2] != spec["id"]:
+        warn(f"was recorded in {spec['id']}. Its arguments, wrappers and step limit are left to your world.id.")
+        return world
+    arguments = {key: value for key, value in (spec.get("kwargs") or {}).items() if key != "render_mode"}
+    registered, limit, entry = gymnasium.registry.get(spec["id"]), spec.get("max_episode_steps"), spec["entry_point"]
+    if limit != getattr(registered, "max_episode_steps", None):
+        arguments["max_episode_steps"] = limit or -1  # Gymnasium's word for none
+    if not world.id and entry != getattr(registered, "entry_point", None):
+        warn(
+            f"was recorded in {entry}, and {spec['id']} is not registered as that here. To play, give "
+            f"world.id=PACKAGE:{spec['id']}, with the package that registers it."
+        )
+    if wrappers := [wrapper["name"] for wrapper in spec.get("additional_wrappers") or ()]:
+        warn(
+            f"was recorded through {', '.join(wrappers)}, which play won't have. "
+            "Register the wrapped environment, and give it as world.id=."
+        )
+    if json.loads(facts.get("eval_env_spec") or "{}") not in ({}, spec):
+        warn("names another environment to evaluate in. To use it, give 'forger evaluate' its world.id=.")
+    if (limit or 0) > (usual := read_preset("world", "gymnasium").values["max_steps"]):
+        warn(f"has episodes of up to {limit:,} steps, and play stops at {usual:,}. To match, give world.max_steps=.")
+    return replace(world, id=world.id or spec["id"], arguments=arguments | world.arguments)
+
+
+def _trajectory(storage: Any, number: int, world: WorldSettings, bounds: Bounds, name: str) -> Trajectory:
+    read = InventoryReader(world.inventory)
+    try:
+        (episode,) = storage.get_episodes([number])
+        observations, rewards, infos = episode["observations"], episode["rewards"], episode["infos"] or {}
+        actions, terminal = episode["actions"] - storage.action_space.start, episode["terminations"][-1:].any()
+        arrays = {"observations": observations, "actions": actions, "rewards": rewards, "terminal": terminal}
+        demo = from_arrays(arrays, world_kind(world), bounds, name, "minari")
+        steps = [(_row(observations, t), _row(infos, t)) for t in range(len(demo) + 1) if world.inventory]
+    except ForgerError as error:
+        raise UnusableRecordingError(str(error).rstrip(".")) from error
+    except Exception as error:  # as in `read_minari`
+        raise UnusableRecordingError(f"{name} can't be read ({error!r:.300})") from error
+    rows = [read.begin(*first) for first in steps[:1]]
+    rows += [read(seen, float(paid), info) for (seen, info), paid in zip(steps[1:], demo.rewards, strict=False)]
+    return replace(demo, inventory={item: np.array([row.get(item, 0) for row in rows]) for item in set().union(*rows)})
 
 
 def _row(columns: Any, index: int) -> Any:

@@ -1,0 +1,64 @@
+"""Agreement on held-out episodes: what pretraining prints, stops on and keeps its best weights by."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from forger.agent.subagents import SubAgents
+from forger.replay.frames import FrameFile
+from forger.replay.preprocess import join
+from forger.replay.sequences import Timeline
+
+PATIENCE = 5
+_MOST_ROWS, _ROWS_AT_ONCE = 8192, 256
+
+
+def agreement(
+    subagents: SubAgents, timeline: Timeline, frames: FrameFile, items: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """For each of `items`, whether its best action is the demonstrated one, at each of its steps that counts."""
+    wanted = np.isin(timeline.items, [timeline.names.index(item) for item in items]) & timeline.counted
+    agrees = np.zeros(len(timeline.rows), bool)
+
+    def judge(places: np.ndarray, memories: Any) -> np.ndarray:
+        rows, names = timeline.transitions[timeline.rows[places]], [timeline.names[n] for n in timeline.items[places]]
+        q, memory = subagents.step(names, join(frames.read(rows["frames"][:, 0])), memories)
+        agrees[places] = q.argmax(axis=1) == rows["action"]
+        return memory
+
+    if subagents.state_size:  # the episodes go in step, as in play
+        lengths = np.diff([*timeline.starts, len(timeline.rows)])
+        memory = np.zeros((len(lengths), subagents.state_size), np.float32)
+        for step in range(lengths.max()):
+            memory[lengths > step] = judge(timeline.starts[lengths > step] + step, memory[lengths > step])
+    else:
+        places = np.flatnonzero(wanted)[:: 1 + wanted.sum() // _MOST_ROWS]
+        wanted = np.isin(np.arange(len(wanted)), places)
+        for start in range(0, len(places), _ROWS_AT_ONCE):
+            judge(places[start : start + _ROWS_AT_ONCE], ())
+    own = {item: agrees[wanted & (timeline.items == timeline.names.index(item))] for item in items}
+    return {item: rows for item, rows in own.items() if rows.size}
+
+
+@dataclass
+class Best:
+    """The weights to keep. Later ones win unless they fall short by two standard errors, or luck would choose.
+
+    `behind` counts the checks since then.
+    """
+
+    highest: float = 0.0
+    parameters: Sequence[Any] = ()
+    agreement: Mapping[str, float] | None = None
+    update: int = 0
+    behind: int = 0
+
+    def consider(self, agrees: Mapping[str, np.ndarray], parameters: Sequence[Any], update: int) -> None:
+        rows = np.concatenate(list(agrees.values()))
+        share = float(rows.mean())
+        self.highest, self.behind = max(self.highest, share), self.behind + 1
+        if share + 2 * (share * (1 - share) / len(rows)) ** 0.5 >= self.highest:
+            self.parameters, self.update, self.behind = [np.array(tensor) for tensor in parameters], update, 0
+            self.agreement = {item: float(own.mean()) for item, own in agrees.items()}
