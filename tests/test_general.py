@@ -7,15 +7,17 @@ import pytest
 from helpers import blank_weights
 
 import forger
-from forger.agent.weights import read_weights
+from forger.agent.weights import new_weights, read_weights
 from forger.algorithms.held_out import PATIENCE, Best
 from forger.algorithms.learner.muon import muon_step
 from forger.algorithms.pretrain import total_updates
 from forger.algorithms.resources import require_resources
 from forger.algorithms.settings import LearnerSettings, PretrainStage
-from forger.config.sections import NetworkSettings, WorldSettings
+from forger.chains.rules import NO_RULES
+from forger.config.sections import ControlSettings, NetworkSettings, WorkerSettings, WorldSettings
 from forger.demos.layout import Layout
 from forger.errors import ForgerError
+from forger.evaluation.tuning import beats, tuned
 from forger.replay.augmentation import augment
 from forger.worlds import world_kind
 from forger.worlds.encoders import Encoding, network_input
@@ -157,6 +159,24 @@ def test_play_settings_are_picked_stored_and_printed_and_a_key_overrides_them(ca
     assert weights.control.temperature == 0.07
     forger.pretrain(run_dir="c", **keys | {"trust": False})  # the store names code, so there is no world to play
     assert "It plays with control.temperature=" in capsys.readouterr().out
+
+
+def test_a_default_gives_way_only_to_a_lead_of_a_standard_error():
+    assert beats([1, 1, 1, 1], [1, 1, 0, 0])  # a gain of 0.5, with an error of 0.29
+    assert not beats([1, 1, 0, 1], [0, 0, 1, 1])  # 0.25, with 0.48
+    assert not beats([1, 1], [1, 1])
+
+
+@pytest.mark.parametrize(("waits", "penalty"), [(5, 0.03), (6, 0)])
+def test_with_no_world_a_grid_gets_a_repeat_penalty_unless_its_demonstrator_waits(waits, penalty):
+    world = {"name": "gymnasium", "id": "minigrid:MiniGrid-Empty-5x5-v0", "observe": ["image"]}
+    frames = np.concatenate([np.ones((waits, 7, 7, 3), np.uint8), PICTURES[:2, :7, :7] % 9])
+    demos = forger.read_demos(
+        forger.add_demos([{"observations": {"image": frames}, "actions": [2] * (waits + 1)}], world=world)
+    )
+    settings = WorldSettings("gymnasium", rut_penalty=0.0, **demos.world_settings)
+    weights = new_weights(settings, NetworkSettings("general"), ControlSettings(), (), NO_RULES, demos)
+    assert tuned(weights, ["world.rut_penalty"], 0, WorkerSettings(), 0, demos).world.rut_penalty == penalty
 
 
 def test_a_demonstrator_with_state_is_new_in_each_episode_and_hears_of_injected_noise():

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from fractions import Fraction
 from pathlib import Path
 
 import gymnasium
@@ -84,6 +85,12 @@ def test_a_worlds_value_is_kept_as_it_is_or_refused_with_its_name_and_step(name,
 def test_a_refusal_says_what_was_wrong(change, message):
     with pytest.raises(ForgerError, match=message):
         second_step(SOUND._replace(**change))
+
+
+def test_any_honest_form_of_a_number_is_taken():
+    step = second_step(forger.Step(SOUND.image, {"gem": np.array([2.0])}, Fraction(1, 4), np.True_))[1]
+    assert step[1:] == ({"gem": 2}, 0.25, "True")
+    assert second_step(forger.Step(SOUND.image, None, np.array([1]), 0))[1][1:] == ({}, 1.0, None)
 
 
 def test_whole_numbers_that_float32_rounds_are_warned_of(capsys):

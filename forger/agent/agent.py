@@ -59,7 +59,7 @@ class Agent:
         frame = self._layout.pack(image)
         episode, q = self._episode, None
         episode.control = self.control
-        episode.see(frame, as_inventory({} if inventory is None else inventory))
+        episode.see(frame, as_inventory(inventory))
         if item := episode.asks_for:
             noise = episode.rng if self.control.noise else None
             (q,), (episode.memory,) = self._subagents.step([item], episode.state()[None], [episode.memory], noise)

@@ -23,7 +23,7 @@ from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keep
 from forger.commands.settings.schemas import PretrainSettings
 from forger.demos.store import Demos
 from forger.errors import ForgerError
-from forger.evaluation.tuning import tuned
+from forger.evaluation.tuning import episodes_after, tuned
 from forger.hub.logger import logging_to
 from forger.io import console
 from forger.io.files import owning, recover
@@ -75,7 +75,10 @@ def pretrain(settings: PretrainSettings) -> Path:
             "demo_frames": {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
         }
         weights = replace(subagents.export(), training=training)
-        weights = tuned(weights, settings.tune, updates, settings.workers, settings.seed, demos)
+        if settings.tune and not settings.may_play:
+            console.say("The store names code, so play settings are picked in its world only with trust=true.")
+        episodes = episodes_after(updates) if settings.may_play else 0
+        weights = tuned(weights, settings.tune, episodes, settings.workers, settings.seed, demos)
         checkpoint.finish(weights.fingerprint(), partial(save_weights, weights, folder))
 
     held_out = {item: share for job in jobs for item, share in (job.best.agreement or {}).items()}

@@ -1,7 +1,8 @@
 """The checks on every value that comes from a user's world or arrays. None is stored as something else in silence."""
 
-from collections.abc import Mapping
+from decimal import Decimal
 from functools import cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ def as_numbers(value: Any, what: str, shape: tuple[int, ...]) -> np.ndarray:
         array = np.asarray(value)
     except (TypeError, ValueError) as error:
         raise ForgerError(f"{what} must be an array of shape {shape}, and its rows differ in shape.") from error
+    if array.dtype.kind == "O" and all(isinstance(one, Real | Decimal) for one in array.flat):
+        array = array.astype(float)
     if array.dtype.kind not in "biuf":
         raise ForgerError(f"{what} must be {'numbers' if shape else 'a number'}, not {value!r:.80}.")
     if array.shape != shape:
@@ -50,19 +53,21 @@ def as_reward(value: Any) -> float:
 
 
 def as_flag(value: Any, what: str) -> bool:
-    return value if isinstance(value, bool) else bool(as_whole(value, what, (), 0, 1))
+    return bool(value if isinstance(value, int | None) else as_whole(value, what, (), 0, _COUNTS))
 
 
 def as_inventory(counts: Any, rows: tuple[int, ...] = ()) -> dict[str, Any]:
     """Each item's count, or with `rows` an array of them. A name loses the spaces around it, as in a chain."""
-    if not isinstance(counts, Mapping):
+    if counts is None or (isinstance(counts, list | tuple) and not counts):
+        return {}
+    if not hasattr(counts, "items"):
         raise ForgerError(f"An inventory must map each item to one whole number, and {counts!r:.80} doesn't.")
     held = {}
     for item, count in counts.items():
         name = (item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)).strip()
         if not name or name in held:
             raise ForgerError(f"The inventory's name {item!r} is blank, or is there twice. Give each item its own.")
-        if rows or not (isinstance(count, int) and -_COUNTS <= count < _COUNTS):
+        if rows or not (isinstance(count, int | np.integer) and -_COUNTS <= count < _COUNTS):
             what = f"the count of {name}, which is one whole number for each frame,"
             count = as_whole(count, what, rows, -_COUNTS, _COUNTS - 1)
         held[name] = count if rows else int(count)

@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from forger.agent.controller import items_needing_weights
 from forger.agent.weights import Weights
 from forger.chains.chain import items_of
@@ -14,43 +16,39 @@ from forger.errors import ForgerError, unknown
 from forger.io import console
 from forger.rollout.actor import Actor, split_seeds, start_actors
 from forger.rollout.failures import Lost, play_each
+from forger.rollout.outcome import Outcome
 from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
 
 CANDIDATES = {"control.temperature": (0.03, 0.1, 0.2), "world.rut_penalty": (0.0, 0.03, 0.1)}
-# Episodes for each candidate follow the training's length, so that picking stays a small part of it.
 _UPDATES_AN_EPISODE, _FEWEST_EPISODES, _MOST_EPISODES = 30, 16, 96
+_PENALTY_IN_GRIDS, _LONGEST_REPEAT, _DEMOS_LOOKED_AT = 0.03, 5, 50
+_FINALISTS = 2
 _LONGEST = 10  # times the longest demonstration
 
 
+def episodes_after(updates: int) -> int:
+    """They follow the training's length, so that picking stays a small part of it."""
+    return min(updates // _UPDATES_AN_EPISODE, _MOST_EPISODES)
+
+
 def tuned(
-    weights: Weights, names: Collection[str], updates: int, workers: WorkerSettings, seed: int, demos: Demos
+    weights: Weights, names: Collection[str], episodes: int, workers: WorkerSettings, seed: int, demos: Demos
 ) -> Weights:
     """The weights with the best of the candidates for the settings `names`, if there is a world to play cheaply."""
     for name in set(names).difference(CANDIDATES):
         raise unknown("play setting", name, CANDIDATES, "tune")
+    if "world.rut_penalty" in names and _suits_a_penalty(weights, demos):
+        weights = _with(weights, weights.control.temperature, _PENALTY_IN_GRIDS)
     own = {"control.temperature": weights.control.temperature, "world.rut_penalty": weights.world.rut_penalty}
-    episodes, needed = (
-        min(updates // _UPDATES_AN_EPISODE, _MOST_EPISODES),
-        items_needing_weights(weights.chain, weights.rules),
-    )
-    if (
-        names
-        and episodes >= _FEWEST_EPISODES
-        and not world_kind(weights.world).heavy
-        and set(needed) <= set(weights.items)
-    ):
-        # Its own come first, and so win a tie.
+    is_whole = set(items_needing_weights(weights.chain, weights.rules)) <= set(weights.items)
+    if names and episodes >= _FEWEST_EPISODES and is_whole and not world_kind(weights.world).heavy:
         options = [dict.fromkeys([value, *(CANDIDATES[name] if name in names else ())]) for name, value in own.items()]
         steps = min(weights.world.max_steps, _LONGEST * max(map(len, demos)))
         short = replace(weights, world=replace(weights.world, max_steps=steps), training={})
+        seeds = world_seeds("validation", seed, episodes, weights.world)
         try:
-            best = _best(
-                short,
-                list(itertools.product(*options)),
-                world_seeds("validation", seed, episodes, weights.world),
-                workers,
-            )
+            best = _best(short, list(itertools.product(*options)), seeds, workers)
         except ForgerError as error:
             console.warn(f"The play settings keep their defaults, since the world can't be played here: {error}")
         else:
@@ -60,25 +58,43 @@ def tuned(
     return weights
 
 
+def _suits_a_penalty(weights: Weights, demos: Demos) -> bool:
+    """In a grid of codes a repeat is a loop, unless the demonstrator too does one thing on one frame for long."""
+    kinds = {reading.kind for reading in weights.encoding.readings}
+    if "codes" not in kinds or not kinds <= {"codes", "choice"}:
+        return False
+    with demos.reading():
+        steps = (zip(map(bytes, demo.images[:]), demo.actions, strict=False) for demo in demos[:_DEMOS_LOOKED_AT])
+        return all(len(list(run)) <= _LONGEST_REPEAT for episode in steps for _, run in itertools.groupby(episode))
+
+
 def _best(
     weights: Weights, candidates: list[tuple[float, ...]], seeds: Sequence[int], settings: WorkerSettings
 ) -> tuple[float, ...]:
-    """All play a third of the seeds, and the best third of them play the rest."""
-    items, first = items_of(weights.chain), len(seeds) // 3
-    scores, finalists = dict.fromkeys(candidates, 0.0), -(-len(candidates) // 3)
+    """All play a third of the seeds. The first, which is the default, and the best two others play the rest."""
+    items, (default, *others), third = items_of(weights.chain), candidates, len(seeds) // 3
+    scores: dict[tuple[float, ...], list[float]] = {candidate: [] for candidate in candidates}
     with (
         start_actors(settings, weights, len(split_seeds(seeds, weights.world))) as workers,
-        console.progress("Picking play settings", len(candidates) + finalists) as advance,
+        console.progress("Picking play settings", len(candidates) + 1 + _FINALISTS) as advance,
     ):
-        for heat, kept in ((seeds[:first], finalists), (seeds[first:], 1)):
-            for candidate in candidates:
+        for heat in (seeds[:third], seeds[third:]):
+            for candidate in (default, *others):
                 job = partial(Actor.score, weights=_with(weights, *candidate))
                 for one in play_each(workers, job, split_seeds(heat, weights.world)):
-                    if not isinstance(one, Lost):
-                        scores[candidate] += sum(item in one.reached for item in items) if items else one.reward
+                    outcome = Outcome(one.seed) if isinstance(one, Lost) else one
+                    scores[candidate].append(
+                        sum(item in outcome.reached for item in items) if items else outcome.reward
+                    )
                 advance()
-            candidates = sorted(candidates, key=scores.__getitem__, reverse=True)[:kept]
-    return candidates[0]
+            others = sorted(others, key=lambda other: sum(scores[other]), reverse=True)[:_FINALISTS]
+    return others[0] if beats(scores[others[0]], scores[default]) else default
+
+
+def beats(scores: Sequence[float], default: Sequence[float]) -> bool:
+    """By a standard error of their differences on the same seeds, or luck would often unseat a good default."""
+    gains = np.subtract(scores, default)
+    return bool(gains.mean() > gains.std(ddof=1) / len(gains) ** 0.5)
 
 
 def _with(weights: Weights, temperature: float, repeat_penalty: float) -> Weights:

@@ -11,7 +11,6 @@ from forger.config.compose import Composed, compose
 from forger.config.keys import flattened, keys_of, sections_of, set_value, value_of, values_where
 from forger.config.presets import read_preset
 from forger.hub.locate import locate_weights
-from forger.io import console
 from forger.io.checkpoint import stored_config
 from forger.io.documents import read_document
 from forger.io.plugins import require_trust
@@ -28,9 +27,7 @@ def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
     composed = compose(schema, keys, inherited(schema, keys))
     settings, given = composed.settings, composed.given
     if isinstance(settings, PretrainSettings):  # it can do without playing
-        if composed.inherited_code and settings.tune and not settings.trust:
-            console.say("The store names code, so play settings are picked in its world only with trust=true.")
-            settings.tune = []
+        settings.may_play = settings.trust or not composed.inherited_code
     elif not getattr(settings, "trust", True):
         require_trust(composed.inherited_code)
     if hasattr(settings, "network"):

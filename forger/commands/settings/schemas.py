@@ -94,6 +94,7 @@ class CheckSettings:
 @dataclass
 class PretrainSettings(PretrainStage):
     stage: ClassVar = "pretrain"
+    may_play = True  # no key: whether the world's code, if it has any, is trusted
     world: WorldSettings = _world()
     network: NetworkSettings = _network()
     learner: LearnerSettings = _learner()

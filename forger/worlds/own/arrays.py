@@ -65,7 +65,7 @@ def _frames(observations: Any, layout: Layout, steps: int) -> np.ndarray:
 def _is_terminal(value: Any, steps: int) -> bool:
     """One flag, or one for each step."""
     if isinstance(value, str) or _rows(value) <= 1:
-        return value is not None and as_flag(value, "terminal")
+        return as_flag(value, "terminal")
     flags = as_whole(value, "terminal", (steps,), 0, 1)
     if flags[:-1].any():
         raise ForgerError(f"terminal is set at step {flags.argmax()}, before the last. Give each episode by itself.")

@@ -29,11 +29,8 @@ class CustomWorld(CheckedWorld):
 
     def _read_step(self, returned: Any) -> Step:
         observation, inventory, reward, ending = self._require_step(returned)
-        if isinstance(ending, Enum):
-            ending = str(ending)
-        elif not isinstance(ending, str | None):
-            ending = "True" if as_flag(ending, "an ending that isn't text or None") else None
-        return Step(observation, as_inventory({} if inventory is None else inventory), reward, ending and str(ending))
+        is_over = ending if isinstance(ending, str | Enum) else as_flag(ending, "an ending that isn't text")
+        return Step(observation, as_inventory(inventory), reward, str(ending) if is_over else None)
 
     def _require_step(self, returned: Any) -> Step:
         if not isinstance(returned, Step):

@@ -142,7 +142,7 @@ def _trajectory(storage: Any, number: int, world: WorldSettings, bounds: Bounds,
     except Exception as error:  # as in `read_minari`
         raise UnusableRecordingError(f"{name} can't be read ({error!r:.300})") from error
     rows = [read.begin(*first) for first in steps[:1]]
-    rows += [read(seen, float(paid), info) for (seen, info), paid in zip(steps[1:], demo.rewards, strict=False)]
+    rows += [read(seen, float(paid), info) for (seen, info), paid in zip(steps[1:], np.ravel(rewards), strict=False)]
     return replace(demo, inventory={item: np.array([row.get(item, 0) for row in rows]) for item in set().union(*rows)})
 
 
