@@ -19,7 +19,8 @@ def pytest_configure(config):
         cache = tempfile.TemporaryDirectory()
         config.add_cleanup(cache.cleanup)
         os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={cache.name}"
-        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")  # 0 gives NaN in some graphs
+        quick = "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
+        os.environ.setdefault("XLA_FLAGS", quick)  # level 0 gives NaN in some graphs
 
 
 def pytest_collection_modifyitems(items):

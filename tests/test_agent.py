@@ -58,7 +58,7 @@ def test_epsilon_can_change_between_calls_without_a_retrace(tiny_run, traces):
 
 
 def test_bad_arguments_are_named(agent):
-    with pytest.raises(ForgerError, match=r"shape \(64, 64, 3\), not float64"):
+    with pytest.raises(ForgerError, match=r"must be uint8.*not float64"):
         agent.act(np.zeros((64, 64, 3)), {})
     with pytest.raises(ForgerError, match="Did you mean 'wood'"):
         agent.q_values("wod", np.zeros((1, 64, 64, 3), np.uint8))

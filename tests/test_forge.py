@@ -206,8 +206,8 @@ def rollouts_in(world, items=("wood", "sapling", "drink"), chain="wood:1 sapling
         weights, Assignment(items, finish, stop_after, **{"retries": 2, "rewind": 15} | online), world
     )
     policy = PolicyState(weights, weights.items, weights.control, np.random.default_rng(0))
-    run_in_step([play(policy, world, 0, collector)], lambda items, states: np.zeros((1, 17)))
-    return [(item, len(rows), not rows["discounts"][-1, 0]) for item, _, rows, _ in collector.experience]
+    run_in_step([play(policy, world, 0, collector)], lambda *_: (np.zeros((1, 17)), np.zeros((1, 0))))
+    return [(item, len(rows), not rows["discounts"][-1, 0]) for item, _, rows, *_ in collector.experience]
 
 
 def test_a_rollout_is_terminal_at_its_goal_or_a_death_and_not_at_an_interrupt_or_the_time_limit():

@@ -61,8 +61,9 @@ def test_the_whole_loss_by_hand(play_loss):
         },
     )
     play = play_loss and OnlineSettings(loss=play_loss, temperature=0.1 / np.log(3), value_weight=2)
-    learner = SimpleNamespace(_settings=settings, _subagents=TABLE, _loss=Loss(settings, play))
-    total, report = GraphStep.loss(learner, online, target, batch, [0] * 3)
+    step = object.__new__(GraphStep)  # with nothing compiled
+    vars(step).update(_settings=settings, _subagents=TABLE, _loss=Loss(settings, play))
+    total, report = step.loss(online, target, batch, [0] * 3)
     # Row 0: targets 1.2 and 2.0, so Huber 0.02 + 0.32, and a hinge of 0.3.
     # Row 1: targets 0, so Huber 0.28 twice, at half weight, and no hinge since it is no demonstration.
     # Its action's probability is still 1 in 4, so the policy loss is -2. Its value is 0.2 short, which costs 0.04.

@@ -85,6 +85,7 @@ def test_contributings_additions_work_and_touch_only_their_own_files(tmp_path):
         file.write_text((file.read_text() if file.exists() else "") + text)
     keys = f"world=well network=linear online=monte_carlo online.return_weight=2 {SMALL['run']} run_dir=run"
     forge = "forge.steps=60 forge.validation_episodes=1 online.start=2 online.updates_per_step=0.2 online.batch_size=8"
+    forge += " online.schedule=constant"  # or its one round would be learned from demonstrations alone
     subprocess.run([sys.executable, "-m", "forger", "run", *f"{keys} {forge}".split()], cwd=tmp_path, check=True)
     manifest = json.loads((tmp_path / "run/weights/manifest.json").read_text())
     assert (manifest["network"]["name"], manifest["chain"]) == ("linear", ["water:1"])

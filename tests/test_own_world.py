@@ -167,7 +167,8 @@ def test_a_users_trunk_is_seeded_saved_and_loaded_only_with_trust():
 )
 def test_forging_learns_a_small_task_from_its_rewards_alone(online):
     Path("chain.json").write_text('["coin:5"]')
-    keys = {"world": LIGHTS, "chain": "chain.json", "network": {"hidden": 32}, "learner": {"n_step": 1}}
+    keys = {"world": LIGHTS, "chain": "chain.json", "network": {"hidden": 32, "memory": False}}
+    keys["learner"] = {"n_step": 1, "optimiser": "adam"}
     pace = {"batch_size": 32, "updates_per_step": 0.3, "learning_rate": 3e-3, "start": 20}
     weights = forger.forge(demos=None, weights=None, steps=1500, validations=1, online=online | pace, **keys)
     before, after = read_weights(weights).training["validation"]

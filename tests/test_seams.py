@@ -17,7 +17,7 @@ from forger.worlds.encoders import frames_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 WORLD = {"name": "custom", "id": f"{EXAMPLES}/corridor.py:Corridor", "max_steps": 20}
-SMALL = {"network": {"hidden": 32}, "learner.batch_size": 32}
+SMALL = {"network": {"hidden": 32, "memory": False}, "learner.optimiser": "adam", "learner.batch_size": 32}
 FORGE = {"steps": 300, "validations": 1, "validation_episodes": 1, "demos": "demos.h5", "trust": True}
 
 
@@ -52,7 +52,7 @@ def test_the_examples_are_short_and_train_an_agent_that_plays():
         policy.move = demo.actions[row - 1] if row else None
         policy.see(demo.images[row], {item: counts[row] for item, counts in demo.inventory.items()})
         assert np.array_equal(policy.frame, expected)
-    assert weights.inputs.layout.unpack(expected)["last_action"] == demo.actions[-1]
+    assert weights.inputs.layout.unpack(expected)["last_action"] == demo.actions[-1] + 1  # a choice, from -1
 
 
 def test_an_extra_loss_is_optimised():
@@ -67,8 +67,8 @@ def test_an_extra_loss_is_optimised():
         ("learner.extra_loss", "def f(batch, outputs):\n  return outputs.qq", r"mine.py, line 2: AttributeError"),
         ("learner.extra_loss", "def f(batch, outputs): return outputs.q", "one for each row"),
         ("world.encoder", "def f(): return lambda *_: 1 / 0", r"world.encoder=.*line 1: ZeroDivisionError"),
-        ("world.encoder", "def f(): return lambda *_: 'text'", "must be finite"),
-        ("world.encoder", "def f(): return lambda o, i, a: [0] * (1 + (a is None))", r"shape \(2,\), not .* \(1,\)"),
+        ("world.encoder", "def f(): return lambda *_: 'text'", "must be a number"),
+        ("world.encoder", "def f(): return lambda o, i, a: [0] * (1 + (a is None))", r"shape \(2,\), not \(1,\)"),
     ],
 )
 def test_a_fault_in_the_users_code_is_named(key, code, message):

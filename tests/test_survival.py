@@ -121,7 +121,7 @@ def test_a_full_disk_leaves_the_store_whole_and_the_same_command_goes_on():
         assert Path("demos.h5").read_bytes() == before
     assert len(list(Path("demos.h5.unfinished").iterdir())) == 2
     assert [demo.seed for demo in forger.read_demos(forger.record(episodes=4, **keys))] == list(
-        world_seeds("demonstration", 0, 4, WorldSettings("custom"))
+        world_seeds("demonstration", 0, 4)
     )
 
 

@@ -23,7 +23,7 @@ from forger.io.seal import is_intact
 
 FORMAT, VERSION = "forger-demonstrations", 1
 CHUNK_FRAMES = 32
-_BUILT_IN_FRAME = (64, 64, 3)
+_USUAL_FRAME = (64, 64, 3)
 
 
 class Demos(Sequence[Trajectory]):
@@ -54,6 +54,8 @@ class Demos(Sequence[Trajectory]):
             # A world of the user's own: the settings that say how to make it and read it.
             self.world_settings: dict[str, Any] = json.loads(self._file.attrs.get("world_settings", "{}"))
             self.layout = Layout.from_json(self.world_settings["layout"]) if self.world_settings else None
+            usual = self.layout.frame_shape if self.layout else _USUAL_FRAME
+            self._frame_shape = tuple(map(int, self._file.attrs.get("frame_shape", usual)))
 
     @property
     def is_flat(self) -> bool:
@@ -83,7 +85,7 @@ class Demos(Sequence[Trajectory]):
             return [self[i] for i in range(len(self))[index]]
         key = episode_key(range(len(self))[index])
         with self.reading():
-            demo = _read_episode(self._episodes[key], self._file, self.layout)
+            demo = _read_episode(self._episodes[key], self._file, self.layout, self._frame_shape)
             if demo.actions.dtype.kind != "i" or not np.isin(demo.actions, range(len(self.action_names))).all():
                 raise ValueError(f"episode {key} has an unknown action")
             return demo
@@ -104,8 +106,10 @@ class Demos(Sequence[Trajectory]):
             raise ForgerError(
                 f"{self.path} holds {self.world} episodes, not {world} ones. Give another demos= or world=."
             )
-        if self.layout and layout and self.layout != layout:
-            raise ForgerError(f"{self.path} is for {self.layout}, not {layout}. Give another demos= or world.id=.")
+        if layout and (self._frame_shape != layout.frame_shape or self.layout not in (None, layout)):
+            raise ForgerError(
+                f"{self.path} is for {self.layout or self._frame_shape}, not {layout}. Give another demos= or world.id=."
+            )
         if layout and self.action_names != layout.actions:
             raise ForgerError(
                 f"{self.path} has the actions {list(self.action_names)}, but {world} has {list(layout.actions)}. "
@@ -142,6 +146,8 @@ def start_store(file: h5py.File, world: WorldSettings, layout: Layout) -> h5py.G
     file.attrs.update(format=FORMAT, version=VERSION, world=world.name, actions=list(layout.actions))
     if world.layout:
         file.attrs["world_settings"] = json.dumps(stored_in(world, STORE))
+    elif layout.frame_shape != _USUAL_FRAME:
+        file.attrs["frame_shape"] = layout.frame_shape
     return file.create_group("episodes")
 
 
@@ -173,12 +179,12 @@ def write_episode(group: h5py.Group, episode: Trajectory) -> None:
     group["inventory"].attrs["items"] = np.array(items, h5py.string_dtype())
 
 
-def _read_episode(group: h5py.Group, file: h5py.File, layout: Layout | None) -> Trajectory:
+def _read_episode(group: h5py.Group, file: h5py.File, layout: Layout | None, frame: tuple[int, ...]) -> Trajectory:
     commands = zip(
         modest(group["command_steps"], file)[:].tolist(), modest(group["commands"], file).asstr()[:], strict=True
     )
     inventory, images = modest(group["inventory"], file), modest(group["images"], file, math.inf)
-    if images.dtype != np.uint8 or images.shape[1:] != (layout.frame_shape if layout else _BUILT_IN_FRAME):
+    if images.dtype != np.uint8 or images.shape[1:] != frame:
         raise ValueError(f"{images.name} is {images.dtype} of shape {images.shape}")
     return Trajectory(
         name=group.attrs["name"],
