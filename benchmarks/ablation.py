@@ -34,6 +34,7 @@ ARMS = {  # the folder's suffix, whether the agent is flat, and the keys
     "No memory": ("-no-memory", False, MIRRORED | {"network.memory": False}),
     "No augmentation": ("", False, {}),
     "No chain": ("-mirrored", True, MIRRORED),
+    "No chain and no memory": ("-no-memory", True, MIRRORED | {"network.memory": False}),
 }
 
 

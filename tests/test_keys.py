@@ -46,6 +46,7 @@ def warned(capsys):
         ("pretrain", "item_updates.wood=5", "network.shared=false", "network.shared=false"),
         ("pretrain", "learner.margin=5", "margin_loss=hinge", "learner=paper"),
         ("pretrain learner=paper", "learner.temperature=1", "margin_loss=soft", "learner=default"),
+        ("pretrain world=gymnasium world.id=CartPole-v1", "network.blocks=2", "a picture or a grid", None),
         ("pretrain network=tiles", "network.memory=true", "network=tiles", "network=general"),
         ("pretrain network=general", "learner.priority_exponent=0", "without memory", "network.memory=false"),
         ("pretrain world=minerl", "network.hidden=8", "network=minerl_dqfd", "network=general"),

@@ -20,6 +20,7 @@ CHAIN = Need("a chain, and so a world with an inventory", lambda job: job.has_ch
 RULES = Need("a world with rules", lambda job: job.rules.known)
 DEMOS = Need("demonstrations", lambda job: "pretrain" in job.stages or job.settings.demos)
 GENERAL = Need("network=general", lambda job: job.reads_by_kind)
+CELLS = Need("a picture or a grid to read, and no network.trunk", lambda job: job.has_cells)
 MEMORY = Need("a network with memory", lambda job: job.has_memory)
 ROWS = Need("a network without memory", lambda job: not job.has_memory)
 HEALTH = Need("a world that declares its health", lambda job: job.kind.health)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, STORE, WEIGHTS, Need, code, key, path
-from forger.config.needs import A_WORLD, AN_AGENT, CHAIN, EPISODES, GENERAL, PLAY, RULES, setting, stage
+from forger.config.needs import A_WORLD, AN_AGENT, CELLS, CHAIN, EPISODES, GENERAL, PLAY, RULES, setting, stage
 
 _kept = partial(key, stored=[WEIGHTS])
 _framing = partial(key, stored=[PREPROCESSING], needs=[AN_AGENT], low=1)
@@ -67,7 +67,7 @@ class WorldSettings:
         "the side in pixels of the cells that its picture is made of, if it is",
         low=0,
         high=64,
-        needs=[AN_AGENT, GENERAL],
+        needs=[AN_AGENT, GENERAL, CELLS],
     )
     wide_seeds: bool = key(
         False,
@@ -93,8 +93,8 @@ class NetworkSettings:
     shared: bool = _kept(True, "one trunk with a head per item, or else a network per item")
     noisy: bool = _kept(False, "noisy dense layers")
     dueling: str = _kept("mean", "what is taken off the advantages", choices=("mean", "max"))
-    channels: int = _kept(32, "features of each cell", low=4, high=1024)
-    blocks: int = _kept(1, "residual 3x3 convolutions over the cells", low=0, high=32, changed_in=2)
+    channels: int = _kept(32, "features of each cell", low=4, high=1024, needs=[CELLS])
+    blocks: int = _kept(1, "residual 3x3 convolutions over the cells", low=0, high=32, changed_in=2, needs=[CELLS])
     hidden: int = _kept(256, "width of the dense layers", low=4, high=8192)
     memory: bool | None = _kept(None, "a learned state that lasts through an episode; chosen if unset", changed_in=2)
     version: int = _kept(2, "of the architecture", low=1, high=2, changed_in=2, formerly=1)

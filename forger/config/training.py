@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from forger.config.keys import Need, code, key
-from forger.config.needs import CHAIN, DEMOS, GENERAL, HEALTH, MEMORY, ROWS, setting, stage
+from forger.config.needs import CELLS, CHAIN, DEMOS, GENERAL, HEALTH, MEMORY, ROWS, setting, stage
 
 _over_learner = partial(key, over_learner=True, changed_in=2)
 # What suits these depends on the game, so they are off unless its file in conf/world sets them.
@@ -52,7 +52,7 @@ class UpdateSettings:
     )
     margin_priority: bool = key(True, "add the demonstration loss to the TD error that sets a priority", needs=[ROWS])
     importance_exponent: float = key(0.4, "0 turns importance weights off", low=0, needs=[DEMOS, ROWS])
-    shift: int = key(0, "move pictures at random by up to this many pixels", low=0, high=64, needs=[GENERAL])
+    shift: int = key(0, "move pictures at random by up to this many pixels", low=0, high=64, needs=[GENERAL, CELLS])
     mirror: bool = key(
         True,
         "flip transitions by the world's symmetries",

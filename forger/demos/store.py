@@ -107,9 +107,8 @@ class Demos(Sequence[Trajectory]):
                 f"{self.path} holds {self.world} episodes, not {world} ones. Give another demos= or world=."
             )
         if layout and (self._frame_shape != layout.frame_shape or self.layout not in (None, layout)):
-            raise ForgerError(
-                f"{self.path} is for {self.layout or self._frame_shape}, not {layout}. Give another demos= or world.id=."
-            )
+            theirs = self.layout or f"frames of shape {self._frame_shape}"
+            raise ForgerError(f"{self.path} is for {theirs}, not {layout}. Give another demos= or world.id=.")
         if layout and self.action_names != layout.actions:
             raise ForgerError(
                 f"{self.path} has the actions {list(self.action_names)}, but {world} has {list(layout.actions)}. "

@@ -11,7 +11,7 @@ import numpy as np
 from forger.demos.layout import Layout, Part
 from forger.worlds.protocol import Mirror
 
-_LEAST_GRID, _LEAST_FLOAT_PICTURE, _LEAST_BLANK_PICTURE = 3, 16, 36  # along a side
+LEAST_GRID, _LEAST_FLOAT_PICTURE, _LEAST_BLANK_PICTURE = 3, 16, 36  # along a side
 _MOST_CODES, _SPARE_CODES, _MOST_CHOICES = 64, 16, 2000
 
 
@@ -37,14 +37,14 @@ class Reading(NamedTuple):
         pairs = [(min(shape[axis : axis + 2]), shape[axis] == shape[axis + 1], -axis) for axis in range(len(shape) - 1)]
         side, _, rows = max(pairs, default=(0, False, 0))
         if (
-            side >= _LEAST_GRID
+            side >= LEAST_GRID
             and is_whole
             and low >= 0
             and high < _MOST_CODES
             and (high or side < _LEAST_BLANK_PICTURE)
         ):
             return cls("codes", choices=2 if high == 1 else max(int(high) + 1, _SPARE_CODES), rows=-rows)
-        if side >= _LEAST_GRID and part.kind == "image":
+        if side >= LEAST_GRID and part.kind == "image":
             return cls("picture", rows=-rows)
         if side >= _LEAST_FLOAT_PICTURE:
             return cls("picture", low, 255 / (high - low or 1), rows=-rows)

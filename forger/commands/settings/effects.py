@@ -4,6 +4,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from forger.agent.loading import open_weights
@@ -19,6 +20,7 @@ from forger.io.files import user_path
 from forger.networks.table import ARCHITECTURES, architecture, resolved
 from forger.worlds import OWN, world_kind
 from forger.worlds.protocol import WorldKind
+from forger.worlds.reader import LEAST_GRID
 
 
 def warn_of_idle_keys(settings: Any, given: Collection[str]) -> None:
@@ -77,6 +79,14 @@ class Job:
     @property
     def reads_by_kind(self) -> bool:
         return architecture(self.network).by_kind
+
+    @property
+    def has_cells(self) -> bool:
+        """What an encoder gives isn't known yet, and other networks are for pictures."""
+        if not self.reads_by_kind:
+            return True
+        sides = (min(pair) for part in self.kind.layout.parts for pair in pairwise(part.shape))
+        return not self.network.trunk and (bool(self.settings.world.encoder) or max(sides, default=0) >= LEAST_GRID)
 
     @property
     def has_memory(self) -> bool:
