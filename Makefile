@@ -5,7 +5,7 @@ PIP_FLAGS ?= --quiet
 RESULTS ?= runs/docker
 export WEIGHTS RESULTS
 
-.PHONY: install install-minerl-client run test lint bench pretrained install-test docker-eval docker-test
+.PHONY: install install-luanti install-minerl install-minerl-client run test lint bench pretrained install-test docker-eval docker-test
 
 install: $(VENV)/.installed
 
@@ -13,6 +13,17 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+LUANTI := minetest xvfb libgl1-mesa-dri
+AS_ROOT := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
+
+install-luanti: install
+	dpkg --status $(LUANTI) >/dev/null 2>&1 || \
+	  { $(AS_ROOT) apt-get update -qq && $(AS_ROOT) apt-get install -y -qq --no-install-recommends $(LUANTI); }
+
+# Patches minerl's source package, and builds Minecraft.
+install-minerl: install
+	$(BIN)/python -m forger.worlds.minerl.install --constraint constraints.txt
 
 # READTHEDOCS makes minerl skip building Minecraft.
 install-minerl-client: install

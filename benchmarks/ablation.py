@@ -21,7 +21,7 @@ from suite import TASKS, score, trained
 
 import forger
 from forger.agent.repeat_penalty import RepeatPenalty
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 from forger.algorithms.settings import LearnerSettings
 from forger.evaluation.tuning import CANDIDATES
 from forger.worlds import world_kind

@@ -24,23 +24,18 @@ from forger.worlds.seeds import world_seeds
 
 HERE = Path(__file__).parent
 ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
-# The recipe's updates take this long on the machine of docs/results.md. The other arms are sized to match there.
-LEARNING_SECONDS = 260
-HALF_IN_PLAY = {"minutes": LEARNING_SECONDS / 120, "validations": 1, "validation_episodes": 1}
 ON_THE_SAME_DEMOS = {
     "flat": {
         "chain": HERE / "flat-chain.json",
         "world": {"rules": str(HERE / "flat-rules.yaml"), "gather_patience": 1000},
     },
-    "paper": {"recipe": "forger-paper", "forge": HALF_IN_PLAY},
     "pixels": {"network": "tiles", "learner": {"batch_size": 96, "td_share": 0.125}, "pretrain.tune": []},
 }
 
 
 def trained(folder, **keys):
-    """Forged weights are the last, so that the arm shows what forging did."""
     forger.run(**{"recipe": "diamond", "run_dir": folder, "evaluate": {"episodes": 1}} | keys)
-    return folder / "forging" / "last" if "forge" in keys else folder / "weights"
+    return folder / "weights"
 
 
 def played(folder, seeds, **control):

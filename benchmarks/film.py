@@ -1,8 +1,9 @@
-"""Make the README's picture: the shortest of 32 validation episodes in which an agent finishes its chain.
+"""Make the README's picture: the shortest of some validation episodes in which an agent finishes its chain.
 
 python benchmarks/film.py crafter-pretrained docs/agent.gif
 """
 
+import contextlib
 import sys
 
 from PIL import Image
@@ -10,18 +11,21 @@ from PIL import Image
 from forger.agent.loading import open_weights
 from forger.evaluation.video import captioned
 from forger.hub.locate import locate_weights
-from forger.rollout.actor import Actor
+from forger.rollout.actor import Actor, split_seeds
 from forger.rollout.outcome import GOAL
 from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
 
 weights, path = sys.argv[1:]
-episodes = Actor(open_weights(locate_weights(weights)), 0).evaluate(world_seeds("validation", 0, 32))
+weights = open_weights(locate_weights(weights))
+kind = world_kind(weights.world)
+with contextlib.closing(Actor(weights, 0)) as actor:
+    jobs = split_seeds(world_seeds("validation", 0, 8 if kind.heavy else 32), weights.world)
+    episodes = [episode for seeds in jobs for episode in actor.evaluate(seeds)]
 outcome, clip = min(
     (episode for episode in episodes if episode[0].ending == GOAL), key=lambda episode: episode[0].steps
 )
-first, *rest = (
-    picture.quantize(method=Image.Quantize.FASTOCTREE) for picture in captioned(clip, world_kind("crafter").layout)
-)
+clip.frames = clip.frames[:: -(1 + len(clip.frames) // 200)][::-1]
+first, *rest = (picture.quantize(method=Image.Quantize.FASTOCTREE) for picture in captioned(clip, kind.layout))
 first.save(path, save_all=True, append_images=rest, duration=[120] * len(rest) + [2000], loop=0, optimize=True)
 print(f"Seed {outcome.seed}, {outcome.steps} steps")

@@ -1,4 +1,4 @@
-"""What `forger forge` gains with its defaults, beside a control that takes as many updates on demonstrations alone.
+"""What `forger forge` gains by PPO, beside a control that takes as many updates on demonstrations alone.
 
 forger run
 python benchmarks/forging.py runs/quickstart runs/forging
@@ -14,8 +14,8 @@ from rates import evaluated, print_table, with_interval
 from scipy.stats import binomtest
 
 import forger
+from forger.agent.storage import read_weights, save_weights
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import read_weights, save_weights
 from forger.algorithms.demo_buffers import load_demo_buffers
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
@@ -25,6 +25,7 @@ from forger.demos.store import Demos
 from forger.replay.frames import FrameFile
 from forger.replay.sampler import Replay, portions_by_size
 
+PACE = {"forget_over": 200, "round": 64}
 ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
 ENDINGS = ("died (lava)", "died (zombie)", "time limit")
 
@@ -64,7 +65,9 @@ if __name__ == "__main__":
     args = parser.parse_args()
 
     start, control = args.quick_start / "weights", args.folder / "control-weights"
-    forged = forger.forge(demos=args.quick_start / "demos.h5", weights=start, run_dir=args.folder / "forged")
+    forged = forger.forge(
+        demos=args.quick_start / "demos.h5", weights=start, online=PACE, run_dir=args.folder / "forged"
+    )
     updates = read_weights(forged).training["forge_settings"]["updates"]
     if not control.exists():
         pretrain_further(args.quick_start, updates, control)

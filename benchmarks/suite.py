@@ -78,6 +78,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="*", default=[0])
     parser.add_argument("--episodes", type=int, default=200)
     parser.add_argument("--forge", type=int, metavar="STEPS", help="also forge for that many steps")
+    parser.add_argument("--online", default="dqfd", help="the objective of that")
     parser.add_argument("--keys", nargs="*", default=[], help="of pretrain, as KEY=VALUE")
     args = parser.parse_args()
 
@@ -87,7 +88,9 @@ if __name__ == "__main__":
         agents = {name: trained(task, folder, seed, keys)}
         if args.forge:
             start = {"weights": agents[name], "demos": folder / "demos.h5", "seed": seed, "trust": True}
-            agents[f"{name}, forged"] = forger.forge(steps=args.forge, run_dir=folder / "forged", **start)
+            agents[f"{name}, forged"] = forger.forge(
+                steps=args.forge, online=args.online, run_dir=folder / args.online, **start
+            )
         for row, weights in agents.items():
             evaluation = evaluated(weights, weights.parent, args.episodes, trust=True)
             rows.setdefault(row, [row, str(task.demonstrations)]).append(score(task, evaluation))

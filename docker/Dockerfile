@@ -1,4 +1,4 @@
-# Targets: crafter (the default), gpu, minerl, and minerl-client (no game; attaches by port).
+# Targets: crafter (the default), gpu, luanti, minerl, and minerl-client (no game; it is what minerl is built on).
 # The base can be any Debian or Ubuntu whose python3 is 3.11 to 3.13.
 ARG BASE_IMAGE=debian:bookworm-slim
 ARG JAVA_IMAGE=eclipse-temurin:8-jdk
@@ -36,6 +36,14 @@ RUN --mount=type=secret,id=ca \
     && pip install "tensorflow[and-cuda]"
 USER 10001
 
+FROM base AS luanti
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libgl1-mesa-dri minetest xvfb \
+    && rm -rf /var/lib/apt/lists/* \
+    && install -d -m 1777 /tmp/.X11-unix
+USER 10001
+
 FROM ${JAVA_IMAGE} AS java
 
 FROM base AS minerl-client
@@ -58,7 +66,7 @@ USER 0
 # Downloads and builds Minecraft. The game writes inside its own folder, whoever runs it.
 RUN --mount=type=secret,id=ca \
     if [ -s /run/secrets/ca ]; then export PIP_CERT=/run/secrets/ca; fi \
-    && pip install --force-reinstall --no-deps minerl==0.4.4 \
+    && python -m forger.worlds.minerl.install \
     && chmod -R a+rwX /opt/forger/lib/python3*/site-packages/minerl/Malmo
 USER 10001
 ENTRYPOINT ["xvfb-run", "-a", "forger"]

@@ -9,6 +9,8 @@ fail() { echo "Error: $1" >&2; exit 2; }
 root=$(cd "$(dirname "$0")/.." && pwd)
 weights=$1 results=$2 target=${TARGET:-crafter}
 shift 2
+[ "$target" != minerl-client ] ||
+  fail "minerl-client has no game, and with no network it can't attach to one on your localhost. Use TARGET=minerl."
 [ -e "$weights" ] || [ ! -d "$root/pretrain/weights/$weights" ] || weights=$root/pretrain/weights/$weights
 [ -e "$weights" ] || fail "$weights doesn't exist. The container has no network, so 'forger download' an artifact first."
 mkdir -p -- "$results"

@@ -21,21 +21,22 @@ if TYPE_CHECKING:
     from forger.io.files import PathLike
 
 
-def load(weights: PathLike, chain: PathLike | None = None, trust: bool = False) -> Agent:
-    """The agent in a folder, a zip or a wandb artifact, or the ready-made "crafter-pretrained".
+def load(weights: PathLike, chain: PathLike | None = None, trust: bool = False, goal: str | None = None) -> Agent:
+    """The agent in a folder, an export, a zip or a wandb artifact, or the ready-made "crafter-pretrained".
 
     `chain` replaces the agent's own. Weights in the original's layout have none, and play ForgER++ by default.
+    `goal`, as ITEM or ITEM:COUNT, plans a chain from the rules and the skills held.
     Weights with a `network.trunk` or a `world.encoder` run the code that it names, and so need `trust`.
     """
     from forger.agent.agent import Agent
-    from forger.agent.loading import open_weights
+    from forger.agent.loading import open_weights, with_goal
     from forger.hub.locate import locate_weights
     from forger.io.plugins import require_trust
 
     opened = open_weights(locate_weights(weights), chain)
     if not trust:
         require_trust(opened.code)
-    return Agent(opened)
+    return Agent(with_goal(opened, goal))
 
 
 def read_demos(demos: PathLike) -> Demos:
@@ -106,6 +107,21 @@ def inspect(**keys: Any) -> None:
     _call("inspect", keys)
 
 
+def combine(**keys: Any) -> Path:
+    """Make one agent with the skills of all `weights`, and return `<run_dir>/weights`. The later wins a tie."""
+    return _call("combine", keys)
+
+
+def export(**keys: Any) -> Path:
+    """Write `weights` as ONNX `into` a folder that plays with no TensorFlow, and return that folder."""
+    return _call("export", keys)
+
+
+def compare(**keys: Any) -> list[dict[str, Any]]:
+    """Compare `runs`, with the seed as a repeat, in `run_dir`. Returns the rows of comparison.csv."""
+    return _call("compare", keys)
+
+
 def publish(**keys: Any) -> str:
     """Log `weights` as the wandb `artifact`, and return its name with the new version."""
     return _call("publish", keys)
@@ -116,9 +132,9 @@ def download(**keys: Any) -> Path:
     return _call("download", keys)
 
 
-def doctor() -> list[Finding]:
-    """Check the installation. Each finding has a `part`, what was `found`, and a `fix` unless all is well."""
-    return _call("doctor", {})
+def doctor(**keys: Any) -> list[Finding]:
+    """Check the installation, or a `game`. Each finding has a `part`, what was `found`, and a `fix` if need be."""
+    return _call("doctor", keys)
 
 
 def _call(name: str, keys: dict[str, Any]) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from forger.chains.check import Verdict
-from forger.commands.settings import sweep
+from forger.commands import sweep
 from forger.commands.table import COMMANDS, Command
 from forger.config.compose import groups_of
 from forger.config.keys import keys_of, value_of

@@ -1,11 +1,9 @@
-# The chain to a diamond on MineRLObtainDiamond-v0, with the paper's network and settings.
+# The chain to a diamond on MineRLObtainDiamond-v0, with the learner of luanti-iron. forge.steps=N adds forging.
 # forger run recipe=minerl-diamond source=FOLDER_OF_THE_ZIPS
 world: minerl
-network: minerl_dqfd
-learner: paper
-control: {temperature: 0.0, epsilon: 0.01}
 goal: diamond
-pretrain:
-  item_updates: {log: 150000, cobblestone: 50000, iron_ore: 50000, diamond: 50000}
-forge: {validation_episodes: 8}  # it runs once forge.steps is given
+learner: {shift: 2, weight_decay: 0.3, rare_actions: 0.5}
+control.temperature: 0.05
+online.temperature: 0.05
+pretrain: {updates: 40000}
 evaluate: {episodes: 1000}

@@ -1,12 +1,10 @@
-# One flat agent on MineRLTreechop-v0, with the paper's network and settings.
+# Logs on MineRLTreechop-v0, with the learner of luanti-treechop. forge.steps=N adds forging.
 # forger run recipe=minerl-treechop source=MineRLTreechop-v0.zip
 world: minerl
 world.id: MineRLTreechop-v0
 world.max_steps: 8000
-network: tf1_minerl_dqfd
-learner: paper
-control: {mode: strict, temperature: 0.0, epsilon: 0.01}
 chain: minerl-treechop
-pretrain: {updates: 100000}
-forge: {validation_episodes: 8}  # it runs once forge.steps is given
+learner: {shift: 2, weight_decay: 0.3}
+pretrain: {updates: 20000}
+world.rut_penalty: 0.003  # the axe is quick, so a long repeat is a rut
 evaluate: {episodes: 100}

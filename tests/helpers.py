@@ -38,3 +38,7 @@ def blank_weights(chain="wood:1", world=None, control=None, **network):
     settings = NetworkSettings(**{"channels": 8, "hidden": 16} | network)
     episodes = [trajectory(wood=[0] * 200)] if settings.name == "general" else []
     return new_weights(world, settings, control or ControlSettings(), chain_of(chain, rules), rules, episodes)
+
+
+def q_values(subagents, item, states, noise=None):
+    return subagents.step([item] * len(states), states, [()] * len(states), noise)[0]

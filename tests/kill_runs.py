@@ -15,7 +15,7 @@ import uuid
 from pathlib import Path
 
 import forger
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 
 RESULTS = ("evaluation.json", "chain.json", "weights/manifest.json")  # the manifest has each tensor file's checksum
 

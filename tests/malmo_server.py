@@ -1,7 +1,9 @@
 """A loopback stand-in for Minecraft that speaks Malmo's protocol to the real minerl client.
 
-It keeps an inventory by its own copy of the recipes. Attacking for a while yields the block that the tool in hand
-is for, and leaves any station behind.
+It keeps an inventory by its own copy of the recipes, and is as unkind as the game: it answers a step late, quits on the
+goal before paying for it, refuses a placement with no room, loses a station that is out of sight, and burns the first
+slot that burns. Only skill is left out: to attack for a while, with no station in mind, yields the block that the tool
+in hand is for.
 """
 
 import json
@@ -29,42 +31,73 @@ FUEL = {"log": 300, "planks": 300, "crafting_table": 300, "wooden_pickaxe": 200,
 BLOCKS = {"air": "log", "wooden_pickaxe": "cobblestone", "stone_pickaxe": "iron_ore", "iron_pickaxe": "diamond"}
 PAY = {"log": 1, "planks": 2, "stick": 4, "crafting_table": 4, "wooden_pickaxe": 8, "cobblestone": 16, "furnace": 32}
 PAY |= {"stone_pickaxe": 32, "iron_ore": 64, "iron_ingot": 128, "iron_pickaxe": 256, "diamond": 1024}
-FRAMES_A_BLOCK = 6
+FRAMES_A_BLOCK, FRAMES_A_NICHE, HALF_THE_VIEW = 6, 40, 65
+QUARTERS = range(4)
 
 
 class Mission:
-    def __init__(self, name):
-        self.name, self.held, self.paid, self.placed = name, Counter(), set(), set()
-        self.hand, self.digging, self.heat, self.steps = "air", 0, 0, 0
+    """The player is in a cell, with a cell on each of four sides. In a tunnel, only the one behind it is free."""
+
+    def __init__(self, xml, is_cramped):
+        self.name, self.is_cramped = re.search("<Summary>(.*?)</Summary>", xml)[1], is_cramped
+        self.quits_on = re.findall(r'<AgentQuitFrom\w+>\s*<Item (?=[^>]*type="(\w+)")(?=[^>]*amount="(\d+)")', xml)
+        stacks = re.findall(r'<InventoryObject (?=[^>]*type="(\w+)")(?=[^>]*quantity="(\d+)")', xml)
+        self.held, self.slots = Counter({item: int(count) for item, count in stacks if "axe" not in item}), []
+        self.paid, self.placed, self.free, self.trips = set(), {}, set(QUARTERS), []
+        self.hand, self.digging, self.hollowing, self.heat, self.steps, self.pitch, self.yaw = "air", 0, 0, 0, 0, 0, 0
+        self.status = 0, False
 
     def step(self, commands):
         self.steps += 1
-        before = self.held.copy()
-        self.digging += commands.get("attack") == "1"
+        before, (tilt, turn) = self.held.copy(), map(float, commands["camera"].split())
+        self.pitch, self.yaw = min(90, max(-90, self.pitch + tilt)), (self.yaw + turn) % 360
+        facing, attacks = round(self.yaw / 90) % 4, commands["attack"] == "1"
+        is_busy = any(commands.get(verb, "none") != "none" for verb in ("place", *STATIONS))
+        self.digging = 0 if is_busy else self.digging + attacks
+        self.hollowing = self.hollowing + 1 if attacks and abs(tilt) + abs(turn) < 1 else 0
         if self.digging == FRAMES_A_BLOCK:
-            self.digging = 0
-            self.held[BLOCKS[self.hand]] += 1
-            self.placed.clear()
-        if self.held[block := commands.get("place")]:
+            self._gather(facing)
+        elif self.hollowing >= FRAMES_A_NICHE and facing not in self.placed.values():
+            self.free.add(facing)
+        if self.held[block := commands.get("place")] and self._has_room(facing):
             self.held[block] -= 1
-            self.placed.add(block)
+            self.placed[block] = facing
+            self.free.discard(facing)
         if self.held[tool := commands.get("equip")]:
             self.hand = tool
         for verb in ("craft", "craftNearby", "smeltNearby"):
             self._make(verb, commands.get(verb))
         gained = self.held - before
-        if "Treechop" in self.name:
-            return gained["log"], self.held["log"] >= 64
-        reward = sum(PAY[item] for item in gained.keys() - self.paid)
+        self.slots = [item if self.held[item] else None for item in self.slots]
+        for item in (item for item in +self.held if item not in self.slots):
+            self.slots.append(None)
+            self.slots[self.slots.index(None)] = item
+        reward = gained["log"] if "Treechop" in self.name else sum(PAY[item] for item in gained.keys() - self.paid)
         self.paid |= gained.keys()
-        return reward, ("iron_pickaxe" if "IronPickaxe" in self.name else "diamond") in self.paid
+        is_over = any(self.held[item] >= int(amount) for item, amount in self.quits_on)
+        self.status = 0 if is_over else reward, is_over
+
+    def _gather(self, facing):
+        self.digging, self.placed, block = 0, {}, BLOCKS[self.hand]
+        self.free = set(QUARTERS) if block == "log" else {(facing + 2) % 4}
+        self.held[block] += 1
+        self.trips += [block] * (self.trips[-1:] != [block])
+
+    def _has_room(self, facing):
+        return not self.is_cramped or (facing in self.free and 25 < self.pitch < 70)
+
+    def _can_use(self, station):
+        if station not in self.placed or not self.is_cramped:
+            return station in self.placed
+        aside = abs((90 * self.placed[station] - self.yaw + 180) % 360 - 180)
+        return aside < HALF_THE_VIEW and abs(self.pitch - 45) < HALF_THE_VIEW
 
     def _make(self, verb, item):
         own_verb, cost, batch = RECIPES.get(item, (None, {}, 0))
-        if own_verb != verb or Counter(cost) - self.held or (verb in STATIONS and STATIONS[verb] not in self.placed):
+        if own_verb != verb or Counter(cost) - self.held or (verb in STATIONS and not self._can_use(STATIONS[verb])):
             return
         while verb == "smeltNearby" and self.heat < 200:
-            fuel = next((fuel for fuel in +self.held if fuel in FUEL), None)  # the first slot that burns
+            fuel = next((fuel for fuel in self.slots if fuel in FUEL and self.held[fuel]), None)
             if fuel is None:
                 return
             self.held[fuel] -= 1
@@ -93,7 +126,7 @@ class _Connection(socketserver.StreamRequestHandler):
                 self._send(struct.pack(">I", 1))
             elif message.startswith("<MissionInit"):
                 server.seeds.append(int(self._receive().split(":")[5]))
-                mission = Mission(re.search("<Summary>(.*?)</Summary>", message)[1])
+                mission = server.mission = Mission(message, server.is_cramped)
                 self._send(struct.pack(">I", 1))
             elif message.startswith("<Peek"):
                 if server.next_fault_is("reset"):
@@ -104,12 +137,14 @@ class _Connection(socketserver.StreamRequestHandler):
                     return
                 text = re.sub("<.*?>", "", message)
                 server.last_commands = dict(line.split(" ", 1) for line in text.splitlines())
-                late_info = mission.info()
-                status = struct.pack(">dbb", *mission.step(server.last_commands), 1)
+                late = mission.status, mission.info()
+                mission.step(server.last_commands)
+                paid, info = late if server.lag else (mission.status, mission.info())
+                status = struct.pack(">dbb", *paid, 1)
                 if mission.steps == 20 and server.next_fault_is("info"):
                     self._send(mission.frame(), status)
                     return
-                self._send(mission.frame(), status, late_info if server.lag else mission.info())
+                self._send(mission.frame(), status, info)
 
     def _receive(self):
         header = self.rfile.read(4)
@@ -120,7 +155,7 @@ class _Connection(socketserver.StreamRequestHandler):
 
 
 class MalmoServer(socketserver.ThreadingTCPServer):
-    """`faults` lists where to hang up next: "reset", "step" or "info". With `lag` the inventory is a step late."""
+    """`faults` lists where to hang up next: "reset", "step" or "info". Turn `lag` and `is_cramped` off to be kind."""
 
     daemon_threads = True
 
@@ -128,6 +163,7 @@ class MalmoServer(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Connection)
         self.port = self.server_address[1]
         self.lag, self.faults, self.seeds, self.last_commands = True, [], [], {}
+        self.is_cramped, self.mission = True, None
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def next_fault_is(self, where):

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import forger
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 
 ADDRESS = "127.0.0.1:6399"
 
@@ -72,6 +72,7 @@ def main():
             "forged": read_weights(Path(f"{place}-forged/forging/last")).fingerprint(),
             "evaluation": forger.evaluate(episodes=12, run_dir=place, checkpoint_every=0, **slow, **workers),
         }
+        del found[place]["evaluation"]["settings"]["world.arguments"]  # only Ray's world is slow
     Path("found.json").write_text(json.dumps(found))
 
 

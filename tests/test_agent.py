@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import forger
-from forger.agent.weights import read_weights, save_weights
+from forger.agent.storage import read_weights, save_weights
 from forger.errors import ForgerError
 
 

@@ -86,13 +86,13 @@ def test_paths_are_taken_as_typed(config, path):
 
 @pytest.mark.parametrize("recipe", preset_names("recipe"))
 def test_every_recipe_composes_and_yields_to_the_command_line(config, recipe):
-    assert config("run", f"recipe={recipe}", "evaluate.episodes=7")["evaluate"] == {"episodes": 7}
+    assert config("run", f"recipe={recipe}", "evaluate.episodes=7")["evaluate"]["episodes"] == 7
 
 
-def test_minerl_defaults_to_the_papers_network_and_loss(config):
-    settings = config("pretrain", "world=minerl", "item_updates.log=5")
-    assert (settings["network"]["name"], settings["learner"]["margin_loss"]) == ("minerl_dqfd", "hinge")
-    assert (settings["world"]["frame_skip"], settings["item_updates"]) == (4, {"log": 5})
+def test_minerl_defaults_to_the_general_learner_and_q_learning(config):
+    settings = config("run", "world=minerl")
+    assert (settings["network"]["name"], settings["online"]["loss"]) == ("general", "dqfd")
+    assert settings["world"]["frame_skip"] == 4
 
 
 def test_evaluate_inherits_the_world_of_its_weights(config, tiny_run):

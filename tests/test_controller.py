@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from helpers import chain_of
 
-from forger.agent.controller import AdaptiveController, StrictController, items_needing_weights
+from forger.agent.adaptive import AdaptiveController
+from forger.agent.controller import StrictController, items_needing_weights
 from forger.agent.repeat_penalty import RepeatPenalty
 from forger.chains.forms import read_chain
 from forger.config.sections import WorldSettings

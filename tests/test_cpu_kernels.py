@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import blank_weights
+from helpers import blank_weights, q_values
 from test_learner import random_batch
 
 from forger.agent.subagents import SubAgents
@@ -54,7 +54,7 @@ def test_q_and_a_noisy_update_are_tensorflows(name, dueling, rows, online):
     batch = random_batch(rows)._replace(discounts=np.full((2, rows), 0.9, np.float32), columns=columns)
     quiet = subagents.apply(before, batch.states, batch.heads, tf.zeros(2, tf.int32), tf.zeros(())).q
     subagents.parameters["wood",] = before
-    assert subagents.q_values("wood", batch.states) == pytest.approx(quiet.numpy(), abs=2e-4)
+    assert q_values(subagents, "wood", batch.states) == pytest.approx(quiet.numpy(), abs=2e-4)
 
     learner = Learner(subagents, loss, np.random.default_rng(1))
     moments = {"mean": [0 * tensor for tensor in before], "variance": [0 * tensor + 1 for tensor in before]}

@@ -9,7 +9,7 @@ from helpers import blank_weights, numbered_frames
 
 import forger
 from forger.agent.policy import PolicyState
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 from forger.algorithms.forge import to_experience
 from forger.algorithms.forgetting import Forgetting, demo_share
 from forger.algorithms.objectives.ppo import PPO
@@ -18,7 +18,7 @@ from forger.algorithms.rewards import PseudoReward
 from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
-from forger.evaluation.validation import is_best
+from forger.evaluation.validation import Score, is_best
 from forger.replay.agent_buffers import AgentBuffers, Experience
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
@@ -45,7 +45,7 @@ TINY = {"validations": 1, "validation_episodes": 2, "world": {"max_steps": 40}}
 )
 def test_the_schedules(keys, shares):
     settings = OnlineSettings(**{"forget_over": 50} | keys)
-    assert [demo_share(rollouts, settings) for rollouts in (0, 25, 50, 500)] == pytest.approx(shares)
+    assert [demo_share(visits, settings.forget_over, settings) for visits in (0, 25, 50, 500)] == pytest.approx(shares)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_an_item_that_is_made_has_a_floor_of_its_own(schedule, floor, shares):
     sizes = {"wood": 1, "wood_pickaxe": 1}
     forgetting = Forgetting(online, with_demos=sizes, made=["wood_pickaxe"])
     forgetting.advance(Counter(), sizes)
-    assert [portion.demo_share for portion in forgetting.portions(sizes).values()] == shares
+    assert [portion.demo_share for portion in forgetting.portions(sizes, 0).values()] == shares
 
 
 def rollout_of(item, steps, shade):
@@ -86,7 +86,7 @@ def test_a_batch_follows_each_items_own_clock_and_only_its_own_demonstrations_ar
         buffers.add(rollout_of("wood", 20, 10))
         buffers.add(rollout_of("stone", 7, 11))
         forgetting.advance(Counter(items), buffers.sizes)
-        batch, _ = replay.sample(items, forgetting.portions(buffers.sizes), rng)
+        batch, _ = replay.sample(items, forgetting.portions(buffers.sizes, 4), rng)
         shades = batch.states[:, 0, 0, 0]
         assert np.array_equal(batch.expert, shades == batch.heads)
         assert np.array_equal(batch.from_agent, shades == 10 + batch.heads)
@@ -103,7 +103,7 @@ def test_a_rare_item_gets_more_than_its_share_and_one_with_nothing_gets_none():
         {"wood": 10_000, "iron": 100, "diamond": 0},
     )
     forgetting.advance(Counter(), sizes)
-    wood, iron, diamond = forgetting.portions(sizes).values()
+    wood, iron, diamond = forgetting.portions(sizes, 50).values()
     assert (iron.weight / wood.weight, iron.demo_share, diamond.weight) == pytest.approx((0.1, 0, 0))
 
 
@@ -234,8 +234,11 @@ def test_each_retry_begins_from_the_same_untouched_moment():
 
 
 def test_later_weights_give_way_only_to_a_score_that_is_clearly_better():
-    episodes = [0, 1] * 50  # a mean of 0.5, with a standard error of 0.05
-    assert is_best(episodes, []) and is_best(episodes, [0.4, 0.59]) and not is_best(episodes, [0.61, 0.4])
+    def wins(*earlier):
+        return is_best(Score(0, 0, 0.5, {}, error=0.05), [Score(0, 0, value, {}) for value in earlier])
+
+    assert wins() and wins(0.4, 0.59) and not wins(0.4, 0.61)
+    assert wins(0.5) and not wins(0.51)  # nothing below the start is handed back
 
 
 def test_forging_one_item_leaves_the_input_and_the_other_items_as_they_were(tiny_run, tmp_path, wandb_server):
@@ -287,6 +290,6 @@ def test_bad_settings_are_refused_before_anything_is_written(keys, message, tmp_
 def test_a_memory_budget_sets_the_capacity_and_one_that_cannot_fit_is_refused_at_the_start(tmp_path):
     weights = blank_weights(world=WorldSettings(frame_stack=2))
     assert 12_288 < bytes_per_transition(weights, 13) < 1.02 * 12_288
-    assert capacity_of(OnlineSettings(memory_gib=5.5), weights) in range(450_000, 480_000)
+    assert capacity_of(PPO(None, OnlineSettings(memory_gib=5.5)), weights, None) in range(450_000, 480_000)
     with pytest.raises(ForgerError, match=r"needs [\d.]+ GiB of disk .* lower online.memory_gib"):
         require_resources(weights, tmp_path, None, LearnerSettings(), OnlineSettings(capacity=10**9), 13)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import forger
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 from forger.commands.table import COMMANDS
 from forger.config.keys import value_of
 
@@ -32,6 +32,13 @@ KEYS = {
         "forge": {"steps": 60, "validation_episodes": 1},
     },
 }
+
+
+def still_says(new, old):
+    """Fields may have been added."""
+    if isinstance(old, dict):
+        return all(still_says(new[name], value) for name, value in old.items())
+    return len(new) == len(old) and all(map(still_says, new, old)) if isinstance(old, list) else new == old
 
 
 def test_a_version_1_store_opens_whole():
@@ -60,7 +67,7 @@ def test_a_stopped_run_goes_on_to_where_its_release_took_it(stopped, tmp_path, c
     for _ in range(2):
         result = forger.run(run_dir=folder, **SMALL, **KEYS[world])
     assert f"{stage}-checkpoint.h5" in capsys.readouterr().out
-    assert result["episodes"] == json.loads((finished / "evaluation.json").read_text())["episodes"]
+    assert still_says(result["episodes"], json.loads((finished / "evaluation.json").read_text())["episodes"])
     ours, theirs = read_weights(folder / "weights"), read_weights(finished / "weights")
     assert ours.training["forge_settings"]["updates"] == theirs.training["forge_settings"]["updates"] > 0
     for name, tensor in theirs.trunk.items():  # another processor adds in another order
@@ -74,8 +81,10 @@ def test_a_finished_runs_files_open_and_play(world, tmp_path, capsys):
     forger.inspect(source=folder, sheet=tmp_path / "sheet.png")
     assert "2 episodes of" in capsys.readouterr().out
     keys = {"weights": folder / "weights", "chain": folder / "chain.json", "trust": True, "workers": 1}
-    assert forger.evaluate(episodes=len(measured["episodes"]), run_dir=tmp_path, **keys) == measured
-    assert forger.run(recipe=folder / "config.yaml", run_dir=folder) == measured
+    assert still_says(forger.evaluate(episodes=len(measured["episodes"]), run_dir=tmp_path, **keys), measured)
+    assert still_says(forger.run(recipe=folder / "config.yaml", run_dir=folder), measured)
+    (row,) = forger.compare(runs=[folder], run_dir=tmp_path)
+    assert row["mean reward"] == pytest.approx(measured["mean_reward"], abs=1e-4)
 
 
 def test_every_released_name_preset_and_key_still_works(tmp_path, monkeypatch):

@@ -7,7 +7,8 @@ import pytest
 from helpers import blank_weights
 
 import forger
-from forger.agent.weights import new_weights, read_weights
+from forger.agent.storage import read_weights
+from forger.agent.weights import new_weights
 from forger.algorithms.held_out import PATIENCE, Best
 from forger.algorithms.learner.muon import muon_step
 from forger.algorithms.pretrain import total_updates

@@ -78,7 +78,20 @@ def test_only_long_runs_without_input_are_ignored(tmp_path, imported):
     arrays = obtain_arrays()
     for name in (*BUTTONS, "camera"):
         arrays[f"action${name}"][:22] = arrays[f"action${name}"][48:53] = 0
+        arrays[f"action${name}"][22:25] = 0
+    arrays["action$sneak"][22] = 1
     assert np.flatnonzero(imported(write_trajectory(tmp_path / "away", arrays))[0].ignored).tolist() == list(range(22))
+
+
+def test_a_gap_in_the_buttons_is_ignored_while_the_camera_drifts_but_not_while_it_turns(tmp_path, imported):
+    arrays = obtain_arrays()
+    for name in BUTTONS:
+        arrays[f"action${name}"][:25] = 0
+    arrays["action$sneak"][22], arrays["action$camera"][:30] = 1, 0.3
+    arrays["action$camera"][8:12] = 0, 6
+    (demo,) = imported(write_trajectory(tmp_path / "gap", arrays))
+    assert np.flatnonzero(demo.ignored).tolist() == [*range(5), *range(12, 22)]
+    assert set(demo.actions[5:12]) == {1}
 
 
 @pytest.mark.parametrize(

@@ -49,8 +49,8 @@ def warned(capsys):
         ("pretrain world=gymnasium world.id=CartPole-v1", "network.blocks=2", "a picture or a grid", None),
         ("pretrain network=tiles", "network.memory=true", "network=tiles", "network=general"),
         ("pretrain network=general", "learner.priority_exponent=0", "without memory", "network.memory=false"),
-        ("pretrain world=minerl", "network.hidden=8", "network=minerl_dqfd", "network=general"),
-        ("pretrain world=minerl", "learner.mirror=true", "symmetries", "world=crafter"),
+        ("pretrain network=minerl_dqfd", "network.hidden=8", "network=minerl_dqfd", "network=general"),
+        ("pretrain world=gymnasium world.id=CartPole-v1", "learner.mirror=true", "symmetries", None),
         ("pretrain", "logger.project=mine", "logger.name=wandb", "logger=wandb"),
         ("run", "online.learning_rate=0.1", "forge.steps", "forge.steps=5"),
         ("run", "online=paper", "forge.steps", "forge.minutes=5"),
@@ -75,7 +75,7 @@ def test_a_key_warns_where_it_has_no_effect_and_only_there(warned, line, key, re
     assert cure is None or name not in warned(f"{line} {cure} {key}")
 
 
-@pytest.mark.parametrize("recipe", ["quickstart", "smoke", "minerl-diamond"])
+@pytest.mark.parametrize("recipe", ["quickstart", "smoke", "minerl-diamond", "minerl-diamond-paper", "luanti-iron"])
 def test_a_ready_made_recipe_warns_of_nothing(warned, recipe):
     assert not warned(f"run recipe={recipe}")
 
@@ -103,11 +103,11 @@ def test_forge_takes_the_learners_keys_and_a_run_keeps_them_for_pretraining():
     assert learner_of(f"run {keys}").learning_rate == learner_of(FORGE).learning_rate == 6e-4
 
 
-@pytest.mark.parametrize("command", [FORGE, "run", "run recipe=forger-paper", "run world=minerl"])
+@pytest.mark.parametrize("command", [FORGE, "run", "run recipe=forger-paper", "run recipe=minerl-diamond-paper"])
 def test_the_papers_forging_has_the_papers_losses(command):
     learner = learner_of(f"{command} online=paper")
     assert (learner.margin_loss, learner.cosine_decay, learner.target_every) == ("hinge", False, 3000)
-    assert learner == learner_of("forge weights=null world=minerl")
+    assert learner == learner_of("forge weights=null learner=paper online=paper")
 
 
 def test_a_key_still_changes_the_papers_forging_and_pretraining_is_left_alone():
@@ -121,6 +121,10 @@ def test_the_objectives_go_by_their_names_and_by_the_released_ones():
     assert online[""] == online["online=ppo"] == online["online=default"]
     lines = ("online.loss=advantage", "online.loss=td", "online=dqfd", "online=paper")
     assert [configured(f"run {line}").settings.online.loss for line in lines] == ["ppo", "dqfd", "dqfd", "dqfd"]
+    own = [
+        configured(f"run world=custom {line}").settings.online for line in ("", "online=ppo", "online.loss=advantage")
+    ]
+    assert own[0].loss == "dqfd" and own[1] == own[2]
 
 
 def test_what_was_tuned_for_crafter_stays_there():

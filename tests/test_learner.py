@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import blank_weights
+from helpers import blank_weights, q_values
 
 from forger.agent.subagents import SubAgents
 from forger.algorithms.learner.graph_step import GraphStep
@@ -55,12 +55,15 @@ def test_the_whole_loss_by_hand(play_loss):
         from_agent=tf.constant([0.0, 1.0]),
         columns={
             "behaviour_probability": tf.constant([0.9, 0.25]),
+            "scale": tf.constant([0.0, 1.0]),
             "return": tf.constant([50.0, 1.2]),
             "advantage": tf.constant([50.0, 2.0]),
             "value_unit": tf.constant([0.0, 0.5]),
         },
     )
-    play = play_loss and OnlineSettings(loss=play_loss, temperature=0.1 / np.log(3), value_weight=2)
+    play = play_loss and OnlineSettings(
+        loss=play_loss, temperature=0.1 / np.log(3), value_weight=2, self_imitation=0, double_q=True
+    )
     step = object.__new__(GraphStep)  # with nothing compiled
     vars(step).update(_settings=settings, _subagents=TABLE, _loss=Loss(settings, play))
     total, report = step.loss(online, target, batch, [0] * 3)
@@ -100,7 +103,7 @@ def train_and_play(items, shared):
         learner.update(group, random_batch(3 if shared and number % 2 else 2, group.index(item)), 1e-3 * number)
         subagents.load(subagents.export())
         states = random_batch(rows := (0, 3, 4, 35)[number % 4]).states
-        assert subagents.q_values(item, states, rng if number % 2 else None).shape == (rows, 17)
+        assert q_values(subagents, item, states, rng if number % 2 else None).shape == (rows, 17)
 
 
 @pytest.mark.parametrize("shared", [True, False])
@@ -125,8 +128,8 @@ def test_that_count_rises_when_a_shape_varies(traces, monkeypatch):
 def test_noise_is_fresh_on_every_call_and_row_and_can_be_turned_off():
     subagents, rng = SubAgents(blank_weights(noisy=True), ["wood"]), np.random.default_rng(0)
     states = np.zeros((2, 64, 64, 3), np.uint8)
-    noisy = np.concatenate([subagents.q_values("wood", states, rng) for _ in range(2)])
-    quiet = np.concatenate([subagents.q_values("wood", states) for _ in range(2)])
+    noisy = np.concatenate([q_values(subagents, "wood", states, rng) for _ in range(2)])
+    quiet = np.concatenate([q_values(subagents, "wood", states) for _ in range(2)])
     assert (len(np.unique(noisy, axis=0)), len(np.unique(quiet, axis=0))) == (4, 1)
 
 
@@ -151,7 +154,7 @@ def test_updates_fit_both_the_reward_and_the_demonstrated_action(pair):
     batch = random_batch(4)
     for _ in range(400):
         learner.update(("wood", "stone"), batch, 3e-3)
-    q = subagents.q_values("wood", batch.states)
+    q = q_values(subagents, "wood", batch.states)
     assert q.argmax(axis=1).tolist() == batch.actions.tolist()
     assert q.max(axis=1) == pytest.approx(1, abs=0.15)
 
@@ -159,10 +162,10 @@ def test_updates_fit_both_the_reward_and_the_demonstrated_action(pair):
 def test_training_one_item_alone_leaves_the_others_as_they_were(pair):
     subagents, learner = pair
     batch = random_batch(4, head=1, seed=1)
-    wood, stone = (subagents.q_values(item, batch.states) for item in ("wood", "stone"))
+    wood, stone = (q_values(subagents, item, batch.states) for item in ("wood", "stone"))
     learner.update(("wood", "stone"), batch, 1e-2, frozen={"wood"})
-    assert np.array_equal(subagents.q_values("wood", batch.states), wood)
-    assert not np.allclose(subagents.q_values("stone", batch.states), stone)
+    assert np.array_equal(q_values(subagents, "wood", batch.states), wood)
+    assert not np.allclose(q_values(subagents, "stone", batch.states), stone)
 
 
 def test_the_target_network_stands_still_between_copies():

@@ -39,7 +39,7 @@ def pseudo_rewards(counts):
 
 
 def test_returns_pay_each_unit_gained_from_the_first_frame_and_stop_at_the_end():
-    rows = make_transitions(np.zeros(4), pseudo_rewards([3, 4, 2, 2, 4]), True, EVERY_FRAME, gamma=0.5, n_step=3)
+    rows = make_transitions(np.zeros(4), pseudo_rewards([3, 4, 2, 2, 6]), True, EVERY_FRAME, gamma=0.5, n_step=3)
     assert rows["rewards"].tolist() == [[1, 1], [0, 0.5], [0, 1], [2, 2]]
     assert rows["discounts"].tolist() == [[0.5, 0.125], [0.5, 0], [0.5, 0], [0, 0]]
     assert rows["frames"][..., 0].tolist() == [[0, 1, 3], [1, 2, 4], [2, 3, 4], [3, 4, 4]]
@@ -64,7 +64,7 @@ def test_in_play_an_item_cannot_be_farmed_by_spending_it():
     levels = {name: np.array(counts) for name, counts in levels.items()}
     weights = blank_weights("wood:10 stone:5 wood_pickaxe:1")
     online = OnlineSettings(harm_penalty=0.01, waste_penalty=0.01, time_penalty=0)
-    assert PseudoReward.of("wood", weights, None).pay(levels).tolist() == [0, 1, 1]
+    assert PseudoReward.of("wood", weights, None).pay(levels).tolist() == [0, 0, 0]
     assert PseudoReward.of("wood", weights, online).pay(levels) == pytest.approx([-2, 0.6, 0.8])
     making = PseudoReward.of("wood_pickaxe", weights, online)
     assert making.pay(levels | {"wood_pickaxe": [0, 0, 1, 1]}) == pytest.approx([0, 1, -0.02])

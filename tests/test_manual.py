@@ -19,8 +19,8 @@ from forger.config.overrides import parse_overrides
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need Minecraft or take an hour, so only their keys are checked.
-NOT_RUN = {"minerl.md", "results.md", "from-forger.md"}
+# These need a 3-D game or take an hour, so only their keys are checked.
+NOT_RUN = {"luanti.md", "minerl.md", "results.md", "from-forger.md"}
 PLAY = "workers=1 world.max_steps=20 episodes=1"
 FORGE = "steps=60 validations=1 validation_episodes=1 online.round=2 online.start=5 online.updates_per_step=0.05"
 SMALL = {

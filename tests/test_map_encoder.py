@@ -3,12 +3,12 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import blank_weights
+from helpers import blank_weights, q_values
 
 import forger
 from forger.agent.policy import PolicyState
+from forger.agent.storage import read_weights
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import read_weights
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
 from forger.worlds.crafter import ACTIONS, KIND
@@ -124,7 +124,7 @@ def test_turning_the_world_turns_the_values_of_the_moves(meadow):
     sketches = np.repeat(sketch_after(meadow, "up")[None], 4, axis=0)
     for facing, sketch in enumerate(sketches):
         SKETCH.parts(sketch).facing[:] = np.eye(4)[facing]
-    q, moves = subagents.q_values("wood", sketches), [ACTIONS.index(move) for move in legend.MOVES]
+    q, moves = q_values(subagents, "wood", sketches), [ACTIONS.index(move) for move in legend.MOVES]
     assert len(set(q[0, moves])) == 4
     assert q[1, moves] == pytest.approx(q[0, moves][[LEFT, AHEAD, RIGHT, BEHIND]], abs=1e-6)
     assert np.delete(q[1], moves) == pytest.approx(np.delete(q[0], moves), abs=1e-6)
@@ -135,7 +135,8 @@ def test_play_and_demonstrations_give_the_same_sketches(tiny_run):
     player = PolicyState(weights, weights.items, weights.control, np.random.default_rng(0))
     for row, expected in enumerate(frames_of(demo, MapEncoder())):
         player.move = demo.actions[row - 1] if row else None
-        player.see(demo.images[row], {item: counts[row] for item, counts in demo.inventory.items()})
+        player.decide(held := {item: counts[row] for item, counts in demo.inventory.items()})
+        player.see(demo.images[row], held)
         assert np.array_equal(player.state(), expected)
     assert np.count_nonzero(SKETCH.parts(expected).trail) > 1
 

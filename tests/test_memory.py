@@ -9,13 +9,13 @@ import pytest
 
 import forger
 from forger.agent.repeat_penalty import RepeatPenalty
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 from forger.io.checkpoint import Checkpoint
 from forger.networks.backend import tf
 from forger.networks.layers import History
 from forger.networks.memory import remember
 from forger.replay.preprocess import Preprocessing
-from forger.replay.sequences import _later_rows
+from forger.replay.sequences import Timeline, _later_rows, rarity_weights
 from forger.replay.transitions import make_transitions
 
 CUE = {"name": "custom", "id": "own_worlds:Cue", "demonstrator": "own_worlds:heed_the_cue", "max_steps": 6}
@@ -78,6 +78,13 @@ def test_a_row_bootstraps_from_the_later_row_of_its_own_sequence_or_not_at_all()
     later, usable = _later_rows(rows.reshape(2, 3))
     assert usable.tolist() == [[1, 1, 0, 1, 1, 1], [1, 0, 0, 1, 1, 1]]  # the last ones end the episode
     assert (later[0, [0, 1, 3, 4]].tolist(), later[1, [0, 3]].tolist()) == ([1, 2, 4, 5], [2, 5])
+
+
+def test_a_rare_action_weighs_more_within_its_item_and_noise_is_not_counted():
+    transitions = np.array([0] * 9 + [1] + [1, 1] + [1], [("action", int)])
+    items, counted = np.array([0] * 10 + [1, 1] + [0]), np.arange(13) < 12
+    timeline = Timeline(transitions, np.arange(13), ["log", "ore"], items, np.array([0]), counted)
+    assert rarity_weights(timeline, 0.5)[:12] == pytest.approx([5 / 6] * 9 + [2.5] + [1, 1])
 
 
 def test_what_one_sub_agent_saw_is_recalled_by_the_next_in_each_thread_and_in_workers(recalling, traces, tmp_path):

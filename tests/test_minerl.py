@@ -10,7 +10,7 @@ from malmo_server import MalmoServer
 from minerl_data import BUTTONS, obtain_arrays, write_trajectory
 
 import forger
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 from forger.chains.chain import Command
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
@@ -20,6 +20,16 @@ pytestmark = pytest.mark.skipif(
     not importlib.util.find_spec("minerl") and not os.environ.get("CI"),
     reason="the minerl client is not installed; run 'make install-minerl-client'",
 )
+
+
+PAPER = {"network": "minerl_dqfd", "learner": "paper"}
+SMALL = {"network": {"channels": 4, "hidden": 4, "blocks": 0, "memory": False}, "learner.batch_size": 4}
+FEW_UPDATES = {"item_updates": dict.fromkeys(["log", "cobblestone", "iron_ore", "diamond"], 1)}
+
+
+def with_a_diamond(arrays):
+    arrays["reward"][-1] = 1024
+    return arrays
 
 
 @pytest.fixture
@@ -33,31 +43,66 @@ def weights(tmp_path_factory):
     """Import, extract and pretrain, with the paper's network."""
     folder = tmp_path_factory.mktemp("minerl")
     for number, layout in enumerate(["dollar", "underscore"]):
-        write_trajectory(folder / "data" / layout, obtain_arrays(layout, number))
+        write_trajectory(folder / "data" / layout, with_a_diamond(obtain_arrays(layout, number)))
     demos = forger.import_demos(source=folder / "data", demos=folder / "demos.h5")
-    forger.extract(demos=demos, goal="iron_pickaxe", chain=folder / "chain.yaml")
-    return forger.pretrain(demos=demos, chain=folder / "chain.yaml", updates=6, run_dir=folder)
+    forger.extract(demos=demos, goal="diamond", chain=folder / "chain.yaml")
+    return forger.pretrain(demos=demos, chain=folder / "chain.yaml", updates=6, run_dir=folder, **PAPER)
 
 
 @pytest.fixture
 def evaluate(weights, server, tmp_path):
     def evaluate(episodes=1, environment="MineRLObtainDiamond-v0", ports=(), **keys):
-        world = {"id": environment, "ports": [server.port, *ports], "max_steps": 600}
+        world = {"id": environment, "ports": [server.port, *ports], "max_steps": 2000}
         return forger.evaluate(weights=weights, episodes=episodes, world=world, run_dir=tmp_path, **keys)
 
     return evaluate
 
 
-@pytest.mark.parametrize("chain", [None, "minerl-iron-pickaxe"])
-@pytest.mark.parametrize(("mode", "lag"), [("adaptive", True), ("strict", False)])
-def test_the_extracted_chain_reaches_the_iron_pickaxe(evaluate, server, chain, mode, lag):
-    server.lag = lag
-    result = evaluate(chain=chain, control=mode)
-    assert (result["mean_reward"], result["episodes"][0]["ending"]) == (547, "goal")
+@pytest.mark.parametrize(
+    ("chain", "reward"), [(None, 1571), ("minerl-iron-pickaxe", 547), ("minerl-diamond", 1571), ("forger++", 1571)]
+)
+def test_each_chain_is_finished_in_a_cramped_tunnel_with_one_trip_for_logs(evaluate, server, chain, reward):
+    result = evaluate(chain=chain)
+    assert (result["mean_reward"], result["episodes"][0]["ending"]) == (reward, "goal")
+    assert server.mission.trips[:3] == ["log", "cobblestone", "iron_ore"] and server.mission.trips.count("log") == 1
 
 
-def test_the_iron_pickaxe_counts_though_its_craft_ends_the_game_first(evaluate):
-    assert evaluate(environment="MineRLObtainIronPickaxe-v0")["items"]["iron_pickaxe"]["rate"] == 1
+def test_strict_control_finishes_where_the_game_is_kind(evaluate, server):
+    server.lag = server.is_cramped = False
+    assert evaluate(chain="minerl-iron-pickaxe", control="strict")["mean_reward"] == 547
+
+
+def test_the_stock_mission_would_lose_its_last_reward(server):
+    import gym
+    from minerl.env.malmo import InstanceManager
+
+    InstanceManager.managed = False
+    env = gym.make("MineRLTreechop-v0", instances=[game := InstanceManager.add_existing_instance(server.port)])
+    env.seed(0)
+    env.reset()
+    total, done = 0, False
+    while not done:
+        _, reward, done, _ = env.step(env.action_space.noop() | {"attack": 1})
+        total += reward
+    env.close()
+    InstanceManager._instance_pool.remove(game)
+    assert total == 63
+
+
+def test_the_iron_pickaxe_is_paid_for_and_ends_its_own_game_whatever_the_chain(evaluate):
+    result = evaluate(environment="MineRLObtainIronPickaxe-v0")
+    assert (result["mean_reward"], result["episodes"][0]["ending"]) == (547, "game over")
+
+
+def test_the_doctor_tries_a_craft_and_a_placement_and_names_the_one_that_fails(server, monkeypatch):
+    findings = forger.doctor(game="minerl", port=server.port)
+    assert not any(finding.fix for finding in findings)
+    assert {"craft planks works", "place crafting_table works", "nearbyCraft wooden_pickaxe works"} < {
+        finding.found for finding in findings
+    }
+    monkeypatch.setattr("malmo_server.Mission._has_room", lambda *_: False)
+    *_, last = forger.doctor(game="minerl", port=server.port)
+    assert last.found == "place crafting_table has no effect" and last.fix
 
 
 def test_an_episode_with_a_lost_connection_is_played_again_with_its_seed(evaluate, server):
@@ -71,7 +116,7 @@ def test_an_episode_with_a_lost_connection_is_played_again_with_its_seed(evaluat
 
 def test_forging_plays_minecraft_through_the_same_code(weights, server, tmp_path):
     keys = {"demos": weights.parent / "demos.h5", "world": {"ports": [server.port], "max_steps": 80}}
-    online = {"round": 1, "start": 2, "capacity": 100, "batch_size": 4}
+    online = {"updates_per_step": 0.1, "round": 1, "start": 2, "capacity": 100, "batch_size": 4}
     forger.forge(
         weights=weights, steps=100, validations=1, validation_episodes=1, online=online, run_dir=tmp_path, **keys
     )
@@ -107,35 +152,27 @@ def test_frames_are_upright_and_every_key_is_sent(server):
     assert (sent["smeltNearby"], sent["craft"]) == ("iron_ingot", "none")
 
 
-def test_the_treechop_recipe_trains_and_plays_one_flat_agent(server, tmp_path):
+def test_the_treechop_recipe_is_paid_for_its_last_log(server, tmp_path):
     arrays = {
         key: array for key, array in obtain_arrays().items() if key.removeprefix("action$") in (*BUTTONS, "camera")
     }
     write_trajectory(tmp_path / "data", arrays | {"reward": np.arange(len(arrays["action$jump"])) % 9 == 8})
-    result = forger.run(
-        recipe="minerl-treechop",
-        source=tmp_path / "data",
-        run_dir=tmp_path / "run",
-        world={"ports": [server.port]},
-        pretrain={"updates": 2},
-        evaluate={"episodes": 1},
-    )
+    keys = {"world.ports": [server.port], "pretrain.updates": 2, "evaluate.episodes": 1, **SMALL}
+    result = forger.run(recipe="minerl-treechop", source=tmp_path / "data", run_dir=tmp_path / "run", **keys)
     assert (result["mean_reward"], result["episodes"][0]["ending"]) == (64, "goal")
+    assert read_weights(tmp_path / "run/weights").network.name == "general"
 
 
-def test_the_diamond_recipe_reaches_a_diamond_that_only_the_reward_shows(server, tmp_path):
-    arrays = obtain_arrays()
-    arrays["reward"][-1] = 1024
-    write_trajectory(tmp_path / "data", arrays)
-    result = forger.run(
-        recipe="minerl-diamond",
-        source=tmp_path / "data",
-        run_dir=tmp_path / "run",
-        world={"ports": [server.port]},
-        pretrain={"item_updates": dict.fromkeys(["log", "cobblestone", "iron_ore", "diamond"], 1)},
-        evaluate={"episodes": 1},
-    )
+def test_the_papers_diamond_recipe_forges_logs_in_treechop_and_then_the_chain(server, weights, tmp_path):
+    keys = {"world.ports": [server.port], "pretrain": FEW_UPDATES, "evaluate.episodes": 1, "warm_up.steps": 50}
+    keys |= {
+        "forge": {"steps": 50, "validations": 1, "validation_episodes": 1},
+        "online": {"round": 1, "start": 5, "capacity": 5000},
+    }
+    result = forger.run(recipe="minerl-diamond-paper", demos=weights.parent / "demos.h5", run_dir=tmp_path, **keys)
     assert (result["mean_reward"], result["items"]["diamond"]["rate"]) == (1571, 1)
+    first = read_weights(tmp_path / "warm-up/weights")
+    assert (first.world.id, first.training["forge_settings"]["items"]) == ("MineRLTreechop-v0", ["log"])
 
 
 def test_the_originals_weights_play_the_forger_plus_plus_chain(checkpoints, server, tmp_path):

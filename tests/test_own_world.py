@@ -9,7 +9,7 @@ import own_worlds
 import pytest
 
 import forger
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 from forger.chains.forms import to_tokens
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError

@@ -85,7 +85,8 @@ def test_demonstrations_and_play_give_the_same_states(load, skip, stack):
 
     player, played = PolicyState(weights, (), weights.control, np.random.default_rng(0)), []
     for t in range(len(demo)):
-        player.see(demo.images[t], {item: counts[t] for item, counts in demo.inventory.items()})
+        player.decide(held := {item: counts[t] for item, counts in demo.inventory.items()})
+        player.see(demo.images[t], held)
         played.append(player.state())
     assert np.array_equal(np.concatenate(learned), played)
     assert played[19][0, 0, ::3].tolist() == [max(11, 19 - skip * age) for age in reversed(range(stack))]

@@ -10,7 +10,7 @@ import pytest
 
 import forger
 from forger.agent.policy import PolicyState
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 from forger.errors import ForgerError
 from forger.worlds.crafter import KIND
 from forger.worlds.encoders import frames_of
@@ -50,7 +50,8 @@ def test_the_examples_are_short_and_train_an_agent_that_plays():
     demo, policy = forger.read_demos("demos.h5")[0], PolicyState(weights, (), weights.control, np.random.default_rng(0))
     for row, expected in enumerate(frames_of(demo, weights.inputs.start())):
         policy.move = demo.actions[row - 1] if row else None
-        policy.see(demo.images[row], {item: counts[row] for item, counts in demo.inventory.items()})
+        policy.decide(held := {item: counts[row] for item, counts in demo.inventory.items()})
+        policy.see(demo.images[row], held)
         assert np.array_equal(policy.frame, expected)
     assert weights.inputs.layout.unpack(expected)["last_action"] == demo.actions[-1] + 1  # a choice, from -1
 
@@ -99,7 +100,15 @@ def test_weights_keep_their_version_of_a_worlds_encoder_when_a_newer_one_comes(t
 
 
 def test_ppo_begins_on_policy_with_noisy_layers():
-    online = {"round": 8, "start": 1, "batch_size": 32, "updates_per_step": 0.05, "learning_rate": 0, "forget_over": 0}
+    online = {
+        "loss": "ppo",
+        "round": 8,
+        "start": 1,
+        "batch_size": 32,
+        "updates_per_step": 0.05,
+        "learning_rate": 0,
+        "forget_over": 0,
+    }
     forged = forger.forge(weights=pretrain(**{"network.noisy": True}), online=online, **FORGE)
     points = [point for point in read_weights(forged).training["forge"]["gem"] if "kl" in point]
     assert points and {(point["kl"], point["clip_fraction"]) for point in points} == {(0, 0)}

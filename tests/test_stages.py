@@ -8,11 +8,11 @@ import pytest
 from helpers import blank_weights
 
 import forger
-from forger.agent.weights import read_weights
+from forger.agent.storage import read_weights
 from forger.chains.chain import Subtask
 from forger.config.sections import LoggerSettings
 from forger.errors import ForgerError
-from forger.evaluation.report import write_report
+from forger.evaluation.report import Origin, write_report
 from forger.evaluation.scores import rate, score_subagents, summarise
 from forger.hub.logger import logging_to
 from forger.rollout.outcome import Attempt, Clip, Outcome
@@ -91,7 +91,14 @@ def test_names_stay_text_in_the_report(tmp_path):
     )
     outcome, clip = Outcome(0, ending=name, attempts=[Attempt(name)]), Clip()
     clip.finish(np.zeros((64, 64, 3), np.uint8), name)
-    write_report(tmp_path / "r.html", summarise([outcome], weights), [outcome], [(outcome, clip)] * 2, weights)
+    write_report(
+        tmp_path / "r.html",
+        summarise([outcome], weights),
+        [outcome],
+        [(outcome, clip)] * 2,
+        weights,
+        Origin({name: (name, name)}, {}),
+    )
     page = (tmp_path / "r.html").read_text()
     assert "&lt;script&gt;" in page and "<script>" not in page
 

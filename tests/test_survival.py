@@ -15,7 +15,7 @@ import pytest
 from helpers import blank_weights
 
 import forger
-from forger.agent.weights import read_weights, save_weights
+from forger.agent.storage import read_weights, save_weights
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
 from forger.io import checkpoint, hdf5

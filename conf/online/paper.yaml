@@ -3,6 +3,9 @@ schedule: linear
 forget_over: 50
 loss: dqfd
 learner: paper
+self_imitation: 0.0
+double_q: true
+scale_errors: false
 batch_size: 32
 td_share: 1.0
 learning_rate: 1.0e-4

@@ -8,4 +8,4 @@ make_patience: 60
 rut_penalty: 0.0  # breaking a block takes many repeats of one action
 timeout: 900  # a reset may have to launch the game
 reads: [id, ports, timeout]
-other_sections: {network: minerl_dqfd, learner: paper, online: paper}
+other_sections: {online: dqfd}

@@ -8,12 +8,12 @@ import numpy as np
 
 from forger.agent.controller import require_weights
 from forger.agent.policy import PolicyState
-from forger.agent.subagents import SubAgents
+from forger.agent.runtime import runtime_for
 from forger.agent.weights import Weights
 from forger.chains.chain import Chain, Subtask
 from forger.config.sections import ControlSettings
 from forger.demos.values import as_inventory
-from forger.errors import ForgerError
+from forger.errors import ForgerError, unknown
 from forger.replay.preprocess import join
 from forger.worlds import world_kind
 
@@ -33,7 +33,7 @@ class Agent:
         self.control: ControlSettings = weights.control
         self._weights = weights
         self._layout = world_kind(weights.world).layout
-        self._subagents = SubAgents(weights)
+        self._subagents = runtime_for(weights)
         self._thread = threading.local()
 
     @property
@@ -59,7 +59,8 @@ class Agent:
         frame = self._layout.pack(image)
         episode, q = self._episode, None
         episode.control = self.control
-        episode.see(frame, as_inventory(inventory))
+        episode.decide(held := as_inventory(inventory))
+        episode.see(frame, held)
         if item := episode.asks_for:
             noise = episode.rng if self.control.noise else None
             (q,), (episode.memory,) = self._subagents.step([item], episode.state()[None], [episode.memory], noise)
@@ -85,6 +86,8 @@ class Agent:
         return self._values(item, join(frames))
 
     def _values(self, item: str, states: np.ndarray) -> np.ndarray:
+        if item not in self._subagents.items:
+            raise unknown("sub-agent", item, self._subagents.items)
         if self._weights.is_encoded:
             inputs, stack = self._weights.inputs, self._weights.preprocessing.stack
             episodes = (
@@ -92,7 +95,7 @@ class Agent:
             )
             encoded = np.array([[encode(frame, {}, None) for frame in frames] for encode, frames in episodes], np.uint8)
             states = join(encoded.reshape(-1, stack, *inputs.layout.frame_shape))
-        return self._subagents.q_values(item, states)
+        return self._subagents.step([item] * len(states), states, [()] * len(states))[0]
 
     @property
     def _episode(self) -> PolicyState:

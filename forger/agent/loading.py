@@ -1,16 +1,20 @@
 """Open weights in either layout."""
 
+import contextlib
 from dataclasses import replace
 from pathlib import Path
 
 from forger.agent.controller import require_weights
 from forger.agent.original import is_original, read_original
-from forger.agent.weights import MANIFEST, Weights, read_weights
+from forger.agent.storage import MANIFEST, read_weights
+from forger.agent.weights import Weights
 from forger.chains.forms import read_chain
+from forger.chains.goals import chain_to, goal_names, is_placed, read_goal
 from forger.chains.rules import load_rules
 from forger.config.sections import ControlSettings, WorldSettings
 from forger.errors import ForgerError
 from forger.io.files import PathLike
+from forger.worlds import world_kind
 
 
 def open_weights(folder: Path, chain: PathLike | None = None) -> Weights:
@@ -20,7 +24,40 @@ def open_weights(folder: Path, chain: PathLike | None = None) -> Weights:
     return replace(weights, chain=read_chain(chain, weights.rules, weights.items)) if chain else weights
 
 
-def weights_to_play(folder: str, chain: str | None, world: WorldSettings, control: ControlSettings) -> Weights:
+def with_goal(weights: Weights, goal: str | None) -> Weights:
+    if not goal:
+        return weights
+    if not weights.chain:
+        raise ForgerError("A flat agent plays for the world's reward, and has no skills to plan with. Leave goal= out.")
+    chain, rules = weights.chain, weights.rules
+    planned = chain_to(read_goal(str(goal), goal_names(chain, rules, weights.items)), chain, rules)
+    if (
+        is_placed(last := planned[-1], rules)
+        and not rules.issues_commands
+        and world_kind(weights.world).action_for(last.commands[0]) is None
+    ):
+        raise ForgerError(f"This world has no action that is known to place {last.item}. Give an item as the goal.")
+    return replace(weights, chain=planned)
+
+
+def goals_in_reach(weights: Weights) -> list[str]:
+    reached = []
+    for name in goal_names(weights.chain, weights.rules, weights.items) if weights.chain else ():
+        with contextlib.suppress(ForgerError):
+            require_weights(with_goal(weights, name))
+            reached.append(name)
+    return reached
+
+
+def require_trainable(weights: Weights, folder: PathLike) -> None:
+    if weights.graphs or weights.members:
+        what, again = ("a combined agent", "combine") if weights.members else ("an export", "export")
+        raise ForgerError(f"{folder} is {what}, which only plays. Train what it was made from, and {again} again.")
+
+
+def weights_to_play(
+    folder: str, chain: str | None, world: WorldSettings, control: ControlSettings, goal: str | None = None
+) -> Weights:
     """The weights in `folder`, under a command's settings."""
     saved = open_weights(Path(folder), chain)
     rules = load_rules(world.name, world.rules, saved.rules.items) if world.rules else saved.rules
@@ -34,6 +71,6 @@ def weights_to_play(folder: str, chain: str | None, world: WorldSettings, contro
         raise ForgerError(
             f"{folder} was trained with world.encoder={saved.world.encoder or 'null'}. Leave that key out."
         )
-    weights = replace(saved, world=world, control=control, rules=rules)
-    require_weights(weights)
+    weights = with_goal(replace(saved, world=world, control=control, rules=rules), goal)
+    require_weights(weights, Path(folder))
     return weights

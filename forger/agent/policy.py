@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from forger.agent.controller import Decision, as_counts, controller_for
+from forger.agent.controller import as_counts, controller_for
+from forger.agent.decision import Decision
 from forger.agent.repeat_penalty import RepeatPenalty
 from forger.agent.weights import Weights
 from forger.config.sections import ControlSettings
@@ -16,7 +17,7 @@ from forger.worlds import world_kind
 
 
 class PolicyState:
-    """Each frame takes a `see` and an `act`. The network runs between them, so that episodes can share its call.
+    """Each frame takes a `decide`, a `see` and an `act`. The network runs before the last, for many episodes at once.
 
     `decision` is the controller's, and `move` is the sub-agent's discrete action. `is_random` marks a move that
     its Q values had no say in. `served` names the items that have a sub-agent. The network's `memory` is one for all
@@ -33,11 +34,14 @@ class PolicyState:
         self._kind, self._preprocessing = world_kind(weights.world), weights.preprocessing
         self._controller = controller_for(weights, control.mode, served)
         self._chain, self._encode = weights.chain, weights.inputs.start()
+        self.goal = weights.chain[-1].item if weights.chain else None
+        self._has_encoder = weights.encoding.version is not None  # which may remember every frame
         self._frames: deque[np.ndarray] = deque(maxlen=self._preprocessing.span)
-        self._repeats, self._repeat_penalty = RepeatPenalty(), weights.world.rut_penalty
+        self._repeats, self._weights = RepeatPenalty(), weights
         self._age = self._level = 0
 
-    def see(self, image: np.ndarray, inventory: Mapping[str, int] | None) -> None:
+    def decide(self, inventory: Mapping[str, int] | None) -> bool:
+        """Returns whether this frame's image will count."""
         held = as_counts(inventory)
         self.decision = self._controller.decide(held)
         decision = self._pursued
@@ -47,6 +51,9 @@ class PolicyState:
         if decision.fresh or held[decision.subtask.item] > self._level:
             self._repeats.clear()
         self._level = held[decision.subtask.item]
+        return self._age % self._preprocessing.skip == 0 or self._has_encoder
+
+    def see(self, image: np.ndarray, inventory: Mapping[str, int] | None) -> None:
         self._frames.append(self._encode(image, inventory or {}, self.move))
 
     @property
@@ -72,7 +79,9 @@ class PolicyState:
     def act(self, q: np.ndarray | None) -> Any:
         """The world's own action."""
         decision = self._pursued
-        if self._age % self._preprocessing.skip == 0:
+        if decision.subtask.item not in self._served and not decision.wander:
+            self.move, self.is_random = self._kind.action_for(decision.command, decision.manoeuvre), True
+        elif self._age % self._preprocessing.skip == 0:
             self.move = self._choose(decision, q)
         self._age += 1
         return self._kind.encode(self.move, decision.command, self.rng)
@@ -87,18 +96,17 @@ class PolicyState:
         fork.decision = self.decision._replace(fresh=True)
         return fork
 
-    def _choose(self, decision: Decision, q: np.ndarray | None) -> int | None:
-        control, rng = self.control, self.rng
+    def _choose(self, decision: Decision, q: np.ndarray | None) -> int:
+        (control, penalty), rng = self._weights.play_settings(decision.subtask.item, self.control), self.rng
         self.is_random = True
         if decision.wander:
             return int(rng.choice(self._kind.wander))
-        if q is None:
-            return None
+        assert q is not None
         if rng.random() < control.epsilon:
             return int(rng.integers(len(self._kind.actions)))
         self.is_random = False
         # Adding Gumbel noise and taking the best is sampling from softmax(Q / temperature).
         scores = q + control.temperature * rng.gumbel(size=len(q)) if control.temperature else q
-        if not self._repeat_penalty:
+        if not penalty:
             return int(scores.argmax())
-        return self._repeats.choose(q, scores, self._repeat_penalty, self.frame if self.memory.size else None)
+        return self._repeats.choose(q, scores, penalty, self.frame if self.memory.size else None)

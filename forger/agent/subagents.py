@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from forger.agent.weights import Tensors, Weights
-from forger.errors import ForgerError, unknown
+from forger.errors import ForgerError
 from forger.networks.backend import tf
 from forger.networks.compiled import Compiled
 from forger.networks.layers import History, Noise, Outputs, dueling
@@ -77,7 +77,9 @@ class SubAgents:
         self, parameters: Parameters, states: Any, heads: Any, seed: Any, noise_scale: Any, history: Any = None
     ) -> Outputs:
         """The network as a pure function, for use inside a graph."""
-        inputs = {"items": heads, "noise": Noise(seed, noise_scale)} | ({"history": history} if history else {})
+        inputs = {"items": heads, "noise": None if seed is None else Noise(seed, noise_scale)} | (
+            {"history": history} if history else {}
+        )
         unused = [tf.zeros(variable.shape, variable.dtype) for variable in self._model.non_trainable_variables]
         outputs = self._model.stateless_call(parameters, unused, states, **inputs)[0]
         return outputs._replace(q=dueling(outputs.value, outputs.advantages, self._weights.network.dueling))
@@ -105,12 +107,6 @@ class SubAgents:
 
         arrays = (tensor if isinstance(tensor, np.ndarray) else tensor.numpy() for tensor in parameters)
         return Network(dict(zip(self.names, arrays, strict=True)), self._weights.network.dueling, noise_scale)
-
-    def q_values(self, item: str, states: np.ndarray, noise: np.random.Generator | None = None) -> np.ndarray:
-        """Q for a batch of states, with nothing in memory. Noisy layers draw from `noise`, and are off without it."""
-        if item not in self._group_of:
-            raise unknown("sub-agent", item, self.items)
-        return self.step([item] * len(states), states, [()] * len(states), noise)[0]
 
     def step(
         self,

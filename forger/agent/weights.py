@@ -1,38 +1,30 @@
-"""A trained agent on disk: HDF5 tensors and a JSON manifest. No pickle, no code, no TensorFlow."""
+"""All that a trained agent is, whichever way it is stored or run."""
 
 import hashlib
-import json
-import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-import h5py
 import numpy as np
 
 from forger.chains.chain import Chain, items_of
-from forger.chains.forms import chain_from_data, to_tokens
-from forger.chains.rules import Rules, rules_from_data
-from forger.config.keys import OWN_WEIGHTS, WEIGHTS, from_file, keys_of, stored_in
+from forger.chains.forms import to_tokens
+from forger.chains.rules import Rules
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
-from forger.demos.layout import Layout
 from forger.demos.trajectory import Trajectory
-from forger.errors import ForgerError
-from forger.io import hdf5
-from forger.io.files import checksum, recover, replacing, require_version
-from forger.networks.table import architecture, resolved
+from forger.networks.table import resolved
 from forger.replay.preprocess import Preprocessing
-from forger.worlds import OWN, world_kind
-from forger.worlds.encoders import Encoding, latest_encoding, network_input
+from forger.worlds.encoders import Encoding, latest_encoding, network_input, side_by_side
 from forger.worlds.protocol import EncoderKind
-from forger.worlds.reader import Reading
 
-FORMAT, VERSION = "forger-weights", 2
-MANIFEST = "manifest.json"
-_BUILT_IN_ENCODER = "sketch"  # the field that has the version of a world's own encoder
-_HOW_TO_GET_WEIGHTS = "Train some with 'forger run', or try weights=crafter-pretrained."
 Tensors = dict[str, np.ndarray]
+
+
+class Graph(NamedTuple):
+    """An ONNX model, and an item's head in it."""
+
+    model: bytes
+    head: int
 
 
 @dataclass(frozen=True)
@@ -42,6 +34,8 @@ class Weights:
     With no `chain` the agent is flat: one sub-agent, FLAT, plays for the world's own reward.
 
     `training` tells how they were made: settings, loss curves, and the demonstrations' time for each item.
+    An export has `graphs` in place of tensors. A combined agent has its skills in `members`, the last of which gives
+    it its settings. The `items` of both are then only names.
     """
 
     world: WorldSettings
@@ -53,6 +47,8 @@ class Weights:
     items: dict[str, Tensors] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
     encoding: Encoding = field(default_factory=Encoding)
+    graphs: dict[str, Graph] = field(default_factory=dict)
+    members: tuple["Weights", ...] = ()
 
     @property
     def preprocessing(self) -> Preprocessing:
@@ -60,16 +56,31 @@ class Weights:
 
     @property
     def is_encoded(self) -> bool:
-        return self.encoding != Encoding()
+        return self.encoding != Encoding() or bool(self.members)
 
     @property
     def inputs(self) -> EncoderKind:
+        if self.members:
+            return side_by_side([member.inputs for member in self.members])
         return network_input(self.world, self.network, self.encoding)
+
+    def member_with(self, item: str) -> int:
+        """The later wins a tie."""
+        return max(number for number, member in enumerate(self.members) if item in member.items)
+
+    def play_settings(self, item: str, control: ControlSettings) -> tuple[ControlSettings, float]:
+        """An item's control and repeat penalty. A member's skills keep their own, unless the whole's are changed."""
+        if not self.members or item not in self.items:
+            return control, self.world.rut_penalty
+        own, last = self.members[self.member_with(item)], self.members[-1]
+        world = own.world if self.world.rut_penalty == last.world.rut_penalty else self.world
+        return own.control if control == last.control else control, world.rut_penalty
 
     @property
     def code(self) -> dict[str, str | None]:
         """The names of the code that an agent runs, whatever it plays in."""
-        return {"network.trunk": self.network.trunk, "world.encoder": self.world.encoder}
+        trunks = (one.network.trunk for one in self.members or [self] if not one.graphs)
+        return {"network.trunk": next(filter(None, trunks), None), "world.encoder": self.world.encoder}
 
     def fingerprint(self) -> str:
         """A hash of the tensors, which ties an evaluation to what it measured."""
@@ -77,6 +88,11 @@ class Weights:
         for tensors in (self.trunk, *self.items.values()):
             for name in sorted(tensors):
                 digest.update(tensors[name].tobytes())
+        for part in (
+            *(graph.model for graph in self.graphs.values()),
+            *(m.fingerprint().encode() for m in self.members),
+        ):
+            digest.update(part)
         return digest.hexdigest()
 
     def as_inputs(self) -> dict[str, Any]:
@@ -98,119 +114,3 @@ def new_weights(
     encoding = latest_encoding(world, network, episodes, [*items_of(chain), *rules.needs] if chain else ())
     network_input(world, network, encoding)  # refuses a network that can't take this world
     return Weights(world, network, control, chain, rules, encoding=encoding)
-
-
-def save_weights(weights: Weights, folder: Path) -> None:
-    kind, (version, encoded, readings, items) = world_kind(weights.world), weights.encoding
-    frames: dict[str, Any] = {"frame_shape": kind.frame_shape, **asdict(weights.preprocessing)}
-    frames[_BUILT_IN_ENCODER] = None if encoded else version
-    frames |= {"encoder": {"version": version, "layout": encoded.to_json()}} if encoded else {}
-    frames |= {"readings": [reading._asdict() for reading in readings], "inventory": items} if readings else {}
-    world, network = (
-        stored_in(weights.world, WEIGHTS, *[OWN_WEIGHTS] * (kind.name in OWN)),
-        stored_in(weights.network, WEIGHTS),
-    )
-    is_newer = any([_drop_unused_newer_keys(world, WorldSettings), _drop_unused_newer_keys(network, NetworkSettings)])
-    with replacing(folder) as draft:
-        draft.mkdir()
-        # An item's name comes from a user's rules, so only its harmless letters go into a path.
-        files = {
-            item: _write_tensors(tensors, draft / f"{number:02d}-{re.sub(r'[^A-Za-z0-9_]', '_', item)[:60]}.h5")
-            for number, (item, tensors) in enumerate(weights.items.items())
-        }
-        manifest = {
-            "format": FORMAT,
-            "version": VERSION if is_newer else 1,  # so that older releases read what they can
-            "world": world,
-            "actions": kind.actions,
-            "preprocessing": frames,
-            "network": network,
-            "control": stored_in(weights.control, WEIGHTS),
-            "chain": to_tokens(weights.chain),
-            "rules": weights.rules.to_data(),
-            "trunk": _write_tensors(weights.trunk, draft / "trunk.h5") if weights.trunk else None,
-            "items": files,
-            "training": weights.training,
-        }
-        (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-
-
-def _drop_unused_newer_keys(values: dict[str, Any], schema: type) -> bool:
-    """Whether any key is left that version 1 didn't have."""
-    newer = {name: setting for name, setting in keys_of(schema).items() if setting.key.changed_in and name in values}
-    for name in [name for name, setting in newer.items() if values[name] == setting.if_absent]:
-        del values[name]
-    return bool(values.keys() & newer.keys())
-
-
-def read_weights(folder: Path) -> Weights:
-    recover(folder)
-    path = folder / MANIFEST
-    if not path.is_file():
-        inside = folder / "weights"
-        fix = f"Did you mean {inside}?" if (inside / MANIFEST).is_file() else _HOW_TO_GET_WEIGHTS
-        raise ForgerError(f"There are no weights in {folder}: it has no {MANIFEST}. {fix}")
-    try:
-        manifest = json.loads(path.read_bytes())
-        if manifest["format"] != FORMAT:
-            raise ValueError("not forger's manifest")
-        require_version(manifest["version"], VERSION, str(folder))
-        frames, rules = manifest["preprocessing"], rules_from_data(manifest["rules"], str(path))
-        world = from_file(
-            WorldSettings, manifest["world"] | {"frame_skip": frames["skip"], "frame_stack": frames["stack"]}
-        )
-        if world.rules or world.ports or world.demonstrator:
-            raise ValueError("it names files or ports of this machine")
-        if world.name in OWN and not world.layout:
-            raise ValueError("no layout")  # finding it would run what world.id names
-        kind = world_kind(world)
-        for what, theirs, ours in (
-            ("actions", manifest["actions"], kind.actions),
-            ("frames of shape", frames["frame_shape"], kind.frame_shape),
-        ):
-            if tuple(theirs) != ours:
-                raise ForgerError(f"{folder} is for {what} {theirs}, but {kind.name} has {list(ours)}. Train again.")
-        network = from_file(NetworkSettings, manifest["network"])
-        encoding = Encoding()
-        if world.encoder:
-            encoding = Encoding(frames["encoder"]["version"], Layout.from_json(frames["encoder"]["layout"]))
-        elif architecture(network).encoder_of:
-            encoding = Encoding(frames[_BUILT_IN_ENCODER])
-        if architecture(network).by_kind:
-            readings = tuple(Reading(**reading) for reading in frames["readings"])
-            encoding = encoding._replace(readings=readings, items=tuple(frames["inventory"]))
-        network_input(world, network, encoding)  # refuses what this release has no encoder for
-        return Weights(
-            world,
-            network,
-            from_file(ControlSettings, manifest["control"]),
-            chain_from_data(manifest["chain"], rules, str(path)) if manifest["chain"] else (),
-            rules,
-            _read_tensors(folder, manifest["trunk"], "the trunk") if manifest["trunk"] else {},
-            {item: _read_tensors(folder, entry, item) for item, entry in manifest["items"].items()},
-            manifest["training"],
-            encoding,
-        )
-    except (AttributeError, KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
-        raise ForgerError(f"{path} is damaged ({error!r:.300}). Copy the weights again.") from error
-
-
-def _write_tensors(tensors: Tensors, path: Path) -> dict[str, str]:
-    with hdf5.writing(path) as file:
-        for name, tensor in sorted(tensors.items()):
-            file.create_dataset(name, data=tensor, track_times=False)
-    return {"file": path.name, "sha256": checksum(path)}
-
-
-def _read_tensors(folder: Path, entry: dict[str, str], owner: str) -> Tensors:
-    path = folder / Path(entry["file"]).name
-    if not path.is_file():
-        raise ForgerError(f"The weights of {owner} are missing: there is no {path}. Copy the whole folder again.")
-    if checksum(path) != entry["sha256"]:
-        raise ForgerError(f"The weights of {owner} are damaged: {path} fails its checksum. Copy the folder again.")
-    with h5py.File(path, "r") as file:
-        # Nothing is compressed, so no tensor is larger than its file.
-        tensors = {name: hdf5.modest(dataset, file, path.stat().st_size)[()] for name, dataset in file.items()}
-    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
-        raise ForgerError(f"The weights of {owner} in {path} aren't finite. Train them again.")
-    return tensors

@@ -1,10 +1,9 @@
 """Forging: play a round, learn from the round before, forget a little."""
 
-import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +17,7 @@ from forger.algorithms.learner.optimiser import learning_rate
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.protocol import OnlineObjective
 from forger.algorithms.objectives.table import Loss
+from forger.algorithms.pace import Pace, Progress, Round
 from forger.algorithms.rewards import PseudoReward
 from forger.algorithms.settings import ForgeStage
 from forger.evaluation.validation import Validation
@@ -40,28 +40,6 @@ from forger.worlds.seeds import MAX_EPISODES, world_seeds
 _CURVE_POINTS = 40
 
 
-@dataclass
-class _Progress:
-    """`spent` is the share of the budget that is played. The learner is at `learnt`, with `fresh` transitions to go."""
-
-    episodes: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    updates: int = 0
-    spent: float = 0.0
-    learnt: float = 0.0
-    fresh: int = 0
-
-    def passes(self, marks: int) -> bool:
-        """Whether the last round went past one of that many even marks."""
-        return int(self.spent * marks) > int(self.learnt * marks)
-
-    def share_of(self, budget: ForgeStage) -> float:
-        """By steps or by minutes, whichever runs out first."""
-        by_steps, by_clock = self.steps / (budget.steps or math.inf), self.seconds / 60 / (budget.minutes or math.inf)
-        return min(1.0, max(by_steps, by_clock, self.episodes / MAX_EPISODES))
-
-
 class Forging:
     """Actors play a round with the latest weights while the learner works through the round before.
 
@@ -80,7 +58,8 @@ class Forging:
         self._replay = demos.replay(subagents, start, loss, frames, self._buffers.buffers)
         self._trainer = Trainer(subagents, self._replay, loss, seed)
         self._forgetting = Forgetting(objective.online, demos.buffers, start.rules.make)
-        self._at = _Progress()
+        self._at = Progress()
+        self._fresh: Counter[str] = Counter()  # each item's transitions that the learner has yet to take its turn on
         self._streak: list[Lost] = []
 
     def run(
@@ -98,24 +77,11 @@ class Forging:
         with console.progress("Forging", 100 - int(100 * at.learnt)) as advance:
             if not validation.scores:
                 note = self._validate(validation, logger)
+            pace = Pace(budget, objective, validation.best.world.frame_skip, validation.scores[0].mean_length)
             while at.learnt < 1:
-                # Collect: the actors begin a round.
-                episodes = self._start_round(workers) if at.spent < 1 else None
-
-                # Learn from the round before, each item with the share of demonstrations that it has left.
-                portions = forgetting.portions(buffers.sizes)
-                if isinstance(self._replay, SequenceReplay):
-                    self._replay.agent = buffers.timeline()
-                learning = {item: portions[item].weight for item in forgetting.rollouts}
-                for group in self._subagents.groups if at.fresh else ():
-                    share = sum(learning.get(item, 0) for item in group) / sum(learning.values())
-                    updates = round(at.fresh * objective.online.updates_per_step * share)
-                    own = {item: portions[item] for item in group if item in portions}
-                    for update in range(updates):
-                        progress = at.learnt + (at.spent - at.learnt) * (update + 0.5) / updates
-                        self._trainer.update(own, learning_rate(objective.learner, progress), update + 1 < updates)
-                    at.updates += updates
-
+                # Collect: the actors begin a round, while the learner works through the one before.
+                episodes = self._start_round(workers, pace.next_round(at)) if at.spent < 1 else None
+                self._learn(pace)
                 if at.passes(_CURVE_POINTS):
                     logger.log(self._trainer.curves.close_point(at.updates))
                 if at.passes(budget.validations):
@@ -125,14 +91,22 @@ class Forging:
                 if episodes is None:
                     break
 
-                # Store the new round, and forget: each rollout of an item moves that item's clock on.
-                round_ = [experience for episode in episodes for experience in self._counted(episode)]
-                for experience, errors in zip(round_, objective.rank(round_) if round_ else (), strict=True):
-                    buffers.add(experience, errors)
-                forgetting.advance(Counter(experience.item for experience in round_), buffers.sizes)
-                at.fresh = sum(len(one.transitions) for one in round_ if one.item in forgetting.rollouts)
+                # Store the new round. Where it outgrows the buffers, learn from it before it is written over.
+                visits: Counter[str] = Counter()
+                round_ = [experience for episode in episodes for experience in self._counted(episode, visits)]
                 at.seconds = time.monotonic() - started
                 at.spent = at.share_of(budget)
+                buffers.mark_seen()
+                for experience, errors in zip(round_, objective.rank(round_) if round_ else (), strict=True):
+                    if buffers.would_drop_unseen(experience):
+                        forgetting.advance(Counter(), buffers.sizes)
+                        self._learn(pace)
+                        buffers.mark_seen()
+                    buffers.add(experience, errors)
+                    self._fresh[experience.item] += len(experience.transitions)
+
+                # Forget: each visit to an item moves that item's clock on.
+                forgetting.advance(visits, buffers.sizes)
                 checkpoint.save_if_due(partial(self._state, validation))
 
         how = {"steps": at.steps, "updates": at.updates, "seed": self._seed, "items": self._items}
@@ -143,7 +117,22 @@ class Forging:
         }
         return replace(validation.best, training=validation.best.training | logger.link | record)
 
-    def _start_round(self, workers: Workers[Actor]) -> Iterator[tuple[Outcome, list[Experience]] | Lost]:
+    def _learn(self, pace: Pace) -> None:
+        """Each network takes updates by its own fresh play, and each item has what is left of its demonstrations."""
+        at, forgetting = self._at, self._forgetting
+        portions = forgetting.portions(self._buffers.sizes, pace.forget_over(at))
+        if isinstance(self._replay, SequenceReplay):
+            self._replay.agent = self._buffers.timeline(prioritised=self._objective.uses_td)
+        for group in self._subagents.groups:
+            due = pace.updates_per_step(at) * sum(self._fresh[item] for item in group if item in forgetting.visits)
+            updates, own = max(round(due), due > 0), {item: portions[item] for item in group if item in portions}
+            for update in range(updates):
+                progress = at.learnt + (at.spent - at.learnt) * (update + 0.5) / updates
+                self._trainer.update(own, learning_rate(self._objective.learner, progress), update + 1 < updates)
+            at.updates += updates
+        self._fresh.clear()
+
+    def _start_round(self, workers: Workers[Actor], round_: Round) -> Iterator[tuple[Outcome, list[Experience]] | Lost]:
         objective, weights, at = self._objective.at(self._at.spent), self._subagents.export(), self._at
         online, noise = objective.online, weights.network.noisy and objective.uses_noise
         epsilon = online.epsilon + at.spent * (online.final_epsilon - online.epsilon)
@@ -156,18 +145,20 @@ class Forging:
             _last_to_play(weights, self._items),
             online.retries if weights.chain and world_kind(weights.world).rewindable else 0,
             online.rewind,
+            round_.most_steps,
         )
-        so_far = min(at.episodes + online.round, MAX_EPISODES)
+        so_far = min(at.episodes + round_.episodes, MAX_EPISODES)
         seeds = world_seeds("forging", self._seed, so_far, weights.world)[at.episodes :]
         job = partial(Actor.collect, weights=weights, assignment=assignment)
         return play_each(workers, job, split_seeds(seeds, weights.world), all_at_once=True, streak=self._streak)
 
-    def _counted(self, episode: tuple[Outcome, list[Experience]] | Lost) -> list[Experience]:
+    def _counted(self, episode: tuple[Outcome, list[Experience]] | Lost, visits: Counter[str]) -> list[Experience]:
         self._at.episodes += 1
         if isinstance(episode, Lost):
             return []
         outcome, experience = episode
         self._at.steps += outcome.steps
+        visits += outcome.visits
         for item in self._items:
             if record := outcome.record_of(item):
                 self._trainer.curves.note(item, "success", record.succeeded)
@@ -181,11 +172,14 @@ class Forging:
         return f"validation: {score.value:.0%} of the chain" if score.rates else f"validation: {score.reward:.1f}"
 
     def _state(self, validation: Validation) -> dict[str, Any]:
-        parts = {"trainer": self._trainer.state(), "played": self._buffers.state(), "turns": self._forgetting.rollouts}
-        return {"progress": asdict(self._at), "validation": validation.state(), **parts}
+        parts = {"trainer": self._trainer.state(), "played": self._buffers.state(), "turns": self._forgetting.visits}
+        return {"progress": asdict(self._at), "fresh": self._fresh, "validation": validation.state(), **parts}
 
     def _restore(self, validation: Validation, state: Mapping[str, Any]) -> None:
-        self._at, self._forgetting.rollouts = _Progress(**state["progress"]), state["turns"]
+        progress, self._forgetting.visits = dict(state["progress"]), state["turns"]
+        together, learning = progress.pop("fresh", 0), self._forgetting.visits  # version 1 counts all items as one
+        self._fresh = Counter(state.get("fresh") or {item: together / len(learning) for item in learning})
+        self._at = Progress(**progress)
         self._trainer.restore(state["trainer"])
         self._buffers.restore(state["played"])
         validation.restore(state["validation"], self._subagents.export())
@@ -198,7 +192,8 @@ def to_experience(
     per_frame, reward, learner = np.array(rollout.rewards[1:]), paying.get(rollout.item), objective.learner
     if reward:
         names = {rollout.item, *reward.guarded}
-        per_frame = reward.pay({name: np.array([held.get(name, 0) for held in rollout.inventories]) for name in names})
+        levels = {name: np.array([held.get(name, 0) for held in rollout.inventories]) for name in names}
+        per_frame = reward.pay(levels, rollout.most_held)
     rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), preprocessing.skip))
     moves, per_choice = np.array([choice.move for choice in rollout.choices]), Preprocessing(1, preprocessing.stack)
     transitions = make_transitions(

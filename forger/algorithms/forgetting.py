@@ -7,8 +7,8 @@ from forger.config.training import PlaySettings
 from forger.replay.sampler import Portion, portions_by_size
 
 
-def demo_share(rollouts: int, settings: PlaySettings, made: bool = False) -> float:
-    """The share once an item has played `rollouts` since its first update.
+def demo_share(visits: int, forget_over: float, settings: PlaySettings, made: bool = False) -> float:
+    """The share once an item has had `visits` since its first update.
 
     An item that is `made` has a higher floor. Its reward asks only for haste, so it would drop what the demonstrator
     does at the same station for later.
@@ -16,7 +16,7 @@ def demo_share(rollouts: int, settings: PlaySettings, made: bool = False) -> flo
     if settings.schedule == "constant":
         return settings.demo_share
     floor = max(settings.demo_share, made * settings.making_share) if settings.schedule == "floor" else 0.0
-    return max(floor, 1 - rollouts / settings.forget_over) if settings.forget_over else floor
+    return max(floor, 1 - visits / forget_over) if forget_over else floor
 
 
 class Forgetting:
@@ -24,27 +24,23 @@ class Forgetting:
 
     def __init__(self, settings: PlaySettings, with_demos: Collection[str], made: Collection[str] = ()) -> None:
         self._settings, self._with_demos, self._made = settings, with_demos, made
-        self.rollouts: dict[str, int] = {}
+        self.visits: dict[str, int] = {}
 
-    def advance(self, rollouts: Counter[str], sizes: Mapping[str, int]) -> None:
-        """Count a round's `rollouts`, after which each item's agent buffer has these `sizes`."""
+    def advance(self, visits: Counter[str], sizes: Mapping[str, int]) -> None:
+        """Count a round's `visits`, after which each item's agent buffer has these `sizes`."""
         for item, size in sizes.items():
-            if item in self.rollouts:
-                self.rollouts[item] += rollouts[item]
+            if item in self.visits:
+                self.visits[item] += visits[item]
             elif size >= self._settings.start:
-                self.rollouts[item] = 0
+                self.visits[item] = 0
 
-    def portions(self, sizes: Mapping[str, int]) -> dict[str, Portion]:
+    def portions(self, sizes: Mapping[str, int], forget_over: float) -> dict[str, Portion]:
         """An item that has no play to learn from stays on its demonstrations, which keeps a shared trunk fit for it."""
         portions = portions_by_size({item: max(size, self._settings.start) for item, size in sizes.items()})
         for item, size in sizes.items():
-            if item in self.rollouts and size:
-                share = (
-                    demo_share(self.rollouts[item], self._settings, item in self._made)
-                    if item in self._with_demos
-                    else 0.0
-                )
-                portions[item] = portions[item]._replace(demo_share=share)
+            if item in self.visits and size:
+                share = demo_share(self.visits[item], forget_over, self._settings, item in self._made)
+                portions[item] = portions[item]._replace(demo_share=share * (item in self._with_demos))
             elif item not in self._with_demos:
                 portions[item] = Portion(0.0, 0.0)
         return portions

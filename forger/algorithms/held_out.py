@@ -9,16 +9,19 @@ import numpy as np
 from forger.agent.subagents import SubAgents
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import join
-from forger.replay.sequences import Timeline
+from forger.replay.sequences import Timeline, rarity_weights
 
 PATIENCE = 5
 _MOST_ROWS, _ROWS_AT_ONCE = 8192, 256
 
 
 def agreement(
-    subagents: SubAgents, timeline: Timeline, frames: FrameFile, items: Sequence[str]
+    subagents: SubAgents, timeline: Timeline, frames: FrameFile, rare_actions: float, items: Sequence[str]
 ) -> dict[str, np.ndarray]:
-    """For each of `items`, whether its best action is the demonstrated one, at each of its steps that counts."""
+    """For each of `items`, whether its best action is the demonstrated one, at each of its steps that counts.
+
+    Steps weigh what they do in training. Otherwise a clone that only ever takes the commonest action would be kept.
+    """
     wanted = np.isin(timeline.items, [timeline.names.index(item) for item in items]) & timeline.counted
     agrees = np.zeros(len(timeline.rows), bool)
 
@@ -38,7 +41,8 @@ def agreement(
         wanted = np.isin(np.arange(len(wanted)), places)
         for start in range(0, len(places), _ROWS_AT_ONCE):
             judge(places[start : start + _ROWS_AT_ONCE], ())
-    own = {item: agrees[wanted & (timeline.items == timeline.names.index(item))] for item in items}
+    weighted = agrees * rarity_weights(timeline, rare_actions).astype(float)
+    own = {item: weighted[wanted & (timeline.items == timeline.names.index(item))] for item in items}
     return {item: rows for item, rows in own.items() if rows.size}
 
 
@@ -59,6 +63,6 @@ class Best:
         rows = np.concatenate(list(agrees.values()))
         share = float(rows.mean())
         self.highest, self.behind = max(self.highest, share), self.behind + 1
-        if share + 2 * (share * (1 - share) / len(rows)) ** 0.5 >= self.highest:
+        if share + 2 * rows.std() / len(rows) ** 0.5 >= self.highest:
             self.parameters, self.update, self.behind = [np.array(tensor) for tensor in parameters], update, 0
             self.agreement = {item: float(own.mean()) for item, own in agrees.items()}

@@ -4,6 +4,8 @@ from typing import Any
 
 from forger.networks.backend import tf
 
+_LEAST_ADVANTAGE, _MOST_PRAISE, _BLAME, _MOST_BLAME = 0.02, 5.0, 0.1, 2.0
+
 
 def pick(q: Any, actions: Any) -> Any:
     return tf.reduce_sum(q * tf.one_hot(actions, q.shape[-1]), axis=-1)
@@ -33,6 +35,23 @@ def hinge_margin(q: Any, actions: Any, margin: float) -> Any:
 def cloning_loss(q: Any, actions: Any, temperature: float) -> Any:
     """The cross-entropy of the demonstrated action under softmax(Q / temperature)."""
     return -pick(tf.nn.log_softmax(q / temperature), actions)
+
+
+def in_own_units(advantages: Any, weights: Any) -> Any:
+    """Over their mean size under `weights`, so that what follows suits any scale of reward."""
+    size = tf.math.divide_no_nan(tf.reduce_sum(weights * tf.abs(advantages)), tf.reduce_sum(weights))
+    return tf.stop_gradient(advantages / tf.maximum(size, _LEAST_ADVANTAGE))
+
+
+def self_imitation_loss(q: Any, actions: Any, advantages: Any, temperature: float) -> Any:
+    """Cloning, weighted by exp(advantage). A move that did far worse than usual also has -log(1 - its probability).
+
+    A clone of few demonstrations is sure of some fatal moves, and never tries the others that it could imitate.
+    """
+    others = tf.nn.log_softmax(q / temperature) - 1e4 * tf.one_hot(actions, q.shape[-1])
+    praise = tf.minimum(tf.exp(advantages), _MOST_PRAISE)
+    blame = tf.clip_by_value(_BLAME * (-advantages - 1), 0, _MOST_BLAME)
+    return praise * cloning_loss(q, actions, temperature) - blame * tf.reduce_logsumexp(others, axis=-1)
 
 
 def clipped_surrogate(probability: Any, behaviour_probability: Any, advantage: Any, clip: float) -> Any:

@@ -75,9 +75,11 @@ def imitate(job: PretrainingJob, trainer: Trainer, judge: Judge | None = None) -
         yield trainer.curves.close_point(job.done) if is_point else {}
 
 
-def judge_of(demos: DemoBuffers, subagents: SubAgents, start: Weights, frames: FrameFile) -> Judge | None:
+def judge_of(demos: DemoBuffers, subagents: SubAgents, start: Weights, frames: FrameFile, loss: Loss) -> Judge | None:
     timeline = timeline_of(demos.held_out, subagents.items, [0], start.world.frame_skip)
-    return timeline and partial(agreement, subagents, timeline, frames)
+    return timeline and partial(
+        agreement, subagents, timeline, frames, loss.settings.rare_actions * bool(subagents.state_size)
+    )
 
 
 def total_updates(stage: PretrainStage, learner: LearnerSettings, sizes: Mapping[str, int]) -> int:
@@ -153,7 +155,7 @@ class Imitator:
             loaded = load_demo_buffers(demos, start, loss, self._frames, loss.settings.held_out)
         subagents = SubAgents(start, items, seed)
         self._trainer = Trainer(subagents, loaded.replay(subagents, start, loss, self._frames), loss, seed)
-        self._judge = judge_of(loaded, subagents, start, self._frames)
+        self._judge = judge_of(loaded, subagents, start, self._frames, loss)
 
     def work_until_checkpoint(self, job: PretrainingJob) -> PretrainingJob:
         end = time.monotonic() + self._seconds

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from forger.agent.weights import Weights
+from forger.algorithms.objectives.protocol import OnlineObjective
 from forger.config.training import PlaySettings, UpdateSettings
 from forger.demos.store import Demos
 from forger.errors import ForgerError
@@ -15,6 +16,8 @@ from forger.replay.transitions import transition_type
 GIB = 2**30
 _PRIORITY_BYTES, _COLUMN_BYTES = 8, 16  # the second is allowed for whichever the objective
 _ITEMS_ALLOWED_FOR = 32  # so that a budget gives the same capacity whichever items are forged
+_RECENT_FRAMES, _MOST_FRAMES, _MOST_GIB, _SHARE_FOR_TD = 36_000, 500_000, 2, 0.4
+_WITH_LAST_FRAMES = 1.1  # a rollout has one more frame than it has transitions
 
 
 def bytes_per_transition(weights: Weights, items: int) -> int:
@@ -23,10 +26,19 @@ def bytes_per_transition(weights: Weights, items: int) -> int:
     return frame + transition_type(weights.world.frame_stack).itemsize + _COLUMN_BYTES + items * _PRIORITY_BYTES
 
 
-def capacity_of(online: PlaySettings, weights: Weights) -> int:
-    if online.memory_gib is None:
-        return online.capacity
-    return int(online.memory_gib * GIB / bytes_per_transition(weights, _ITEMS_ALLOWED_FOR))
+def capacity_of(objective: OnlineObjective, weights: Weights, steps: int | None) -> int:
+    """Unless it is given, it holds the latest play. TD takes more of that, as far as it fits."""
+    online, each = objective.online, bytes_per_transition(weights, _ITEMS_ALLOWED_FOR)
+    if online.memory_gib is not None:
+        return int(online.memory_gib * GIB / each)
+    decisions = (steps or math.inf) / weights.world.frame_skip
+    more = min(_SHARE_FOR_TD * decisions, _MOST_FRAMES, _MOST_GIB * GIB / each) * objective.uses_td
+    usual = max(min(_RECENT_FRAMES, _WITH_LAST_FRAMES * decisions), more)
+    return online.capacity or max(round(usual), longest_rollout(weights), online.start + 1)
+
+
+def longest_rollout(weights: Weights) -> int:
+    return weights.world.max_steps // weights.world.frame_skip + 2
 
 
 def _bytes_of_an_update(weights: Weights, learner: UpdateSettings) -> int:
@@ -45,7 +57,7 @@ def require_resources(
     items: int = 0,
 ) -> None:
     """Frames are in a scratch file, which the system caches as far as it can. The tables are in memory."""
-    frame, capacity = math.prod(weights.inputs.layout.frame_shape), online.capacity if online else 0
+    frame, capacity = math.prod(weights.inputs.layout.frame_shape), (online and online.capacity) or 0
     of_demos, of_agent = frame * (demos.frames if demos else 0), capacity * bytes_per_transition(weights, items)
     needed = of_demos + 3 * of_agent  # a checkpoint holds the buffers again, and so does the one that replaces it
     free, memory = shutil.disk_usage(folder).free, usable_memory()

@@ -14,9 +14,9 @@ from forger.worlds import world_kind
 
 @dataclass(frozen=True)
 class PseudoReward:
-    """1 for each unit of `item` gained. If `net`, a unit lost costs 1.
+    """1 for each unit of `item` gained. If `net`, a unit lost costs 1; if not, only a unit above the most held pays.
 
-    Gains alone can be farmed: a sub-agent learns to spend its item, so that its subtask never ends.
+    Either way nothing is earned by spending the item and gaining it again, which would keep a subtask from ending.
     Prices count `scale` times, so that a death weighs the same against any subtask, however many units it takes.
     One of `guarded` is paid back when it is regained, or a long search would cost more than dying at once.
     """
@@ -43,13 +43,14 @@ class PseudoReward:
         per_frame = online.time_penalty if kind.health else 0.0  # or a death that costs nothing would be a way out
         return cls(item, online.net_gains, scale, guarded, kind.health, online.death_penalty, per_frame)
 
-    def pay(self, levels: Mapping[str, np.ndarray]) -> np.ndarray:
-        """T rewards, from T + 1 levels of the item and of those that are guarded."""
-        change = np.diff(levels[self.item])
+    def pay(self, levels: Mapping[str, np.ndarray], most_held: int = 0) -> np.ndarray:
+        """T rewards, from T + 1 levels of the item and of those that are guarded. `most_held` is from before them."""
+        own = levels[self.item]
+        gains = np.diff(own if self.net else np.maximum.accumulate(np.maximum(own, most_held)))
         kept = sum(price * np.diff(levels[name]) for name, price in self.guarded.items() if name in levels)
-        alive = levels[self.health] > 0 if self.health and self.health in levels else np.ones(len(change) + 1, bool)
+        alive = levels[self.health] > 0 if self.health and self.health in levels else np.ones(len(own), bool)
         costs = self.time_penalty + self.death_penalty * (alive[:-1] & ~alive[1:]) - kept
-        return (change if self.net else np.maximum(change, 0)) - self.scale * costs
+        return gains - self.scale * costs
 
 
 def _units_in_a_subtask(item: str, weights: Weights) -> int:

@@ -39,7 +39,13 @@ class PretrainStage:
     tune: list[str] = field(
         default_factory=lambda: list(PLAY_SETTINGS),
         metadata={
-            "key": Key("the play settings to pick on validation seeds", compared=False, changed_in=2, formerly=[])
+            "key": Key(
+                "the play settings to pick on validation seeds",
+                choices=PLAY_SETTINGS,
+                compared=False,
+                changed_in=2,
+                formerly=[],
+            )
         },
     )
 
@@ -49,10 +55,18 @@ class ForgeStage:
     steps: int | None = key(None, "the budget, in game frames played", low=1)
     minutes: float | None = key(None, "the budget by the clock; such a run can't be repeated exactly", low=0)
     validations: int = key(2, "times that the weights are scored after the start", low=1, high=1000, needs=[FORGING])
-    validation_episodes: int = key(160, "episodes in each of those scores", low=1, high=MAX_EPISODES, needs=[FORGING])
+    validation_episodes: int | None = key(
+        None,
+        "episodes in each of those scores; by the budget if unset",
+        low=1,
+        high=MAX_EPISODES,
+        changed_in=2,
+        needs=[FORGING],
+    )
 
 
 def forging_learner(learner: LearnerSettings, online: OnlineSettings) -> LearnerSettings:
     """Pretraining's settings, with those that `online` has in their place."""
     preset = read_preset("learner", online.learner).values if online.learner else {}
-    return replace(learner, **{**preset, **values_where(online, lambda key: key.over_learner)})
+    own = values_where(online, lambda key: key.over_learner)
+    return replace(learner, **{**preset, **{name: value for name, value in own.items() if value is not None}})

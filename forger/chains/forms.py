@@ -80,7 +80,7 @@ def parse_tokens(tokens: Iterable[Any], rules: Rules, where: str) -> tuple[Chain
         here = f"{where}, token {number}"
         match _fields(token, rules) if isinstance(token, str) else None:
             case [item, count]:
-                steps.append(Subtask(item_name(item, rules, here), _count(count, here), tuple(commands)))
+                steps.append(Subtask(item_name(item, rules, here), count_of(count, here), tuple(commands)))
                 commands = []
             case [verb, _, target]:
                 commands += _commands(verb, target, rules, here)
@@ -165,10 +165,10 @@ def _subtask(row: Any, rules: Rules, where: str) -> Subtask:
         raise ForgerError(f"{where}: write actions as [{{name: craft, target: planks}}].")
     commands = [command for a in actions for command in _commands(a["name"], a["target"], rules, where)]
     item = item_name(row.get("item_name"), rules, where)
-    return Subtask(item, _count(row.get("item_count"), where), tuple(commands))
+    return Subtask(item, count_of(row.get("item_count"), where), tuple(commands))
 
 
-def _count(value: Any, where: str) -> int:
+def count_of(value: Any, where: str) -> int:
     text = str(value).strip() if isinstance(value, str | int) else ""
     if not text.isdecimal() or len(text) > 6 or int(text) < 1:
         raise ForgerError(f"{where}: the count must be a whole number from 1 to 999999.")

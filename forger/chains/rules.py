@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from forger.chains.chain import EQUIP, PLACE, Command
+from forger.config.presets import preset_names, read_preset
 from forger.errors import ForgerError, unknown
 from forger.io.documents import read_document
 from forger.io.files import packaged, require_version
@@ -127,7 +128,8 @@ def load_rules(world: str, path: str | None = None, spellings: Collection[str] =
 
     Whatever their letter case in that file, names come out as in `spellings`, or as the shipped rules have them.
     """
-    shipped = shipped_rules().get(world)
+    lent = read_preset("world", world).rules_of if world in preset_names("world") else None
+    shipped = shipped_rules().get(lent or world)
     own = rules_from_data(read_document(shipped), str(shipped)) if shipped else NO_RULES
     if not path:
         return own

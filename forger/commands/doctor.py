@@ -1,4 +1,4 @@
-"""Say what is installed, what is missing and how to get it, with no use of the network."""
+"""Say what is installed, what is missing and how to get it, with no use of the network. Or try a game."""
 
 import netrc
 import os
@@ -7,13 +7,22 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from importlib import metadata
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from forger.commands.settings.schemas import DoctorSettings
+from forger.config.presets import read_preset
+from forger.config.sections import WorldSettings
+from forger.errors import ForgerError
 from forger.io import console
-from forger.worlds.minerl.world import game_is_built
+from forger.rollout.trial import try_game
+from forger.worlds import OWN, world_kind
+from forger.worlds.luanti.programs import INSTALL as INSTALL_LUANTI
+from forger.worlds.luanti.programs import find_programs
+from forger.worlds.minerl.world import INSTALL, VERSION, game_is_built, installed_version
+from forger.worlds.protocol import WorldLostError
 
 _QUICK_START_GIB = 3
 _COUNT_GPUS = "from forger.networks.backend import tf; print('gpus', len(tf.config.list_physical_devices('GPU')))"
@@ -27,13 +36,36 @@ class Finding(NamedTuple):
     fix: str = ""
 
 
-def doctor(_: DoctorSettings) -> list[Finding]:
-    findings = [_python(), *_tensorflow_and_gpu(), _minerl(), _java(), _display(), _wandb_login(), _disk()]
+def doctor(settings: DoctorSettings) -> list[Finding]:
+    if settings.game:
+        findings = list(_game(settings.game, settings.port))
+    else:
+        findings = [
+            _python(),
+            *_tensorflow_and_gpu(),
+            _luanti(),
+            _minerl(),
+            _java(),
+            _display(),
+            _wandb_login(),
+            _disk(),
+        ]
     for part, found, fix in findings:
         console.say(f"{part:12}{found}", "yellow" if fix else "green")
         if fix:
             console.say(f"{'':12}{fix}")
     return findings
+
+
+def _game(name: str, port: int | None) -> Iterator[Finding]:
+    world = WorldSettings(**read_preset("world", name).values, ports=[port] if port else [])
+    if name in OWN or not world_kind(name).trial:
+        raise ForgerError(f"{name} has no game of its own to try. Give game=minerl or game=luanti.")
+    try:
+        for part, works, seen in try_game(world):
+            yield Finding(part, seen, "" if works else "An agent can't play this game as it is. See its log.")
+    except WorldLostError as error:
+        yield Finding("start", f"the game was lost: {error}", "Run 'forger doctor' to see what it lacks.")
 
 
 def _python() -> Finding:
@@ -55,17 +87,21 @@ def _tensorflow_and_gpu() -> list[Finding]:
     return [Finding("TensorFlow", _version("tensorflow") or "installed"), Finding("GPU", f"{gpus[1]} found", fix)]
 
 
+def _luanti() -> Finding:
+    programs = find_programs()
+    if programs.missing:
+        return Finding(
+            "Luanti", f"lacks {', '.join(programs.missing)}", f"Only world=luanti needs it. {INSTALL_LUANTI}"
+        )
+    return Finding("Luanti", f"{programs.luanti}, with its game and Xvfb")
+
+
 def _minerl() -> Finding:
-    version, install = _version("minerl"), "with JDK 8: pip install --no-cache-dir minerl==0.4.4 gym==0.17.3"
-    if version != "0.4.4":
-        return Finding(
-            "minerl", version or "not installed", f"Only playing MineRL needs it, as 0.4.4. Install it {install}"
-        )
+    if (version := installed_version()) != VERSION:
+        return Finding("minerl", version or "not installed", f"Only playing MineRL needs it, as {VERSION}. {INSTALL}")
     if not game_is_built():
-        return Finding(
-            "minerl", "0.4.4, client only", f"To start Minecraft itself, uninstall it and install it {install}"
-        )
-    return Finding("minerl", "0.4.4, with the game")
+        return Finding("minerl", f"{VERSION}, client only", f"It can't start Minecraft itself. {INSTALL}")
+    return Finding("minerl", f"{VERSION}, with the game")
 
 
 def _java() -> Finding:

@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from forger.agent.loading import weights_to_play
+from forger.agent.loading import open_weights, weights_to_play
 from forger.agent.weights import Weights
 from forger.chains.chain import items_of
+from forger.commands.provenance import settings_of, training_seconds, unusual
 from forger.commands.resuming import checkpoint_of
 from forger.commands.settings.schemas import EvaluateSettings
-from forger.evaluation.report import write_report
+from forger.evaluation.report import Origin, write_report
 from forger.evaluation.scores import print_rates, summarise
 from forger.io import console
 from forger.io.checkpoint import Checkpoint
@@ -21,13 +22,14 @@ from forger.io.files import checksum, owning, write_text
 from forger.rollout.actor import Actor, split_seeds, start_actors
 from forger.rollout.failures import LOST, Lost, play_each
 from forger.rollout.outcome import Clip, Outcome
+from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
 
 WithClip = tuple[Outcome, Clip]
 
 
 def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str, Any]:
-    weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
+    weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control, settings.goal)
     path, report = (Path(settings.run_dir) / name for name in ("evaluation.json", "report.html"))
     with owning(path.parent):
         checkpoint = checkpoint_of(settings, weights.as_inputs())
@@ -37,8 +39,14 @@ def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str,
             console.say(f"That was measured already: see {report}")
             return summary
         outcomes, best_and_worst = _play(weights, settings, checkpoint)
-        summary = summarise(outcomes, weights)
-        write_report(report, summary, outcomes, best_and_worst, weights)
+        keys, threshold = (
+            settings_of(open_weights(Path(settings.weights), settings.chain), settings),
+            world_kind(weights.world).reward_threshold,
+        )
+        least = settings.success_reward if settings.success_reward is not None or weights.chain else threshold()
+        summary = {**summarise(outcomes, weights, least), "seed": settings.seed, "settings": keys}
+        origin = Origin(unusual(keys), training_seconds(Path(settings.weights)))
+        write_report(report, summary, outcomes, best_and_worst, weights, origin)
         text = json.dumps(summary, indent=1, allow_nan=False) + "\n"
         checkpoint.finish(hashlib.sha256(text.encode()).hexdigest(), partial(write_text, path, text))
     print_rates(summary)
@@ -80,4 +88,7 @@ def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) 
             if outcomes[-1].seed in last_of_a_job:  # a resumed run must play the same worlds side by side
                 checkpoint.save_if_due(state)
             advance()
+        if world_kind(weights.world).render:
+            clips = workers.map(Actor.render, [(o.seed, clip) for o, clip in kept], if_lost=lambda episode: episode[1])
+            kept = [(outcome, clip) for (outcome, _), clip in zip(kept, clips, strict=True)]
     return outcomes, kept

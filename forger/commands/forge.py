@@ -1,28 +1,32 @@
 """Forge: play the chain, and train each sub-agent on its own option rollouts while its demonstrations fade."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
 from forger.agent.controller import items_needing_weights
-from forger.agent.loading import weights_to_play
+from forger.agent.loading import require_trainable, weights_to_play
+from forger.agent.storage import save_weights
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import new_weights, save_weights
+from forger.agent.weights import new_weights
 from forger.algorithms.demo_buffers import DemoBuffers, load_demo_buffers
 from forger.algorithms.forge import Forging
 from forger.algorithms.objectives.table import Loss
-from forger.algorithms.resources import capacity_of, require_resources
+from forger.algorithms.pace import MOST_IN_A_ROUND
+from forger.algorithms.resources import capacity_of, longest_rollout, require_resources
 from forger.algorithms.settings import forging_learner
 from forger.chains.forms import known_name, read_chain
 from forger.chains.rules import load_rules
+from forger.commands.provenance import keys_to_record
 from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
 from forger.commands.settings.schemas import ForgeSettings
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
-from forger.evaluation.validation import Validation
+from forger.evaluation.validation import Allowance, Score, Validation
 from forger.hub.logger import logging_to
 from forger.io import console
 from forger.io.files import owning
@@ -33,16 +37,19 @@ from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
 
 _PAPER_DECISIONS, _VERSION_1_STEPS = 1_000_000, 3_500_000
+_VALIDATION_SHARE, _OVERRUN = 0.5, 1.5  # of the budget
 
 
 def forge(settings: ForgeSettings) -> Path:
     folder = Path(settings.run_dir)
     subagents = _starting_subagents(settings)
     start, items = subagents.export(), _items_to_forge(settings, subagents)
-    settings = replace(settings, online=replace(settings.online, capacity=capacity_of(settings.online, start)))
-    loss = Loss(forging_learner(settings.learner, settings.online), settings.online)
+    given, budget, learner = settings, _budget(settings), forging_learner(settings.learner, settings.online)
+    capacity = capacity_of(Loss(learner, settings.online).online, start, budget.steps)
+    settings = replace(settings, online=replace(settings.online, capacity=capacity))
+    loss = Loss(learner, settings.online)
     loss.online.require_sense()
-    _require_sense(settings)
+    _require_sense(settings, capacity, longest_rollout(start))
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos)) if settings.demos else None
         stack.enter_context(owning(folder))
@@ -54,39 +61,59 @@ def forge(settings: ForgeSettings) -> Path:
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, config))
         frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder))
         demo_buffers = DemoBuffers({}, {}) if demos is None else load_demo_buffers(demos, start, loss, frames)
-        jobs = len(split_seeds(range(settings.online.round), start.world))
+        jobs = len(split_seeds(range(settings.online.round or MOST_IN_A_ROUND), start.world))
         workers = stack.enter_context(start_actors(settings.workers, start, jobs, beside_learner=True))
-        seeds = world_seeds("validation", settings.seed, settings.validation_episodes, start.world)
-        validation = Validation(workers, seeds, folder / "forging")
+        validation = Validation(workers, settings.seed, _allowance(budget), folder / "forging")
         forging = Forging(subagents, items, loss, demo_buffers, frames, settings.seed)
         with keeping_last_good(subagents.export, folder, "online.learning_rate"):
-            best = forging.run(_budget(settings), workers, validation, checkpoint, logger)
+            best = forging.run(budget, workers, validation, checkpoint, logger)
+        best = replace(best, training=best.training | {"keys": start.training.get("keys", {}) | keys_to_record(given)})
         checkpoint.finish(best.fingerprint(), partial(save_weights, best, folder / "weights"))
 
-    scores = validation.scores
+    _tell(validation.scores, budget, folder)
+    return folder / "weights"
+
+
+def _tell(scores: list[Score], budget: ForgeSettings, folder: Path) -> None:
+    start, last, kept = scores[0], scores[-1], next(score for score in scores if score.kept)
     console.table(
-        ["Validation after", "Updates", *scores[0].rates, "Reward"],
+        ["Validation after", "Updates", *start.rates, "Reward"],
         [
             [f"{s.steps:,} steps", f"{s.update:,}", *(f"{rate:.0%}" for rate in s.rates.values()), f"{s.reward:.2f}"]
             for s in scores
         ],
     )
-    if not scores[-1].update:
+    further = sum(score.played for score in scores)
+    console.say(f"Each row has {last.episodes} episodes, and together they played {further:,} further steps.")
+    if not last.update:
         console.warn("The budget ended before the first update. Raise steps=, or lower online.start.")
-    kept = next(score for score in scores if score.kept)
+    elif kept is start:
+        console.warn(
+            "Forging didn't beat the agent that it began with, so that one is kept. "
+            f"The forged one is in {folder / 'forging' / 'last'}."
+        )
+    if budget.steps and last.steps > _OVERRUN * budget.steps:
+        console.warn(
+            f"Whole rounds took steps={budget.steps} to {last.steps:,}. Leave online.round unset to keep to it."
+        )
     console.say(f"Wrote {folder / 'weights'}: the best of these, from step {kept.steps:,}.")
-    return folder / "weights"
 
 
-def _require_sense(settings: ForgeSettings) -> None:
-    online, longest = settings.online, settings.world.max_steps // settings.world.frame_skip + 2
+def _require_sense(settings: ForgeSettings, capacity: int, longest: int) -> None:
+    online = settings.online
     if settings.minutes == 0:
         raise ForgerError("minutes=0 leaves no time to forge in. Give a number above 0.")
-    if online.capacity < max(longest, online.start + 1):
+    if capacity < max(longest, online.start + 1):
         raise ForgerError(
-            f"online.capacity={online.capacity} must hold an episode of {longest} frames, and more than "
+            f"online.capacity={capacity} must hold an episode of {longest} frames, and more than "
             f"online.start={online.start}. Raise {'online.memory_gib' if online.memory_gib is not None else 'it'}."
         )
+
+
+def _allowance(budget: ForgeSettings) -> Allowance:
+    share = _VALIDATION_SHARE / (budget.validations + 1)
+    steps, minutes = budget.steps or math.inf, budget.minutes or math.inf
+    return Allowance(budget.validation_episodes, share * steps, share * 60 * minutes)
 
 
 def _budget(settings: ForgeSettings) -> ForgeSettings:
@@ -107,7 +134,9 @@ def _episodes(settings: ForgeSettings) -> Iterator[Trajectory]:
 
 def _starting_subagents(settings: ForgeSettings) -> SubAgents:
     if settings.weights:
-        return SubAgents(weights_to_play(settings.weights, settings.chain, settings.world, settings.control))
+        weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
+        require_trainable(weights, settings.weights)
+        return SubAgents(weights)
     if not settings.chain and (settings.world.name != "gymnasium" or settings.world.inventory):
         raise ForgerError("A new agent has no chain. Give chain=, or weights= to start from.")
     rules = load_rules(settings.world.name, settings.world.rules)

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 from rich.filesize import decimal
 
-from forger.agent.loading import open_weights
+from forger.agent.loading import goals_in_reach, open_weights
 from forger.agent.original import is_original
-from forger.agent.weights import MANIFEST
+from forger.agent.storage import MANIFEST
 from forger.chains.chain import Chain
 from forger.chains.check import check_chain
 from forger.chains.extract import extract_chain
@@ -114,16 +114,29 @@ def _weights(folder: Path) -> None:
     weights = open_weights(folder)
     world, network, training = weights.world, weights.network, weights.training
     console.say(f"{folder}: weights for {world.id or world.name}, {_size(folder)}.", "bold")
-    console.say(f"Network {network.name}, {'one trunk' if network.shared else 'one for each item'}.")
+    trunks = (
+        f"{len(weights.members)} combined agents"
+        if weights.members
+        else "one trunk"
+        if network.shared
+        else "one for each item"
+    )
+    console.say(f"Network {network.name}, {trunks}{', exported' * bool(weights.graphs)}.")
     if how := training.get("settings"):
         console.say(f"Pretrained on {how.get('demonstrations')} demonstrations for {how.get('updates')} updates.")
     if how := training.get("forge_settings"):
         console.say(f"Forged for {how.get('steps')} steps and {how.get('updates')} updates.")
-    parts = ({"(trunk)": weights.trunk} if weights.trunk else {}) | weights.items
-    rows = [[name, f"{sum(tensor.size for tensor in tensors.values()):,}"] for name, tensors in parts.items()]
+    members = weights.members or [weights]
+    parts = [("(trunk)", one.trunk) for one in members if one.trunk]
+    parts += {item: tensors for one in members for item, tensors in one.items.items()}.items()
+    rows = [
+        [name, f"{sum(tensor.size for tensor in tensors.values()):,}" if tensors else ""] for name, tensors in parts
+    ]
     console.table(["Sub-agent", "Parameters"], rows)
     if weights.chain:
         _chain(weights.chain, weights.rules)
+        console.say(f"Skills: {', '.join(weights.items)}.")
+        console.say(f"Goals in its reach: {', '.join(goals_in_reach(weights)) or 'none'}.")
 
 
 def _chain(chain: Chain, rules: Rules) -> None:

@@ -8,17 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from forger.agent.controller import items_needing_weights
+from forger.agent.loading import require_trainable
+from forger.agent.storage import read_weights, save_weights
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import Weights, new_weights, read_weights, save_weights
+from forger.agent.weights import Weights, new_weights
 from forger.algorithms import pretrain as imitation
 from forger.algorithms.demo_buffers import load_demo_buffers
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import require_resources
-from forger.chains.chain import items_of
+from forger.chains.chain import FLAT, Subtask, items_of
 from forger.chains.check import check_chain
 from forger.chains.forms import known_name, read_chain
 from forger.chains.rules import load_rules
+from forger.commands.provenance import demonstrators_record, keys_to_record
 from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
 from forger.commands.settings.schemas import PretrainSettings
 from forger.demos.store import Demos
@@ -39,7 +42,8 @@ def pretrain(settings: PretrainSettings) -> Path:
     recover(folder)
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos))
-        start = _starting_weights(settings, folder, demos)
+        old = read_weights(folder) if settings.items and folder.exists() else None
+        start = _starting_weights(settings, old, demos)
         stack.enter_context(owning(folder.parent))
         checkpoint = checkpoint_of(settings, inputs_of(start, demos))
         if not settings.items and is_finished(checkpoint, folder, ", or items= to train some of them further"):
@@ -62,27 +66,33 @@ def pretrain(settings: PretrainSettings) -> Path:
             files = [settings.demos, *files_named_in(start.world, start.network, settings.learner)]
             workers = stack.enter_context(start_workers(settings.workers, build, len(jobs), files=files))
         with keeping_last_good(subagents.export, folder.parent, "learner.learning_rate"):
-            judge = imitation.judge_of(loaded, subagents, start, frames)
+            judge = imitation.judge_of(loaded, subagents, start, frames, loss)
             imitation.pretrain(jobs, trainer, judge, checkpoint, logger, workers)
 
         updates = imitation.total_updates(settings, settings.learner, sizes)
         how = {"demonstrations": len(demos), "updates": updates, "seed": settings.seed}
         points = {item: trainer.curves.points[item] for item in items if item in trainer.curves.points}
+        held_out = {item: share for job in jobs for item, share in (job.best.agreement or {}).items()}
+        agreement = held_out or {item: trainer.curves.latest("agreement", [item]) for item in items}
         training = {
+            **start.training,
             **logger.link,
             "settings": {**how, "item_updates": settings.item_updates, "learner": asdict(settings.learner)},
             "pretrain": start.training.get("pretrain", {}) | points,
-            "demo_frames": {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
+            "demo_frames": start.training.get("demo_frames", {})
+            | {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
+            "agreement": start.training.get("agreement", {})
+            | {item: share for item, share in agreement.items() if share >= 0},
+            "demonstrator": demonstrators_record(demos, items_of((old or start).chain)),
+            "keys": start.training.get("keys", {}) | keys_to_record(settings) | {"demonstrations": len(demos)},
         }
-        weights = replace(subagents.export(), training=training)
+        weights = replace(subagents.export(), chain=(old or start).chain, training=training)
         if settings.tune and not settings.may_play:
             console.say("The store names code, so play settings are picked in its world only with trust=true.")
         episodes = episodes_after(updates) if settings.may_play else 0
         weights = tuned(weights, settings.tune, episodes, settings.workers, settings.seed, demos)
         checkpoint.finish(weights.fingerprint(), partial(save_weights, weights, folder))
 
-    held_out = {item: share for job in jobs for item, share in (job.best.agreement or {}).items()}
-    agreement = held_out or {item: trainer.curves.latest("agreement", [item]) for item in items}
     shown = {item: f"{share:.0%}" for item, share in agreement.items()}
     console.table(
         [
@@ -97,23 +107,39 @@ def pretrain(settings: PretrainSettings) -> Path:
         console.say(
             f"Held-out agreement fell after update {job.best.update:,} of {job.done:,}, so those weights are kept."
         )
+    if old and (new := [item for item in items if item not in items_of(old.chain) and item not in old.rules.needs]):
+        console.say(f"It keeps its chain to {old.chain[-1]}. Play for what it has learned with goal={new[-1]}.")
     console.say(f"Wrote {folder}")
     return folder
 
 
-def _starting_weights(settings: PretrainSettings, folder: Path, demos: Demos) -> Weights:
-    """No tensors yet, unless `items` are being added to the weights that `folder` holds."""
-    spellings = demos.items if demos.layout else ()
-    rules = load_rules(settings.world.name, settings.world.rules, spellings)
-    chain = () if demos.is_flat else read_chain(settings.chain, rules, spellings)
+def _starting_weights(settings: PretrainSettings, old: Weights | None, demos: Demos) -> Weights:
+    """No tensors yet, unless `items` are being added to `old` weights. Its chain is the one to segment by."""
+    spellings, folder = demos.items if demos.layout else (), Path(settings.run_dir) / "weights"
+    rules = (
+        old.rules
+        if old and not settings.world.rules
+        else load_rules(settings.world.name, settings.world.rules, spellings)
+    )
+    if old and settings.chain == PretrainSettings.chain and not Path(settings.chain).exists():
+        chain = old.chain
+    else:
+        chain = () if demos.is_flat else read_chain(settings.chain, rules, spellings)
     if chain and not (verdict := check_chain(chain, rules)).ok:
         console.warn(f"The chain can't be played as written. {verdict.message}")
     demos.require_world(settings.world.name, world_kind(settings.world).layout)
     with demos.reading():
         blank = new_weights(settings.world, settings.network, settings.control, chain, rules, demos)
-    if not (settings.items and folder.exists()):
+    if not old:
         return blank
-    old = read_weights(folder)
+    require_trainable(old, folder)
+    names = [*(rules.items or spellings), *rules.needs, *items_of(chain), FLAT]
+    added = {known_name("item", item, names, "items") for item in settings.items} - {
+        *items_of(chain),
+        *rules.needs,
+        FLAT,
+    }
+    blank = replace(blank, chain=(*(Subtask(item, 1) for item in sorted(added)), *chain))
     if old.network.version < blank.network.version:  # new items join the network that is there
         blank = replace(blank, network=resolved(replace(blank.network, version=old.network.version)))
     theirs, ours = (

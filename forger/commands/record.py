@@ -56,7 +56,7 @@ def require_player(world: WorldSettings, player: str) -> None:
     kind = world_kind(world)
     if player == "human" and not kind.keys:
         raise ForgerError(f"{kind.name} has no keys for a person to play with. Record with a script.")
-    if player == "scripted" and not kind.demonstrator:
+    if player == "scripted" and not (kind.demonstrator or kind.gatherer):
         own = "name one as world.demonstrator=FILE.py:FUNCTION, or " if kind.name in OWN else ""
         raise ForgerError(
             f"{kind.name} has no scripted demonstrator, so {own}bring recorded play in: "

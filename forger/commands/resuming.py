@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from forger.agent.weights import MANIFEST, Weights, read_weights, save_weights
+from forger.agent.storage import MANIFEST, read_weights, save_weights
+from forger.agent.weights import Weights
 from forger.config.keys import flattened, values_where
 from forger.demos.store import Demos
 from forger.errors import DivergedError, ForgerError

@@ -1,12 +1,12 @@
 """Go through a recipe's stages in one folder. Run again, it goes on from where it stopped."""
 
 import copy
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
-from forger.agent.weights import read_weights
-from forger.chains.chain import Chain
+from forger.agent.storage import read_weights
+from forger.chains.chain import Chain, items_of
 from forger.chains.forms import goal_of, read_chain, to_tokens, write_chain
 from forger.chains.rules import load_rules
 from forger.commands.evaluate import evaluate
@@ -57,13 +57,27 @@ def run(settings: RunSettings) -> dict[str, Any]:
             pretrain(_for_stage(PretrainSettings, settings, settings.pretrain, **files))
         settings = _with_picked(settings, weights if weights.exists() else pretrained)
         if not weights.exists():
-            from forger.commands.forge import forge
-
-            forge(_for_stage(ForgeSettings, settings, settings.forge, demos=demos, weights=pretrained, run_dir=folder))
+            _forge(settings, demos, pretrained)
         for leftover in (pretrained.parent / "pretrain-checkpoint.h5", folder / "forge-checkpoint.h5"):
             leftover.unlink(missing_ok=True)  # of a kill just after its stage wrote the weights
         scoring = _for_stage(EvaluateSettings, settings, settings.evaluate, weights=weights, run_dir=folder)
         return evaluate(scoring, unless_done=True)
+
+
+def _forge(settings: RunSettings, demos: Path, pretrained: Path) -> None:
+    from forger.commands.forge import forge
+
+    warm_up, folder = settings.warm_up, settings.folder
+    stage = _for_stage(ForgeSettings, settings, settings.forge, demos=demos, weights=pretrained, run_dir=folder)
+    if warm_up.steps:
+        world, trained = replace(stage.world, id=warm_up.id or stage.world.id), read_weights(pretrained)
+        played = items_of(read_chain(warm_up.chain, trained.rules)) if warm_up.chain else []
+        own = {"chain": warm_up.chain, "items": [item for item in played if item in trained.items], "world": world}
+        stage.weights = str(
+            forge(replace(stage, steps=warm_up.steps, minutes=None, run_dir=str(folder / "warm-up"), **own))
+        )
+        stage.chain = warm_up.chain and str(folder / "chain.json")
+    forge(stage)
 
 
 def _with_picked(settings: RunSettings, folder: Path) -> RunSettings:
@@ -100,8 +114,10 @@ def _require_trained_on(folder: Path, chain: Chain | None) -> None:
 def _for_stage(schema: Any, settings: RunSettings, own: Any, **paths: Path) -> Any:
     """A command's settings: those that it shares with the run, the stage's own keys, and its files."""
     names = {spec.name for spec in fields(schema)} & {spec.name for spec in fields(settings)}
-    shared = {name: getattr(settings, name) for name in names - paths.keys() - {"chain"}}  # the weights hold the chain
-    return schema(**shared, **asdict(own), **{name: str(path) for name, path in paths.items()})
+    shared = {name: getattr(settings, name) for name in names - paths.keys() - {"chain"}}
+    shared |= {"goal": None} if schema is EvaluateSettings else {}  # the weights hold the chain to it
+    given = {name: value for name, value in asdict(own).items() if value is not None or name not in shared}
+    return schema(**shared | given, **{name: str(path) for name, path in paths.items()})
 
 
 def _claim(folder: Path, settings: RunSettings) -> None:

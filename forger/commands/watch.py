@@ -8,6 +8,7 @@ import numpy as np
 
 from forger.agent.loading import weights_to_play
 from forger.agent.policy import PolicyState
+from forger.agent.runtime import runtime_for
 from forger.agent.weights import Weights
 from forger.commands.settings.schemas import WatchSettings
 from forger.evaluation.pictures import picture_of
@@ -22,6 +23,8 @@ from forger.worlds.seeds import world_seeds
 
 
 class _Screen(Observer):
+    wants_every_frame = True
+
     def __init__(self, window: Window, weights: Weights, speed: float) -> None:
         self._window, self._weights, self._speed = window, weights, speed
         self._kind, self._values = world_kind(weights.world), dict[str, float]()
@@ -39,14 +42,12 @@ class _Screen(Observer):
 
 
 def watch(settings: WatchSettings) -> None:
-    weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
+    weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control, settings.goal)
     with (
         Window("forger watch") as window,
         contextlib.closing(world_kind(weights.world).start(weights.world, 0)) as world,
     ):
-        from forger.agent.subagents import SubAgents  # after the window, which fails sooner than this imports
-
-        subagents = SubAgents(weights)
+        subagents = runtime_for(weights)  # after the window, which fails sooner than this imports
         for seed in world_seeds("validation", settings.seed, settings.episodes, weights.world):
             policy = PolicyState(weights, subagents.items, weights.control, np.random.default_rng(seed))
             network = partial(subagents.step, noise=policy.rng if weights.control.noise else None)

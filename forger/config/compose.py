@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from forger.config.keys import Setting, keys_of, sections_of, set_value, value_of
-from forger.config.presets import is_ready_made, preset_names, read_preset, read_recipe
+from forger.config.presets import is_ready_made, other_sections_of, preset_names, read_preset, read_recipe
 from forger.errors import ForgerError, unknown
 from forger.io.plugins import names_code
 
@@ -37,12 +37,22 @@ def groups_of(schema: Any) -> dict[str, list[str]]:
     return {name: sorted({*preset_names(name), *section.presets}) for name, section in sections if section.preset}
 
 
-def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> Composed:
-    """The settings for `keys`, which are dotted or nested. `inherited` sections stand in for the defaults."""
+def compose(
+    schema: Any,
+    keys: Mapping[str, Any],
+    inherited: Mapping[str, Any] | None = None,
+    version: int | None = None,
+    bare: bool = False,
+) -> Composed:
+    """The settings for `keys`, which are dotted or nested. `inherited` sections stand in for the defaults.
+
+    With a `version`, the world and a ready-made recipe choose as they did in that version of the defaults.
+    `bare` leaves the recipe out.
+    """
     known, inherited = keys_of(schema), inherited or {}
     chosen, values = _sort_keys(schema, keys)
-    recipe_name = (values.get("recipe") or schema.recipe) if "recipe" in known else None
-    recipe_chosen, recipe = _sort_keys(schema, read_recipe(recipe_name) if recipe_name else {})
+    recipe_name = (values.get("recipe") or schema.recipe) if "recipe" in known and not bare else None
+    recipe_chosen, recipe = _sort_keys(schema, read_recipe(recipe_name, version) if recipe_name else {})
     # Choosing a group on the command line also sets aside the recipe's changes to it.
     replaced = {group for group, name in chosen.items() if _differs(schema, group, name, recipe_chosen, recipe)}
     recipe = {name: value for name, value in recipe.items() if name.split(".")[0] not in replaced}
@@ -54,9 +64,11 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
         stored = inherited.get("world", {})
         world = chosen.get("world") or values.get("world.name") or stored.get("name", presets["world"])
         inherited = inherited if stored.get("name", world) == world else {}
-        defaults = dict(read_preset("world", world).other_sections)
+        defaults = other_sections_of(world, version)
         if values.get("world.encoder"):  # the world's own choice of network is for its own frames
             defaults.pop("network", None)
+        if values.get("online.loss") in ("ppo", "advantage"):  # and its choice of a pace is for its own objective
+            defaults.pop("online", None)
         presets = {group: defaults.get(group, name) for group, name in presets.items()} | {"world": world}
     presets |= chosen
     for group, name in presets.items():  # a dotted key is for a later section
@@ -71,7 +83,7 @@ def compose(schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] |
     }
     named = {name: value for name, value in told.items() if known[name].key.code and names_code(value)}
 
-    defaults = {name: value for name, value in defaults.items() if name in known}
+    defaults = {name: value for name, value in defaults.items() if name in known and known[name].key.by_world}
     own = {*recipe_chosen, *recipe} if recipe_name and not is_ready_made(recipe_name) else set()
     usual = {name: setting.default for name, setting in known.items()} | defaults
     changing = {name for name in own if name not in recipe or (recipe[name] or None) != (usual.get(name) or None)}

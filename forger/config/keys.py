@@ -34,6 +34,7 @@ class Key:
         changed_in: the `defaults_version` that changed its default. An older run resumes with the value that it has.
         formerly: the value that older files meant, if they lack the key and that isn't its default.
         needs: if one doesn't hold, whoever gives the key is warned.
+        by_world: a world's file may set its default.
         over_learner: in forging it takes the place of the `learner` key of the same name.
         preset: a section that is a config group has the name of its default preset here.
         presets: that group's presets beside those in `conf/`.
@@ -53,6 +54,7 @@ class Key:
     changed_in: int = 0
     formerly: Any = ...
     needs: Collection[Need] = ()
+    by_world: bool = True
     over_learner: bool = False
     preset: str | None = None
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -61,6 +63,8 @@ class Key:
         """`value` under its name today, if it is allowed."""
         if value is None:
             return None
+        if self.choices and isinstance(value, list):
+            return [self.checked(name, one) for one in value]
         if self.choices and (value := self.aliases.get(value, value)) not in self.choices:
             raise unknown(f"value of {name}", value, self.choices)
         if self.low is not None and not self.low <= value <= (self.high or 10**15):

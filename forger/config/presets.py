@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from forger.errors import ForgerError, unknown
@@ -11,11 +12,15 @@ from forger.io.files import packaged, user_path
 
 
 class Preset(NamedTuple):
-    """A section's `values`. A world's file also has the keys that it `reads`, and what it sets in `other_sections`."""
+    """A section's `values`. A world's file also has the keys that it `reads`, and what it sets in `other_sections`.
+
+    It may take the `rules_of` another world.
+    """
 
     values: Mapping[str, Any]
     other_sections: Mapping[str, Any]
     reads: tuple[str, ...]
+    rules_of: str | None
 
 
 def preset_names(group: str) -> list[str]:
@@ -28,19 +33,32 @@ def read_preset(group: str, name: str) -> Preset:
     if name not in preset_names(group):
         raise unknown(group, name, preset_names(group))
     values = read_document(packaged("conf") / group / f"{name}.yaml")
-    return Preset(values, values.pop("other_sections", {}), tuple(values.pop("reads", ())))
+    return Preset(
+        values, values.pop("other_sections", {}), tuple(values.pop("reads", ())), values.pop("rules_of", None)
+    )
 
 
 def is_ready_made(recipe: str | os.PathLike[str]) -> bool:
     return not user_path(recipe).is_file()
 
 
-def read_recipe(name: str | os.PathLike[str]) -> dict[str, Any]:
+def as_of(version: int | None, file: Path) -> Path:
+    """A packaged file as that version of the defaults had it, if it has changed since."""
+    earlier = file.parent / f"version-{version}" / file.name
+    return earlier if earlier.is_file() else file
+
+
+def other_sections_of(world: str, version: int | None) -> dict[str, Any]:
+    current, file = read_preset("world", world).other_sections, packaged("conf") / "world" / f"{world}.yaml"
+    return dict(current if (earlier := as_of(version, file)) == file else read_document(earlier))
+
+
+def read_recipe(name: str | os.PathLike[str], version: int | None = None) -> dict[str, Any]:
     path = user_path(name)
     if is_ready_made(name):
         if str(name) not in preset_names("recipe"):
             raise unknown("recipe", str(name), preset_names("recipe"))
-        path = packaged("recipes") / f"{name}.yaml"
+        path = as_of(version, packaged("recipes") / f"{name}.yaml")
     recipe = read_document(path)
     if not isinstance(recipe, dict):
         raise ForgerError(f"{path} is no recipe. Write it as 'key: value' lines, with the keys of 'forger run --help'.")

@@ -111,7 +111,14 @@ class ControlSettings:
     temperature: float = _kept(0.03, "sample actions by softmax(Q / temperature); 0 is greedy", low=0)
     epsilon: float = _kept(0.0, "probability of a random action", low=0, high=1)
     noise: bool = _kept(
-        False, "keep the noise of noisy layers on", needs=[Need("a noisy network", lambda job: job.network.noisy)]
+        False,
+        "keep the noise of noisy layers on",
+        needs=[
+            Need(
+                "a noisy network that is no export",
+                lambda job: job.network.noisy and not (job.weights and job.weights.graphs),
+            )
+        ],
     )
 
 

@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from forger.config.keys import Need, code, key
-from forger.config.needs import CELLS, CHAIN, DEMOS, GENERAL, HEALTH, MEMORY, ROWS, setting, stage
+from forger.config.needs import CELLS, CHAIN, DEMOS, GENERAL, HEALTH, MEMORY, PRIORITIES, ROWS, setting, stage
 
 _over_learner = partial(key, over_learner=True, changed_in=2)
 # What suits these depends on the game, so they are off unless its file in conf/world sets them.
 _per_world = partial(key, low=0, changed_in=2)
 _REWINDS = [CHAIN, Need("a world that can save and restore", lambda job: job.kind.rewindable)]
+
+
+def _by_budget(about: str, **declared: Any) -> Any:
+    return key(None, f"{about}; by the budget if unset", changed_in=2, **declared)
 
 
 @dataclass
@@ -46,12 +51,15 @@ class UpdateSettings:
     )
     cosine_decay: bool = key(True, "warm the learning rate up, then lower it to zero")
     target_every: int = key(250, "updates between copies to the target network", low=1)
-    priority_exponent: float = key(0.6, "0 samples uniformly", low=0, needs=[ROWS])
+    priority_exponent: float = key(0.6, "0 samples uniformly", low=0, needs=[PRIORITIES])
     priority_floor: float = key(
         0.2, "added to a demonstration's error, so that it is still replayed", low=1e-6, needs=[DEMOS, ROWS]
     )
     margin_priority: bool = key(True, "add the demonstration loss to the TD error that sets a priority", needs=[ROWS])
     importance_exponent: float = key(0.4, "0 turns importance weights off", low=0, needs=[DEMOS, ROWS])
+    rare_actions: float = key(
+        0.0, "weigh a demonstrated action by its frequency to minus this power", low=0, high=1, needs=[DEMOS, MEMORY]
+    )
     shift: int = key(0, "move pictures at random by up to this many pixels", low=0, high=64, needs=[GENERAL, CELLS])
     mirror: bool = key(
         True,
@@ -82,9 +90,8 @@ class PlaySettings:
         high=1,
         needs=[DEMOS, setting("online.schedule", "floor"), Need("rules that make items", lambda job: job.rules.make)],
     )
-    forget_over: int = key(
-        200,
-        "option rollouts of an item, from its first update, over which the share falls",
+    forget_over: int | None = _by_budget(
+        "visits to an item, from its first update, over which the share falls",
         low=0,
         needs=[DEMOS, setting("online.schedule", "floor", "linear")],
     )
@@ -96,8 +103,13 @@ class PlaySettings:
     learning_rate: float = _over_learner(6e-4, "the optimiser's step size", low=0)
     weight_decay: float = _over_learner(0.0, "AdamW's decoupled decay", low=0)
     gamma: float = _over_learner(0.99, "discount", low=0, high=1)
-    updates_per_step: float = key(0.002, "updates for each transition played", low=0)
-    round: int = key(64, "episodes played between two deliveries of fresh weights", low=1, high=10_000)
+    n_step: int | None = _over_learner(None, "length of the n-step return; learner's if unset", low=1, high=1000)
+    td_weight: float | None = _over_learner(None, "weight of the TD losses; learner's if unset", low=0)
+    huber_delta: float | None = _over_learner(None, "where they turn linear; learner's if unset", low=1e-6)
+    optimiser: str | None = _over_learner(None, "learner's if unset", choices=("adam", "muon"))
+    target_every: int | None = _over_learner(None, "updates between target copies; learner's if unset", low=1)
+    updates_per_step: float | None = _by_budget("updates for each transition played", low=0)
+    round: int | None = _by_budget("episodes played between two deliveries of fresh weights", low=1, high=10_000)
     retries: int = _per_world(0, "times that an episode goes back to before a death", needs=_REWINDS)
     rewind: int = key(
         15,
@@ -105,8 +117,7 @@ class PlaySettings:
         low=1,
         needs=[*_REWINDS, Need("online.retries above 0", lambda job: job.settings.online.retries)],
     )
-    capacity: int = key(
-        36_000,
+    capacity: int | None = _by_budget(
         "frames in the agent buffers of all items together",
         low=2,
         high=10**9,
@@ -114,9 +125,13 @@ class PlaySettings:
     )
     memory_gib: float | None = key(None, "the agent buffers' budget in GiB, which then sets capacity", low=0)
     start: int = key(100, "transitions that an item plays before it learns from them", low=1)
-    priority_floor: float = key(0.05, "added to the error of an agent's transition", low=1e-6, needs=[ROWS])
-    importance_exponent: float = key(1.0, "for the agent buffers; 0 turns importance weights off", low=0, needs=[ROWS])
-    net_gains: bool = key(True, "take the pseudo-reward back for a unit of the item that is lost", needs=[CHAIN])
+    priority_floor: float = key(0.05, "added to the error of an agent's transition", low=1e-6, needs=[PRIORITIES])
+    importance_exponent: float = key(
+        1.0, "for the agent buffers; 0 turns importance weights off", low=0, needs=[PRIORITIES]
+    )
+    net_gains: bool = key(
+        True, "charge for a unit of the item that is lost, or else pay only above the most held", needs=[CHAIN]
+    )
     harm_penalty: float = _per_world(
         0.0, "the cost of a point of health, where a subtask pays 1", needs=[CHAIN, HEALTH]
     )

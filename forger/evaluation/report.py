@@ -1,22 +1,25 @@
 """report.html: one file, with its pictures and videos inside."""
 
-import base64
-import io
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
-import jinja2
-from matplotlib import rc_context
-from matplotlib.figure import Figure
+import numpy as np
 
 from forger.agent.weights import Weights
-from forger.evaluation.scores import REPEATED_ACTIONS, score_subagents
+from forger.evaluation.pages import data_url, plot, to_csv, validation_curve, write_page
+from forger.evaluation.scores import REPEATED_ACTIONS, is_success, score_subagents
 from forger.evaluation.video import to_mp4
-from forger.io.files import write_text
 from forger.rollout.outcome import GOAL, Clip, Outcome
+from forger.step import TIME_LIMIT
 from forger.worlds import world_kind
+
+Curves = Mapping[str, Sequence[Mapping[str, float]]]
+_WIDTH, _HEIGHT, _MOST_IN_A_PLOT = 100, 30, 3
+_PEN = 'fill="none" stroke="#2f66b3" stroke-width="1.5" stroke-linecap="round"'
 
 # Curves come in this order, and then any others by their names.
 _TITLES = {
@@ -32,66 +35,88 @@ _TITLES = {
 }
 
 
+class Origin(NamedTuple):
+    """The settings that are `unusual`, each with its value and its default, and the `seconds` of each stage."""
+
+    unusual: Mapping[str, tuple[Any, Any]]
+    seconds: Mapping[str, float]
+
+
 def write_report(
     path: Path,
     summary: Mapping[str, Any],
     outcomes: Sequence[Outcome],
     best_and_worst: Sequence[tuple[Outcome, Clip]],
     weights: Weights,
+    origin: Origin,
 ) -> None:
-    endings = Counter((o.last_subtask, o.ending) for o in outcomes if o.ending != GOAL)
-    subagents = score_subagents(outcomes, weights)
+    endings, training = Counter((o.last_subtask, o.ending) for o in outcomes if o.ending != GOAL), weights.training
+    subagents, demonstrator = score_subagents(outcomes, weights), training.get("demonstrator", {})
     in_chain = [score for score in subagents if score.item in summary["items"] and score.success < 1]
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("forger.evaluation", ""), autoescape=True)
-    templates.filters["percent"] = "{:.0%}".format
-    page = templates.get_template("report.html").render(
+    stages = {stage: training[stage] for stage in ("pretrain", "forge") if training.get(stage)}
+    rewards = demonstrator.get("rewards")
+    write_page(
+        path,
+        "report.html",
         summary=summary,
-        chain=weights.chain,
-        made=weights.rules.make,
-        world=weights.world.id or weights.world.name,
-        finished=len(outcomes) - endings.total(),
+        weights=weights,
+        origin=origin,
+        cut_off=max((outcome.steps for outcome in outcomes if outcome.ending == TIME_LIMIT), default=None),
+        demo_rates=demonstrator.get("rates", {}),
+        demo_success=rewards and fmean(is_success(reward, summary["success_reward"]) for reward in rewards),
+        demo_reward=rewards and fmean(rewards),
         endings=endings,
         causes=[cause for cause, _ in Counter(cause for _, cause in endings.elements()).most_common()],
         subagents=subagents,
         weakest=min(in_chain, key=lambda score: score.success, default=None),
         repeated_actions=REPEATED_ACTIONS,
-        plots={
-            stage: _data_url("image/svg+xml", _plot(weights.training[stage]))
-            for stage in ("pretrain", "forge")
-            if weights.training.get(stage)
-        },
-        validation=weights.training.get("validation"),
+        learning=_learning_curve(summary["validation"]) if summary["validation"] else None,
+        panels={stage: _panels(curves) for stage, curves in stages.items()},
         videos=[
-            (title, outcome, _data_url("video/mp4", to_mp4(clip, world_kind(weights.world).layout)))
+            (title, outcome, data_url("video/mp4", to_mp4(clip, world_kind(weights.world).layout)))
             for title, (outcome, clip) in zip(("A good episode", "A bad episode"), best_and_worst, strict=True)
         ],
+        downloads=_downloads(summary, stages),
     )
-    write_text(path, page)
 
 
-def _plot(curves: Mapping[str, Sequence[Mapping[str, float]]]) -> bytes:
+def _learning_curve(scores: Sequence[Mapping[str, Any]]) -> str:
+    items = list(scores[0]["rates"])[-_MOST_IN_A_PLOT:]
+    curves = {item or "reward": validation_curve(scores, item) for item in items or [None]}
+    return plot(curves, "success on validation worlds" if items else "reward on validation worlds", bool(items))
+
+
+def _panels(curves: Curves) -> dict[str, Any]:
+    """A small chart for each metric and item. Those of one metric share their scale."""
     logged = {metric for points in curves.values() for point in points for metric in point}
     logged -= {"update", "margin_loss" if "cloning_loss" in logged else ""}  # the same curve under its general name
-    metrics = [metric for metric in dict.fromkeys([*_TITLES, *sorted(logged)]) if metric in logged] or ["loss"]
-    rows = -(-len(metrics) // 2)
-    with rc_context({"text.parse_math": False, "svg.hashsalt": "forger", "font.size": 9}):
-        figure = Figure((9, 2.5 * rows), layout="constrained")
-        for index, metric in enumerate(metrics, 1):
-            title = _TITLES.get(metric) or metric.replace("_", " ").capitalize()
-            axes = figure.add_subplot(rows, 2, index, title=title, xlabel="update")
-            axes.spines[["top", "right"]].set_visible(False)
-            values = [point[metric] for points in curves.values() for point in points if metric in point]
-            if metric.endswith("loss") and any(values) and min(values) >= 0:
-                axes.set_yscale("log")
-                axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")  # the default writes maths, which is off
-            for points in curves.values():
-                shown = [point for point in points if metric in point]
-                axes.plot([point["update"] for point in shown], [point[metric] for point in shown], linewidth=1.2)
-        figure.legend(axes.lines, list(curves), loc="outside right upper", frameon=False)
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
-    return buffer.getvalue()
+    last, rows = max((point["update"] for points in curves.values() for point in points), default=1) or 1, []
+    for metric in (metric for metric in dict.fromkeys([*_TITLES, *sorted(logged)]) if metric in logged):
+        lines = [
+            [(point["update"], point[metric]) for point in points if metric in point] for points in curves.values()
+        ]
+        low, high = (bound(value for line in lines for _, value in line) for bound in (min, max))
+        charts = [(_chart(line, last, low, high), line[-1][1]) if line else None for line in lines]
+        rows.append((_TITLES.get(metric) or metric.replace("_", " ").capitalize(), low, high, charts))
+    return {"items": list(curves), "updates": last, "rows": rows}
 
 
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+def _chart(line: Sequence[tuple[float, float]], last: float, low: float, high: float) -> str:
+    places = (f"{_WIDTH * x / last:.1f},{np.interp(y, (low, high), (_HEIGHT - 1, 1)):.1f}" for x, y in [line[0], *line])
+    polyline = f'<polyline points="{" ".join(places)}" {_PEN}/>'
+    return data_url(
+        "image/svg+xml", f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}">{polyline}</svg>'
+    )
+
+
+def _downloads(summary: Mapping[str, Any], stages: Mapping[str, Curves]) -> dict[str, str]:
+    episodes = [one | {"items": " ".join(one["items"])} for one in summary["episodes"]]
+    points = [
+        {"stage": stage, "item": item, **point}
+        for stage, curves in stages.items()
+        for item in curves
+        for point in curves[item]
+    ]
+    tables = {"episodes.csv": episodes} | ({"curves.csv": points} if points else {})
+    files = {name: data_url("text/csv", to_csv(rows)) for name, rows in tables.items()}
+    return {"evaluation.json": data_url("application/json", json.dumps(summary, indent=1)), **files}

@@ -2,24 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from statistics import fmean, median
+from statistics import median
 from typing import Any
-
-from scipy.stats import binomtest
 
 from forger.agent.weights import Weights
 from forger.chains.chain import items_of
 from forger.chains.forms import to_tokens
+from forger.evaluation.statistics import student, wilson
 from forger.io import console
-from forger.rollout.outcome import Outcome
+from forger.rollout.failures import LOST
+from forger.rollout.outcome import GOAL, Outcome
 
 VERSION = 1
 # One action this many times over with no gain, in this share of attempts, is an agent that has stopped trying.
 REPEATED_ACTIONS, REPEATING_SHARE = 60, 0.2
 
 
-def summarise(outcomes: Sequence[Outcome], weights: Weights) -> dict[str, Any]:
-    items = items_of(weights.chain)
+def is_success(reward: float, least: float | None) -> bool:
+    """Of a flat agent's episode."""
+    return reward > 0 if least is None else reward >= least
+
+
+def summarise(outcomes: Sequence[Outcome], weights: Weights, success_reward: float | None = None) -> dict[str, Any]:
+    items, reward = items_of(weights.chain), student([outcome.reward for outcome in outcomes])
+    successes = [
+        o.ending == GOAL if items else o.ending != LOST and is_success(o.reward, success_reward) for o in outcomes
+    ]
     return {
         "format": "forger-evaluation",
         "version": VERSION,
@@ -28,7 +36,11 @@ def summarise(outcomes: Sequence[Outcome], weights: Weights) -> dict[str, Any]:
         "max_steps": weights.world.max_steps,
         "control": asdict(weights.control),
         "chain": to_tokens(weights.chain),
-        "mean_reward": round(fmean(outcome.reward for outcome in outcomes), 6),
+        "mean_reward": round(reward.mean, 6),
+        "reward_interval": [None if bound is None else round(bound, 6) for bound in reward[1:]],
+        "success": rate(sum(successes), len(outcomes)),
+        "success_reward": success_reward,
+        "validation": weights.training.get("validation", []),
         "items": {item: rate(sum(item in outcome.reached for outcome in outcomes), len(outcomes)) for item in items},
         "episodes": [
             {
@@ -38,27 +50,37 @@ def summarise(outcomes: Sequence[Outcome], weights: Weights) -> dict[str, Any]:
                 "items": [item for item in outcome.reached if item in items],
                 "ending": outcome.ending,
                 "last_subtask": outcome.last_subtask,
+                "success": success,
             }
-            for outcome in outcomes
+            for outcome, success in zip(outcomes, successes, strict=True)
         ],
     }
 
 
 def print_rates(summary: Mapping[str, Any]) -> None:
     total = len(summary["episodes"])
+    shares = dict(summary["items"])
+    if "success" in summary and (
+        not shares or summary["success"] != shares.get(summary["chain"][-1].rpartition(":")[0])
+    ):
+        shares[summary["chain"][-1] if shares else "success"] = summary["success"]
     rows = [
         [item, f"{row['count']}/{total}", f"{row['rate']:.1%}", "{:.1%} to {:.1%}".format(*row["interval"])]
-        for item, row in summary["items"].items()
+        for item, row in shares.items()
     ]
     if rows:
-        console.table(["Item", "Episodes", "Rate", "95% interval"], rows)
-    console.say(f"Mean reward {summary['mean_reward']:.2f}.")
+        console.table(["Item" if summary["items"] else "", "Episodes", "Rate", "95% interval"], rows)
+    low, high = summary.get("reward_interval", (None, None))
+    console.say(f"Mean reward {summary['mean_reward']:.2f}{'' if low is None else f' ({low:.2f} to {high:.2f})'}.")
 
 
 def rate(count: int, total: int) -> dict[str, Any]:
     """A share with its 95% Wilson interval."""
-    interval = binomtest(count, total).proportion_ci(method="wilson")
-    return {"count": count, "rate": count / total, "interval": [round(float(bound), 4) for bound in interval]}
+    return {
+        "count": count,
+        "rate": count / total,
+        "interval": [round(bound or 0, 4) for bound in wilson(count, total)[1:]],
+    }
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,17 @@
 import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from forger.agent.controller import items_needing_weights
 from forger.agent.weights import Weights
-from forger.chains.chain import items_of
 from forger.config.sections import WorkerSettings
 from forger.demos.store import Demos
-from forger.errors import ForgerError, unknown
+from forger.errors import ForgerError
+from forger.evaluation.validation import played, value_of
 from forger.io import console
-from forger.rollout.actor import Actor, split_seeds, start_actors
-from forger.rollout.failures import Lost, play_each
-from forger.rollout.outcome import Outcome
+from forger.rollout.actor import split_seeds, start_actors
 from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
 
@@ -36,8 +33,6 @@ def tuned(
     weights: Weights, names: Collection[str], episodes: int, workers: WorkerSettings, seed: int, demos: Demos
 ) -> Weights:
     """The weights with the best of the candidates for the settings `names`, if there is a world to play cheaply."""
-    for name in set(names).difference(CANDIDATES):
-        raise unknown("play setting", name, CANDIDATES, "tune")
     if "world.rut_penalty" in names and _suits_a_penalty(weights, demos):
         weights = _with(weights, weights.control.temperature, _PENALTY_IN_GRIDS)
     own = {"control.temperature": weights.control.temperature, "world.rut_penalty": weights.world.rut_penalty}
@@ -72,7 +67,7 @@ def _best(
     weights: Weights, candidates: list[tuple[float, ...]], seeds: Sequence[int], settings: WorkerSettings
 ) -> tuple[float, ...]:
     """All play a third of the seeds. The first, which is the default, and the best two others play the rest."""
-    items, (default, *others), third = items_of(weights.chain), candidates, len(seeds) // 3
+    (default, *others), third = candidates, len(seeds) // 3
     scores: dict[tuple[float, ...], list[float]] = {candidate: [] for candidate in candidates}
     with (
         start_actors(settings, weights, len(split_seeds(seeds, weights.world))) as workers,
@@ -80,12 +75,8 @@ def _best(
     ):
         for heat in (seeds[:third], seeds[third:]):
             for candidate in (default, *others):
-                job = partial(Actor.score, weights=_with(weights, *candidate))
-                for one in play_each(workers, job, split_seeds(heat, weights.world)):
-                    outcome = Outcome(one.seed) if isinstance(one, Lost) else one
-                    scores[candidate].append(
-                        sum(item in outcome.reached for item in items) if items else outcome.reward
-                    )
+                outcomes = played(workers, _with(weights, *candidate), heat)
+                scores[candidate] += [value_of(outcome, weights.chain) for outcome in outcomes]
                 advance()
             others = sorted(others, key=lambda other: sum(scores[other]), reverse=True)[:_FINALISTS]
     return others[0] if beats(scores[others[0]], scores[default]) else default

@@ -1,45 +1,80 @@
 """Score weights on validation seeds while they are forged, and keep the best and the last."""
 
 import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean, pstdev
-from typing import Any
+from typing import Any, NamedTuple
 
-from forger.agent.weights import Weights, save_weights
-from forger.chains.chain import items_of
+from forger.agent.storage import save_weights
+from forger.agent.weights import Weights
+from forger.chains.chain import Chain, items_of
 from forger.rollout.actor import Actor, split_seeds
 from forger.rollout.failures import Lost, play_each
 from forger.rollout.outcome import Outcome
 from forger.rollout.workers import Workers
+from forger.worlds.seeds import world_seeds
+
+_FEWEST_EPISODES, _MOST_EPISODES = 4, 160
 
 
 @dataclass
 class Score:
-    """`rates` has the share of the episodes that reach each item of the chain."""
+    """After `steps` of forging, it took `played` more in its `episodes`. `error` is the standard error of `value`.
+
+    `rates` has the share of the episodes that reach each item of the chain.
+    """
 
     update: int
     steps: int
     reward: float
     rates: dict[str, float]
     kept: bool = False
+    episodes: int = 0
+    played: int = 0
+    error: float = 0.0
 
     @property
     def value(self) -> float:
         """How much of the chain is reached, or the reward where there is no chain."""
         return fmean(self.rates.values()) if self.rates else self.reward
 
+    @property
+    def mean_length(self) -> float:
+        return self.played / max(1, self.episodes)
 
-def is_best(episodes: Sequence[float], scores: Sequence[float]) -> bool:
-    """The latest episodes count as the best unless they fall short by two standard errors, or luck would choose."""
-    return fmean(episodes) + 2 * pstdev(episodes) / len(episodes) ** 0.5 >= max(scores, default=-math.inf)
+
+def is_best(score: Score, earlier: Sequence[Score]) -> bool:
+    """The latest wins unless it is two standard errors short, or luck would choose. It must not be below the start."""
+    return all(score.value + 2 * score.error >= other.value for other in earlier) and all(
+        score.value >= start.value for start in earlier[:1]
+    )
+
+
+def played(workers: Workers[Actor], weights: Weights, seeds: Sequence[int]) -> list[Outcome]:
+    """A lost episode counts as one that reached nothing."""
+    results = play_each(workers, partial(Actor.score, weights=weights), split_seeds(seeds, weights.world))
+    return [Outcome(one.seed) if isinstance(one, Lost) else one for one in results]
+
+
+def value_of(outcome: Outcome, chain: Chain) -> float:
+    return fmean(item in outcome.reached for item in items_of(chain)) if chain else outcome.reward
+
+
+class Allowance(NamedTuple):
+    """What one score may take: a number of `episodes`, or else as many as fit in these `steps` and `seconds`."""
+
+    episodes: int | None = None
+    steps: float = math.inf
+    seconds: float = math.inf
 
 
 class Validation:
-    def __init__(self, workers: Workers[Actor], seeds: Sequence[int], folder: Path) -> None:
-        self._workers, self._seeds, self._folder = workers, seeds, folder
+    def __init__(self, workers: Workers[Actor], seed: int, allowance: Allowance, folder: Path) -> None:
+        self._workers, self._seed, self._allowance, self._folder = workers, seed, allowance, folder
         self.scores: list[Score] = []
         self.best: Weights
 
@@ -51,17 +86,32 @@ class Validation:
         self.best = replace(like, trunk=state["trunk"], items=state["items"])
 
     def score(self, weights: Weights, update: int, steps: int) -> Score:
-        parts = split_seeds(self._seeds, weights.world)
-        played = play_each(self._workers, partial(Actor.score, weights=weights), parts)
-        outcomes: list[Outcome] = [Outcome(one.seed) if isinstance(one, Lost) else one for one in played]
+        outcomes = self._play(weights)
         rates = {item: fmean(item in outcome.reached for outcome in outcomes) for item in items_of(weights.chain)}
         score = Score(update, steps, fmean(outcome.reward for outcome in outcomes), rates)
-        self.scores.append(score)
+        score.episodes, score.played = len(outcomes), sum(outcome.steps for outcome in outcomes)
+        score.error = pstdev(value_of(outcome, weights.chain) for outcome in outcomes) / len(outcomes) ** 0.5
         save_weights(weights, self._folder / "last")
-        episodes = [fmean(item in o.reached for item in rates) if rates else o.reward for o in outcomes]
-        if is_best(episodes, [earlier.value for earlier in self.scores[:-1]]):
-            self.best = weights
+        if is_best(score, self.scores):
+            self.best, score.kept = weights, True
             for earlier in self.scores:
-                earlier.kept = earlier is score
+                earlier.kept = False
             save_weights(weights, self._folder / "best")
+        self.scores.append(score)
         return score
+
+    def _play(self, weights: Weights) -> list[Outcome]:
+        """The first score adds episodes while they fit, and the later ones play the same seeds."""
+        allowance = self._allowance
+        outcomes: list[Outcome] = []
+        fixed = allowance.episodes or (self.scores and self.scores[0].episodes)
+        wanted, seconds = fixed or _FEWEST_EPISODES, 0.0
+        while len(outcomes) < wanted:
+            began, is_warm = time.monotonic(), bool(outcomes)
+            seeds = world_seeds("validation", self._seed, wanted, weights.world)
+            outcomes += played(self._workers, weights, seeds[len(outcomes) :])
+            seconds += is_warm * (time.monotonic() - began)  # the first episodes wait for the world to start
+            used = max(sum(outcome.steps for outcome in outcomes) / allowance.steps, seconds / allowance.seconds)
+            if not fixed and used < 0.75:
+                wanted = min(int(wanted / max(used, 0.25)), _MOST_EPISODES)
+        return outcomes

@@ -15,10 +15,12 @@ _SIDE, _CAPTION_HEIGHT = 320, 32
 
 
 def captioned(clip: Clip, layout: Layout) -> Iterator[Image.Image]:
+    """Its frames are the world's, or else pictures that the world has rendered."""
     font = ImageFont.load_default(16)
     for number, image, caption in clip.frames:
         picture = Image.new("RGB", (_SIDE, _SIDE + _CAPTION_HEIGHT))
-        picture.paste(picture_of(image, layout, _SIDE), (0, _CAPTION_HEIGHT))
+        shown = picture_of(image, layout, _SIDE) if image.shape == layout.frame_shape else Image.fromarray(image)
+        picture.paste(shown, (0, _CAPTION_HEIGHT))
         draw = ImageDraw.Draw(picture)
         draw.text((8, _CAPTION_HEIGHT / 2), " ".join(caption.split()), "white", font, anchor="lm")
         draw.text((_SIDE - 8, _CAPTION_HEIGHT / 2), f"step {number}", "silver", font, anchor="rm")

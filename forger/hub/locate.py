@@ -5,7 +5,7 @@ import zlib
 from pathlib import Path
 
 from forger.agent.original import is_original
-from forger.agent.weights import MANIFEST
+from forger.agent.storage import MANIFEST
 from forger.errors import ForgerError
 from forger.hub.artifacts import NAME_PATTERN, ArtifactName, cache_folder, fetch, require_contained
 from forger.io.files import PathLike, checksum, packaged, replacing, user_path

@@ -29,7 +29,7 @@ class Checkpoint:
     """`config` is all that shapes the stage's result. A checkpoint made with another is refused.
 
     `flatten` brings a config that was stored, by any release, to the form of `config`.
-    A finished stage leaves a receipt in its place: the same config, and a hash of what it led to.
+    A finished stage leaves a receipt in its place: the same config, a hash of what it led to, and its time.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class Checkpoint:
     ) -> None:
         self._config, self._every, self._flatten = json.loads(json.dumps(config)), every, flatten
         self._path, self._receipt = _files(folder, stage)
-        self._saved_at = time.monotonic()
+        self._saved_at = self._began_at = time.monotonic()
 
     def restore(self, take: Callable[[Any], None]) -> None:
         """Hand the saved state to `take`, if there is one."""
@@ -49,6 +49,7 @@ class Checkpoint:
                     raise ValueError("not a checkpoint")
                 require_version(int(file.attrs["version"]), VERSION, str(self._path))
                 require_same(self._flatten(json.loads(file.attrs["config"])), self._config, self._path)
+                self._began_at -= float(file.attrs.get("seconds", 0))
                 skeleton = hdf5.modest(file["state"], file)[()].tobytes()
                 take(json.loads(skeleton, object_hook=lambda part: _array_in(file, part)))
         except (IndexError, KeyError, MemoryError, OSError, RuntimeError, TypeError, ValueError) as error:
@@ -59,14 +60,15 @@ class Checkpoint:
         if time.monotonic() - self._saved_at < self._every:
             return
         with hdf5.writing(self._path) as file:
-            file.attrs.update(format=FORMAT, version=VERSION, config=json.dumps(self._config))
+            file.attrs.update(format=FORMAT, version=VERSION, config=json.dumps(self._config), seconds=self._seconds)
             skeleton = json.dumps(state(), default=lambda array: _put_array(file, array))
             file.create_dataset("state", data=np.frombuffer(skeleton.encode(), np.uint8), fletcher32=True)
         self._saved_at = time.monotonic()
 
     def finish(self, result: str, write: Callable[[], None]) -> None:
         """`write` stores the result whose hash is `result`. The receipt goes first, so no result is without one."""
-        write_text(self._receipt, json.dumps({"version": VERSION, "result": result, "config": self._config}))
+        receipt = {"version": VERSION, "result": result, "config": self._config, "seconds": self._seconds}
+        write_text(self._receipt, json.dumps(receipt))
         write()
         self.discard()
 
@@ -77,6 +79,10 @@ class Checkpoint:
             return changes(self._flatten(receipt["config"]), self._config) if receipt["result"] == result else None
         except (KeyError, OSError, TypeError, ValueError):
             return None
+
+    @property
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._began_at, 1)
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -91,6 +97,13 @@ def stored_config(folder: Path, stage: str) -> Any:
             return json.loads(receipt.read_bytes())["config"]
         with h5py.File(checkpoint, "r") as file:
             return json.loads(file.attrs["config"])
+
+
+def seconds_taken(folder: Path, stage: str) -> float | None:
+    """By a stage that has finished in `folder`, over all its sittings."""
+    with contextlib.suppress(KeyError, OSError, TypeError, ValueError):
+        return float(json.loads(_files(folder, stage)[1].read_bytes())["seconds"])
+    return None
 
 
 def changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 import os
 
+from forger.errors import ForgerError
 from forger.io.process import native_log_held_back
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -9,8 +10,11 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
 with native_log_held_back():  # TensorFlow's C++ side writes before it reads its log level
-    import keras
-    import tensorflow as tf
+    try:
+        import keras
+        import tensorflow as tf
+    except ModuleNotFoundError as error:
+        raise ForgerError(f"{error}. Only an export plays without it. Run: pip install tensorflow") from error
 
     # The first look at the devices and the first XLA compilation announce themselves too.
     tf.function(tf.square, jit_compile=True, autograph=False)(tf.ones(()))

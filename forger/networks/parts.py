@@ -4,6 +4,7 @@ import contextlib
 import math
 import random
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from forger.errors import ForgerError
 from forger.io.plugins import resolve
 from forger.networks.backend import keras, tf
 from forger.networks.layers import flatten
+
+_may_bitcast = ContextVar("may_bitcast", default=True)
 
 
 def unpack(states: Any, layout: Layout, stack: int) -> list[Any]:
@@ -27,8 +30,29 @@ def unpack(states: Any, layout: Layout, stack: int) -> list[Any]:
             x = tf.transpose(tf.reshape(x, [-1, stack, height, width, channels]), [0, 2, 3, 1, 4])
             arrays.append(tf.reshape(x, [-1, height, width, stack * channels]))
         else:
-            arrays.append(tf.bitcast(tf.reshape(x, [-1, stack * part.size // 4, 4]), tf.float32))
+            arrays.append(_as_floats(tf.reshape(x, [-1, stack * part.size // 4, 4])))
     return arrays
+
+
+@contextlib.contextmanager
+def without_bitcasts() -> Iterator[None]:
+    """For tracing a graph that must do without them, as one for ONNX must."""
+    token = _may_bitcast.set(False)
+    try:
+        yield
+    finally:
+        _may_bitcast.reset(token)
+
+
+def _as_floats(quartets: Any) -> Any:
+    """Each four bytes as the little-endian float32 that they are."""
+    if _may_bitcast.get():
+        return tf.bitcast(quartets, tf.float32)
+    low, middle, high, top = tf.unstack(tf.cast(quartets, tf.float32), axis=-1)
+    sign, odd = tf.floor(top / 128), tf.floor(high / 128)
+    exponent, fraction = 2 * (top - 128 * sign) + odd, (low + 256 * middle + 65536 * (high - 128 * odd)) / 2**23
+    powers = np.ldexp(np.float32(1), np.arange(256).clip(1, 254) - 127)
+    return (1 - 2 * sign) * (tf.minimum(exponent, 1) + fraction) * tf.gather(powers, tf.cast(exponent, tf.int32))
 
 
 def through_trunk(trunk: Any, parts: Sequence[Part], arrays: Sequence[Any]) -> Any:

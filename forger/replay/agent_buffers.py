@@ -44,12 +44,13 @@ class AgentBuffers:
         settings: PlaySettings,
         state_size: int = 0,
     ) -> None:
-        self._frames, self._settings = frames, settings
+        assert settings.capacity
+        self._frames = frames
         self._first_frame = frames.reserve(settings.capacity)
         self._transitions = np.zeros(settings.capacity, row)
         self._memory = np.zeros((settings.capacity, state_size), np.float16)
         self._held: deque[_Held] = deque()
-        self._next = 0
+        self._next = self._unseen = 0
         self.buffers = {
             item: Buffer(
                 self._transitions,
@@ -62,6 +63,13 @@ class AgentBuffers:
     @property
     def sizes(self) -> dict[str, int]:
         return {item: len(buffer) for item, buffer in self.buffers.items()}
+
+    def mark_seen(self) -> None:
+        """The learner has had its turn on all that is held."""
+        self._unseen = 0
+
+    def would_drop_unseen(self, experience: Experience) -> bool:
+        return bool(self._unseen) and self._unseen + self._rows_passed(len(experience.frames)) > len(self._transitions)
 
     def add(self, experience: Experience, errors: np.ndarray | None = None) -> None:
         """With no `errors` to go by, its rows rank first."""
@@ -78,7 +86,7 @@ class AgentBuffers:
         buffer.size += len(rows)
         self._held.append(_Held(experience.item, start, start + len(rows)))
 
-    def timeline(self) -> Timeline | None:
+    def timeline(self, prioritised: bool = False) -> Timeline | None:
         """Each rollout is a stretch."""
         if not self._held:
             return None
@@ -86,7 +94,8 @@ class AgentBuffers:
         rows = np.concatenate([np.arange(held.start, held.end) for held in self._held])
         items = np.repeat([names.index(held.item) for held in self._held], lengths)
         starts, counted = np.cumsum(lengths) - lengths, np.ones(len(rows), bool)
-        return Timeline(self._transitions, rows, names, items, starts, counted, self._memory)
+        buffers = list(self.buffers.values()) if prioritised else []
+        return Timeline(self._transitions, rows, names, items, starts, counted, self._memory, buffers)
 
     def state(self) -> dict[str, Any]:
         used = max((held.end + 1 for held in self._held), default=0)
@@ -112,10 +121,16 @@ class AgentBuffers:
         for item, buffer in self.buffers.items():
             buffer.priorities.restore(state["priorities"][item])
 
+    def _rows_passed(self, count: int) -> int:
+        """By `count` rows in one piece, with those at the ring's end that are too few for it."""
+        left = len(self._transitions) - self._next
+        return count + (left if count > left else 0)
+
     def _make_room(self, count: int) -> int:
         """Drop whole rollouts until `count` rows are free in one piece, and return the first of them."""
-        if self._next + count > self._settings.capacity:
-            self._drop_until(self._settings.capacity)
+        self._unseen += self._rows_passed(count) if self._unseen else count
+        if self._next + count > len(self._transitions):
+            self._drop_until(len(self._transitions))
             self._next = 0
         self._drop_until(self._next + count)
         self._next += count

@@ -26,8 +26,8 @@ def augment(states: Sequence[np.ndarray], actions: np.ndarray, variants: np.ndar
         for rows in states:
             symmetry.flip(rows, chosen[chosen < len(rows)])
         swapped = np.arange(len(names))
-        one, other = map(names.index, symmetry.swap)
-        swapped[[one, other]] = other, one
+        pairs = np.array([*map(names.index, symmetry.swap)]).reshape(-1, 2)
+        swapped[pairs] = pairs[:, ::-1]
         actions[chosen] = swapped[actions[chosen]]
     if variants[:, -2:].any():
         for part, span in inputs.layout.spans():

@@ -33,6 +33,13 @@ class Priorities:
     def remove(self, rows: np.ndarray) -> None:
         self._set(rows, 0.0)
 
+    @property
+    def total(self) -> float:
+        return float(self._sums.sum())
+
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        return self._blocks.flat[rows]
+
     def sample(self, count: int, rng: np.random.Generator, importance: float) -> tuple[np.ndarray, np.ndarray]:
         """One row from each of `count` equal shares of the total, and their importance weights."""
         ends = np.cumsum(self._sums)

@@ -1,5 +1,6 @@
 """Replay for a network with memory: sequences of consecutive decisions, each with the state that it starts from."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from forger.config.training import UpdateSettings
 from forger.replay.augmentation import augment, draw_variants
+from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import join
 from forger.replay.sampler import Batch, Draw, Portion, Sequences, Source
@@ -22,7 +24,8 @@ class Timeline(NamedTuple):
     """Decisions in the order that they were made: `transitions[rows]`, each of the item `names[items]`.
 
     It is cut into stretches, which begin at `starts`. One row that isn't `counted` is remembered, and not learned from.
-    `memory[rows]` is the network's state before each, where that was kept.
+    `memory[rows]` is the network's state before each, where that was kept. `buffers` have each item's priorities,
+    where it is drawn by those.
     """
 
     transitions: np.ndarray
@@ -32,6 +35,7 @@ class Timeline(NamedTuple):
     starts: np.ndarray
     counted: np.ndarray
     memory: np.ndarray | None = None
+    buffers: Sequence[Buffer] = ()
 
     def stretch(self, number: int) -> range:
         return range(self.starts[number], self.starts[number + 1] if number + 1 < len(self.starts) else len(self.rows))
@@ -51,8 +55,8 @@ class _Readers:
 class SequenceReplay:
     """Demonstrations are read from start to end, so a sequence starts from a state that is a few updates old.
 
-    The agent's own play is drawn from anywhere, and starts from the state that its actor had. Both are drawn
-    uniformly, and a row's weight brings its item to the portion that it should have.
+    The agent's own play is drawn from anywhere, by its rows' priorities if it has any, and starts from the state that
+    its actor had. A row's weight brings its item to the portion that it should have.
     """
 
     def __init__(
@@ -64,6 +68,7 @@ class SequenceReplay:
         self._state_size = state_size
         self._length = sequence_length(settings)
         self._count = settings.batch_size // self._length
+        self._rarity = rarity_weights(demos, settings.rare_actions) if demos and settings.rare_actions else None
         self._sizes: dict[bool, tuple[Timeline, np.ndarray]] = {}
         readers = _READERS_A_SEQUENCE * self._count
         variants, memory = np.zeros((readers, len(inputs.mirrors) + 2), int), np.zeros((readers, state_size), "f4")
@@ -89,8 +94,14 @@ class SequenceReplay:
                 rows[own], items = timeline.transitions[timeline.rows[places[own]]], timeline.items[places[own]]
                 heads[own] = np.array([group.index(name) if name in group else 0 for name in timeline.names])[items]
                 weights[own] = self._item_weights(timeline, shares)[items] * timeline.counted[places[own]]
+        if self._rarity is not None:
+            weights[is_demo] *= self._rarity[places[is_demo]]
+        td, draws = max(1, round(self._count * self._settings.td_share)), []
+        if self.agent and self.agent.buffers:
+            weights[~is_demo] *= _importance(self.agent, places[~is_demo])[:, None]
+            own = np.where(is_demo[:td, None], -1, places[:td]).ravel()
+            draws = [Draw("", own, np.zeros(0), 0, Source.AGENT)]
         rows, from_demo = rows.ravel(), np.repeat(is_demo, self._length) & (weights.ravel() > 0)
-        td = max(1, round(self._count * self._settings.td_share))
         batch = Batch(
             states=join(self._frames.read(rows["frames"][:, 0])),
             heads=heads.ravel(),
@@ -106,11 +117,16 @@ class SequenceReplay:
         )
         augment([batch.states], batch.actions, variants.reshape(len(rows), -1), self._inputs)
         readers = np.array([[number, part[0]] for number, part in enumerate(parts) if is_demo[number]]).reshape(-1, 2)
-        return batch, [Draw("", readers.astype(int), np.zeros(0), 0, Source.DEMO)]
+        return batch, [Draw("", readers.astype(int), np.zeros(0), 0, Source.DEMO), *draws]
 
-    def feed_back(self, draws: Sequence[Draw], _errors: np.ndarray, memory: np.ndarray) -> None:
+    def feed_back(self, draws: Sequence[Draw], errors: np.ndarray, memory: np.ndarray) -> None:
         sequences, readers = draws[0].rows.T
         self._readers.memory[readers] = memory[sequences]
+        if (agent := self.agent) and agent.buffers:
+            places = draws[1].rows
+            for number, buffer in enumerate(agent.buffers):
+                own = np.flatnonzero((places >= 0) & (agent.items[places] == number))
+                buffer.priorities.update(agent.rows[places[own]], errors[own])
 
     def state(self) -> dict[str, Any]:
         return dict(vars(self._readers))
@@ -145,7 +161,9 @@ class SequenceReplay:
         """Never augmented: the stored states are those of what the actor saw."""
         timeline = self.agent
         assert timeline and timeline.memory is not None
-        places = (rng.integers(len(timeline.rows)) + np.arange(self._length)) % len(timeline.rows)
+        first = _by_priority(timeline, rng) - rng.integers(self._length) if timeline.buffers else None
+        places = (rng.integers(len(timeline.rows)) if first is None else first) + np.arange(self._length)
+        places %= len(timeline.rows)
         restarts = timeline.starts[np.searchsorted(timeline.starts, places, "right") - 1] == places
         restarts[0], stored = True, timeline.memory[timeline.rows[places]].astype(np.float32)
         return (
@@ -166,6 +184,34 @@ class SequenceReplay:
 
 def sequence_length(settings: UpdateSettings) -> int:
     return min(settings.sequence_length, settings.batch_size)
+
+
+def rarity_weights(timeline: Timeline, power: float) -> np.ndarray:
+    """For each place, its action's frequency within its item to minus `power`. An item's mean weight stays 1.
+
+    Demonstrations that are read in order have no priorities to find the few decisions that matter.
+    """
+    actions, weights = timeline.transitions["action"][timeline.rows], np.ones(len(timeline.rows), np.float32)
+    for item in np.unique(timeline.items[timeline.counted]):
+        own = (timeline.items == item) & timeline.counted
+        rarity = np.bincount(actions[own])[actions[own]] ** -float(power)
+        weights[own] = rarity / rarity.mean()
+    return weights
+
+
+def _by_priority(timeline: Timeline, rng: np.random.Generator) -> int:
+    """A place in it. Its rows are a ring's, so they rise but for one step down."""
+    totals = np.array([buffer.priorities.total for buffer in timeline.buffers])
+    (row,), _ = timeline.buffers[rng.choice(len(totals), p=totals / totals.sum())].priorities.sample(1, rng, 0)
+    oldest = timeline.rows[0]
+    return bisect_left(timeline.rows, (row < oldest, row), key=lambda other: (other < oldest, other))
+
+
+def _importance(timeline: Timeline, places: np.ndarray) -> np.ndarray:
+    """Of sequences. One is drawn by the mean priority of its rows, and has a weight of 1 if that is the usual one."""
+    own = np.sum([buffer.priorities.of(timeline.rows[places]) for buffer in timeline.buffers], axis=0).mean(axis=1)
+    usual = sum(buffer.priorities.total for buffer in timeline.buffers) / len(timeline.rows)
+    return (own / usual) ** -timeline.buffers[0].importance
 
 
 def _later_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from forger.agent.policy import PolicyState
+from forger.agent.runtime import runtime_for
 from forger.agent.weights import Weights
 from forger.config.sections import WorkerSettings, WorldSettings
 from forger.io.plugins import files_named_in
@@ -32,10 +33,8 @@ def split_seeds(seeds: Sequence[int], world: WorldSettings) -> list[Sequence[int
 
 class Actor:
     def __init__(self, weights: Weights, number: int) -> None:
-        from forger.agent.subagents import SubAgents  # only workers pay for importing TensorFlow
-
         self._weights = weights
-        self._subagents = SubAgents(weights)
+        self._subagents = runtime_for(weights)
         self._start_world = partial(world_kind(weights.world).start, weights.world, number)
         self._worlds: list[World] = []
 
@@ -47,6 +46,12 @@ class Actor:
             return outcome, camera.clip
 
         return self._run(episode, seeds)
+
+    def render(self, episode: tuple[int, Clip]) -> Clip:
+        """The clip as the world's own `render()` shows it, if it has one."""
+        (seed, clip), render = episode, world_kind(self._weights.world).render
+        pictures = render and render(seed, clip.actions, {number: image for number, image, _ in clip.frames})
+        return Clip([(number, pictures[number], caption) for number, _, caption in clip.frames]) if pictures else clip
 
     def score(self, seeds: Sequence[int], weights: Weights) -> list[Outcome | Lost]:
         self._take(weights)
@@ -91,9 +96,12 @@ class _Camera(Observer):
             self.clip.add(step.image, str(policy.decision.subtask) if self._has_chain else f"reward {outcome.reward:g}")
         yield from ()
 
+    def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
+        self.clip.actions.append(policy.move or 0)
+
 
 def start_actors(
     settings: WorkerSettings, weights: Weights, jobs: int, beside_learner: bool = False
 ) -> AbstractContextManager[Workers[Actor]]:
-    files = files_named_in(weights.world, weights.network)
+    files = files_named_in(weights.world, *(one.network for one in weights.members or [weights]))
     return start_workers(settings, partial(Actor, weights), jobs, weights.world, files, beside_learner)

@@ -29,10 +29,11 @@ class OptionRollout:
     """T `choices` and T + 1 `frames`: those that an action was held over are left out.
 
     `inventories` and the world's own `rewards` have a row for every game frame, from the first state to the last.
-    `last_q` values that last state, unless it is terminal.
+    `last_q` values that last state, unless it is terminal. `most_held` is of the item, earlier in the same visit.
     """
 
     item: str
+    most_held: int = 0
     frames: list[np.ndarray] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     inventories: list[Mapping[str, int]] = field(default_factory=list)
@@ -50,8 +51,8 @@ class OptionRollout:
 class Assignment:
     """What forging asks of an episode: the rollouts of `items`, each made into experience where it was played.
 
-    The episode ends once `stop_after` has succeeded. One that dies goes back `rewind` frames or up to twice as many,
-    `retries` times. That tries the danger again, and lets later items play.
+    The episode ends once `stop_after` has succeeded, or after `most_steps`. One that dies goes back `rewind` frames or
+    up to twice as many, `retries` times. That tries the danger again, and lets later items play.
     """
 
     items: Collection[str]
@@ -59,6 +60,7 @@ class Assignment:
     stop_after: str | None = None
     retries: int = 0
     rewind: int = 1
+    most_steps: int | None = None
 
 
 class _Moment(NamedTuple):
@@ -74,28 +76,32 @@ class Collector(Observer):
         self._rollout: OptionRollout | None = None
         self._moments: deque[_Moment] = deque(maxlen=2)
         self._retries, self._next_save = assignment.retries, 0
+        self._most_held: dict[str, int] = {}
 
     def has_enough(self, outcome: Outcome) -> bool:
-        return any(last.succeeded and last.item == self._assignment.stop_after for last in outcome.attempts[-1:])
+        is_done = any(last.succeeded and last.item == self._assignment.stop_after for last in outcome.attempts[-1:])
+        return is_done or outcome.steps == self._assignment.most_steps
 
     def seen(self, policy: PolicyState, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
         decision, rollout, self._memory = policy.decision, self._rollout, policy.memory
         if rollout and (is_last or (decision and decision.fresh)):
             rollout.add(step, policy.frame)
             # A need, the clock or the controller's patience may cut a rollout short. Anything else is its real end.
-            paused = step.ending or (
-                decision and (decision.wander or decision.subtask.item in self._weights.rules.needs)
-            )
+            is_cut = step.ending or outcome.steps == self._assignment.most_steps
+            paused = is_cut or (decision and (decision.wander or decision.subtask.item in self._weights.rules.needs))
+            self._most_held.pop(rollout.item, None)
             if paused and not (outcome.attempts[-1].succeeded or step.terminal):
                 rows = Preprocessing(1, self._weights.world.frame_stack).rows(len(rollout.frames) - 1)
                 state = join(np.stack([rollout.frames[row] for row in rows]))
                 rollout.last_q, _ = yield rollout.item, state, policy.memory
+                levels = (held.get(rollout.item, 0) for held in rollout.inventories)
+                self._most_held[rollout.item] = max(rollout.most_held, *levels)
             self.experience.append(self._assignment.to_experience(rollout))
             self._rollout = None
         if is_last or not decision:
             return
         if decision.fresh and decision.subtask.item in self._assignment.items:
-            self._rollout = OptionRollout(decision.subtask.item)
+            self._rollout = OptionRollout(decision.subtask.item, self._most_held.get(decision.subtask.item, 0))
         if self._retries and policy.asks_for and outcome.steps >= self._next_save:
             self._moments.append(_Moment(self._world.save(), policy.fork(), step))
             self._next_save = outcome.steps + self._assignment.rewind

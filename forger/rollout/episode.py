@@ -8,11 +8,11 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from forger.agent.controller import Decision
+from forger.agent.decision import Decision
 from forger.rollout.outcome import GOAL, Attempt, Outcome
 from forger.step import Step
 from forger.worlds import watchdog
-from forger.worlds.protocol import World
+from forger.worlds.protocol import Lazy, World
 
 R = TypeVar("R")
 # Yields (item, state, memory), is sent that item's Q values and the new memory, and returns its result.
@@ -22,12 +22,16 @@ Episode = Generator[tuple[str, np.ndarray, np.ndarray], tuple[np.ndarray, np.nda
 class Policy(Protocol):
     """Who plays: an agent's `PolicyState`, or a demonstrator. Its `decision` is None once it has reached its goal."""
 
+    goal: str | None
     decision: Decision | None
     move: int | None
     memory: np.ndarray
 
     @property
     def asks_for(self) -> str | None: ...
+
+    def decide(self, inventory: Mapping[str, int]) -> bool:
+        """Returns whether this frame's image will count."""
 
     def see(self, image: np.ndarray, inventory: Mapping[str, int]) -> None: ...
 
@@ -38,6 +42,8 @@ class Policy(Protocol):
 
 class Observer:
     """Takes from an episode what its caller wants, beside the outcome."""
+
+    wants_every_frame = False  # of a world that draws only when asked
 
     def has_enough(self, outcome: Outcome) -> bool:
         return False
@@ -55,8 +61,15 @@ class Observer:
 
 
 def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode[Outcome]:
-    outcome, step = Outcome(seed), world.reset(seed)
-    policy.see(step.image, step.inventory)
+    look = world.look if isinstance(world, Lazy) else None
+
+    def shown(step: Step) -> Step:
+        if (policy.decide(step.inventory) or step.ending or observer.wants_every_frame) and look:
+            step = step._replace(image=look())
+        policy.see(step.image, step.inventory)
+        return step
+
+    outcome, step = Outcome(seed), shown(world.reset(seed))
     while True:
         decision = None if observer.has_enough(outcome) else policy.decision
         yield from observer.seen(policy, step, outcome, is_last=decision is None or bool(step.ending))
@@ -64,6 +77,8 @@ def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode
             policy, step = earlier
             continue
         if decision is None or step.ending:
+            if policy.decision is None:
+                outcome.note_goal(policy.goal)
             outcome.ending = GOAL if decision is None else str(step.ending)
             return outcome
         if decision.fresh:
@@ -75,7 +90,7 @@ def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode
         observer.chosen(policy, step, outcome, q)
         before, step = step, world.step(action)
         outcome.note(decision.subtask, policy.move, before, step)
-        policy.see(step.image, step.inventory)
+        step = shown(step)
 
 
 def run_in_step(episodes: Sequence[Episode[R]], network: Callable[..., Any] | None = None) -> list[R]:

@@ -1,5 +1,6 @@
 """What happened in an episode."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -48,6 +49,20 @@ class Outcome:
     def last_subtask(self) -> str | None:
         return self.attempts[-1].item if self.attempts else None
 
+    @property
+    def visits(self) -> Counter[str]:
+        """Of each item. A visit lasts until its success or the game's end, however often it is paused or given up."""
+        visits: Counter[str] = Counter()
+        open_: set[str] = set()
+        for attempt in self.attempts:
+            visits[attempt.item] += attempt.item not in open_
+            open_.add(attempt.item)
+            if attempt.succeeded:
+                open_.remove(attempt.item)
+            if attempt.ended_the_episode:
+                open_.clear()
+        return visits
+
     def record_of(self, item: str) -> Attempt | None:
         """The item's attempts up to its first success or the episode's end, as one. None if it had none."""
         record = None
@@ -59,6 +74,12 @@ class Outcome:
                 if attempt.succeeded or attempt.ended_the_episode:  # what follows is a retry in forging
                     break
         return record
+
+    def note_goal(self, item: str | None) -> None:
+        """One that is placed in the world shows in no inventory."""
+        if item and item == self.last_subtask:
+            self.reached.setdefault(item, self.steps)
+            self.attempts[-1].succeeded = True
 
     def note(self, subtask: Subtask, move: int | None, before: Step, after: Step) -> None:
         """Count one frame, which belongs to the last attempt."""
@@ -78,9 +99,13 @@ class Outcome:
 
 @dataclass
 class Clip:
-    """An episode's frames as (frame number, image, caption), thinned evenly when there are too many."""
+    """An episode's frames as (frame number, image, caption), thinned evenly when there are too many.
+
+    It has all its `actions`, by which it can be played again.
+    """
 
     frames: list[tuple[int, np.ndarray, str]] = field(default_factory=list)
+    actions: list[int] = field(default_factory=list)
     _seen: int = 0
     _stride: int = 1
 
@@ -97,8 +122,10 @@ class Clip:
     def state(self) -> dict[str, Any]:
         """Of a finished clip."""
         numbers, images, captions = zip(*self.frames, strict=True)
-        return {"numbers": numbers, "images": np.stack(images), "captions": captions}
+        return {"numbers": numbers, "images": np.stack(images), "captions": captions, "actions": self.actions}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(list(zip(state["numbers"], state["images"], state["captions"], strict=True)))
+        return cls(
+            list(zip(state["numbers"], state["images"], state["captions"], strict=True)), state.get("actions", [])
+        )

@@ -1,17 +1,21 @@
 """Play episodes with a demonstrator, scripted or human, and keep them whole."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from forger.agent.controller import Decision
-from forger.chains.chain import Subtask
+from forger.agent.decision import Decision
+from forger.agent.policy import PolicyState
+from forger.agent.weights import Weights
+from forger.chains.chain import Command, Subtask
+from forger.chains.forms import read_chain
+from forger.chains.rules import load_rules
 from forger.config.keys import key
 from forger.config.needs import setting
-from forger.config.sections import WorldSettings
+from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.trajectory import Trajectory
 from forger.io import console
 from forger.rollout.episode import Episode, Observer, play, run_in_step
@@ -41,33 +45,25 @@ class RecordStage:
         return f"{self.player}-{seed}" + (f"-corrupt{self.corrupt:g}" if self.corrupt else "")
 
 
-class Demonstration(Observer):
-    """A policy that asks `choose` for each move, until `goal` is held. It also keeps what it plays."""
+class Recording(Observer):
+    """Keeps what is played. A frame on which the player stood still has no action to learn."""
 
-    asks_for, memory = None, np.zeros(0, np.float32)
-
-    def __init__(self, kind: WorldKind, goal: str, choose: Script, seed: int) -> None:
-        self._kind, self._goal, self._choose, self._seed = kind, goal, choose, seed
-        self._rng = np.random.default_rng(seed)
-        self.decision: Decision | None = None
-        self.move: int | None = None
+    def __init__(self, kind: WorldKind, seed: int) -> None:
+        self._kind, self._seed = kind, seed
         self.steps: list[Step] = []
         self.actions: list[int] = []
-
-    def see(self, image: np.ndarray, inventory: Mapping[str, int]) -> None:
-        self.decision = None if inventory.get(self._goal) else Decision(Subtask(self._goal, 1), fresh=not self.steps)
+        self._commands: list[tuple[int, Command]] = []
+        self._ignored: list[bool] = []
 
     def seen(self, policy: Any, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
         self.steps.append(step)
         yield from ()
 
-    def state(self) -> np.ndarray:
-        return self.steps[-1].image
-
-    def act(self, q: np.ndarray | None) -> Any:
-        self.move = self._choose(self.steps[-1], self.move)
-        self.actions.append(self.move)
-        return self._kind.encode(self.move, None, self._rng)
+    def chosen(self, policy: Any, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
+        if command := policy.decision.command or self._kind.commands.get(policy.move):
+            self._commands.append((len(self.actions), command))
+        self.actions.append(policy.move or 0)
+        self._ignored.append(policy.is_random)
 
     def trajectory(self, stage: RecordStage) -> Trajectory:
         steps, items = self.steps, sorted({item for step in self.steps for item in step.inventory})
@@ -77,11 +73,57 @@ class Demonstration(Observer):
             inventory={item: np.array([step.inventory.get(item, 0) for step in steps]) for item in items},
             actions=np.array(self.actions),
             rewards=np.array([step.reward for step in steps[1:]]),
-            commands=self._kind.commands_in(self.actions),
+            commands=self._commands,
+            ignored=np.array(self._ignored, bool),
             terminal=steps[-1].terminal,
             source=stage.player,
             seed=self._seed,
         )
+
+
+class Demonstration(Recording):
+    """A policy that asks `choose` for each move, until `goal` is held. It also keeps what it plays."""
+
+    asks_for, memory = None, np.zeros(0, np.float32)
+
+    def __init__(self, kind: WorldKind, goal: str, choose: Script, seed: int) -> None:
+        super().__init__(kind, seed)
+        self.goal: str | None = goal
+        self._choose, self._rng = choose, np.random.default_rng(seed)
+        self.decision: Decision | None = None
+        self.move: int | None = None
+        self.is_random = False
+
+    def decide(self, inventory: Mapping[str, int]) -> bool:
+        self.decision = (
+            None if inventory.get(str(self.goal)) else Decision(Subtask(str(self.goal), 1), fresh=not self.steps)
+        )
+        return True
+
+    def see(self, image: np.ndarray, inventory: Mapping[str, int]) -> None:
+        """`seen` keeps it."""
+
+    def state(self) -> np.ndarray:
+        return self.steps[-1].image
+
+    def act(self, q: np.ndarray | None) -> Any:
+        self.move = self._choose(self.steps[-1], self.move)
+        return self._kind.encode(self.move, None, self._rng)
+
+
+class _Gathering(PolicyState):
+    """The agent's own controller, with `choose` in the place of its sub-agents."""
+
+    def __init__(self, weights: Weights, choose: Callable[[str, int | None], int], rng: np.random.Generator) -> None:
+        super().__init__(weights, weights.rules.gather, weights.control, rng)
+        self._script = choose
+
+    @property
+    def asks_for(self) -> None:
+        return None
+
+    def _choose(self, decision: Decision, q: np.ndarray | None) -> int:
+        return super()._choose(decision, q) if decision.wander else self._script(decision.subtask.item, self.move)
 
 
 def random_play(world: WorldSettings, seeds: Sequence[int], steps: int) -> Iterator[Trajectory]:
@@ -99,7 +141,7 @@ class Recorder:
     """A worker that records the world's scripted demonstrator."""
 
     def __init__(self, world: WorldSettings, stage: RecordStage, goal: str, number: int) -> None:
-        self._stage, self._goal, self._kind = stage, goal, world_kind(world)
+        self._settings, self._stage, self._goal, self._kind = world, stage, goal, world_kind(world)
         self._world = self._kind.start(world, number)
 
     def record(self, seeds: Sequence[int]) -> list[Trajectory | Lost]:
@@ -122,19 +164,28 @@ class Recorder:
 
     def _demonstrate(self, seed: int, stage: RecordStage) -> Episode[Trajectory]:
         kind, rng = self._kind, np.random.default_rng(seed)
-        assert kind.demonstrator
-        script = kind.demonstrator(self._world, rng)
-        injected: list[bool] = []
+        policy: _Gathering | Demonstration
+        script: Any
 
-        def choose(step: Step, last_action: int | None) -> int:
-            scripted = script(step, last_action)
+        def choose(situation: Step | str, last_action: int | None) -> int:
+            scripted = script(situation, last_action)
             # A random move away from a station would cost another, and teach a wasteful chain.
-            at_work = any(earlier in kind.commands for earlier in demo.actions[-_STEADY_FRAMES:])
-            injected.append(not at_work and rng.random() < stage.stumble)
-            if injected[-1]:
+            at_work = any(earlier in kind.commands for earlier in recording.actions[-_STEADY_FRAMES:])
+            policy.is_random = not at_work and rng.random() < stage.stumble
+            if policy.is_random:
                 return int(rng.choice(kind.wander))
             return int(rng.integers(len(kind.actions))) if stage.corrupt and rng.random() < stage.corrupt else scripted
 
-        demo = Demonstration(kind, self._goal, choose, seed)
-        yield from play(demo, self._world, seed, demo)
-        return replace(demo.trajectory(stage), ignored=np.array(injected, bool))
+        if kind.gatherer:
+            rules = load_rules(kind.name, self._settings.rules)
+            whole = read_chain(kind.gatherer.chains[self._settings.id], rules)
+            chain = whole[: max((n for n, step in enumerate(whole, 1) if step.item == self._goal), default=None)]
+            blank = Weights(self._settings, NetworkSettings(), ControlSettings(), chain, rules)
+            script, recording = kind.gatherer.start(self._world, rng), Recording(kind, seed)
+            policy = _Gathering(blank, choose, rng)
+        else:
+            assert kind.demonstrator
+            script = kind.demonstrator(self._world, rng)
+            policy = recording = Demonstration(kind, self._goal, choose, seed)
+        yield from play(policy, self._world, seed, recording)
+        return recording.trajectory(stage)

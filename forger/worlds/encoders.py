@@ -4,7 +4,7 @@ import copy
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forger.config.sections import NetworkSettings, WorldSettings
-from forger.demos.layout import Layout
+from forger.demos.layout import Layout, Part
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
 from forger.io.files import require_version
@@ -88,6 +88,18 @@ def network_input(world: WorldSettings, network: NetworkSettings, encoding: Enco
     if None in mirrors:
         raise ForgerError(f"world.symmetries names an axis that is no side of a picture or a grid in {before.layout}.")
     return EncoderKind(reader.layout, lambda: _Read(before.start(), reader), tuple(filter(None, mirrors)))
+
+
+def side_by_side(kinds: Sequence[EncoderKind]) -> EncoderKind:
+    """Its frame is the bytes of each one's frame, end to end."""
+    sizes = (math.prod(kind.layout.frame_shape) for kind in kinds)
+    layout = Layout((Part((), "image", (1, sum(sizes), 1)),), kinds[0].layout.actions)
+
+    def start() -> Encoder:
+        encoders = [kind.start() for kind in kinds]
+        return lambda *seen: np.concatenate([encode(*seen) for encode in encoders], axis=None).reshape(1, -1, 1)
+
+    return EncoderKind(layout, start)
 
 
 def frames_of(episode: Trajectory, encode: Encoder) -> Iterator[np.ndarray]:

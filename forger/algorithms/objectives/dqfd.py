@@ -1,12 +1,25 @@
-"""Deep Q-learning from demonstrations (Hester et al., 2018): 1-step and n-step TD, and a large-margin loss."""
+"""Deep Q-learning from demonstrations (Hester et al., 2018): 1-step and n-step TD, and a large-margin loss.
+
+In play it also imitates the agent's own moves by their advantage, as AWAC does (Nair et al., 2020). One wasted step
+changes a value by less than the network's error, so TD alone lets the cloned ranking of the actions fade wherever the
+demonstrations don't reach.
+"""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
+
+import numpy as np
 
 from forger.algorithms.objectives.protocol import Losses, OnlineObjective, Values
 from forger.config.keys import key
 from forger.config.needs import DEMOS, setting
+from forger.replay.agent_buffers import Experience
 from forger.replay.sampler import Batch
+from forger.rollout.collect import OptionRollout
+
+_UPDATES_BY_ROOT, _MOST_UPDATES_PER_STEP = 3.5, 0.1
+_key = partial(key, changed_in=2, needs=[setting("online.loss", "dqfd")])
 
 
 @dataclass
@@ -21,6 +34,17 @@ class DQfDSettings:
     )
 
 
+@dataclass
+class DQfDInPlay:
+    self_imitation: float = _key(
+        1.0, "dqfd: weight of cloning the agent's own moves by their advantage", low=0, formerly=0.0
+    )
+    double_q: bool = _key(False, "dqfd: the online network chooses the next action, and not the target", formerly=True)
+    scale_errors: bool = _key(
+        True, "dqfd: count errors in whole subtasks, and not in units of the item", formerly=False
+    )
+
+
 @dataclass(frozen=True)
 class DQfD(OnlineObjective):
     """Its TD losses are part of every update, since they give the values their scale.
@@ -29,27 +53,45 @@ class DQfD(OnlineObjective):
     """
 
     demos_only: bool = False
+    Settings = DQfDInPlay
     uses_td: ClassVar[bool] = True
     preset: ClassVar[dict[str, Any]] = {
+        "batch_size": 512,
         "td_share": 1.0,
-        "batch_size": 128,
-        "updates_per_step": 0.03,
-        "capacity": 200_000,
-        "schedule": "constant",
+        "td_weight": 3.0,
+        "huber_delta": 1.0,
+        "n_step": 5,
+        "target_every": 100,
+        "optimiser": "adam",
+        "learning_rate": 1.5e-3,
+        "weight_decay": 0.3,
+        "importance_exponent": 0.6,
         "demo_share": 0.25,
-        "learning_rate": 2e-4,
-        "temperature": 0.03,
+        "temperature": 0.1,
     }
+
+    @property
+    def columns(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Pretraining has none."""
+        return ("scale",) if self.online else ()
+
+    def annotate(self, experience: Experience, rollout: OptionRollout, rewards: np.ndarray) -> None:
+        experience.transitions["scale"] = experience.scale
+
+    def updates_per_step(self, decisions: float) -> float:
+        """The fewer steps there are, the more is made of each."""
+        return min(_MOST_UPDATES_PER_STEP, _UPDATES_BY_ROOT / max(decisions, 1) ** 0.5)
 
     def add_to(self, losses: Losses, values: Values, batch: Batch) -> None:
         from forger.algorithms.losses import double_q_target, hinge_margin, huber, padded, pick, tf
 
         settings, q, td_rows = self.learner, values.outputs.q, tf.shape(batch.rewards)[1]
-        q_taken = pick(q, batch.actions)
-        targets = double_q_target(batch.rewards, batch.discounts, values.online_later, values.target_later)
-        errors = q_taken[:td_rows] - targets
-        if batch.sequences:
-            errors *= batch.sequences.has_later
+        q_taken, in_play = pick(q, batch.actions), None if self.demos_only else self.online
+        choosing = values.target_later if in_play and not in_play.double_q else values.online_later
+        targets = double_q_target(batch.rewards, batch.discounts, choosing, values.target_later)
+        counted = batch.sequences.has_later if batch.sequences else tf.ones_like(targets)
+        unit = tf.maximum(batch.columns["scale"][:td_rows], 1) if in_play and in_play.scale_errors else 1.0
+        errors = (q_taken[:td_rows] - targets) * counted / unit
         td, weights = tf.reduce_sum(huber(errors, settings.huber_delta), axis=0), batch.weights[:td_rows]
         if self.demos_only:
             weights *= (1 - batch.from_agent[:td_rows]) * tf.cast(td_rows / tf.shape(q)[0], tf.float32)
@@ -58,9 +100,21 @@ class DQfD(OnlineObjective):
         if settings.margin_loss == "hinge":
             margin = hinge_margin(q, batch.actions, settings.margin)
             losses.add_demonstration_loss(margin, batch, settings.margin_priority)
+        if in_play and in_play.self_imitation:
+            surprises = (targets - tf.reduce_max(q[:td_rows], axis=1)) * counted / unit
+            advantages = tf.math.divide_no_nan(tf.reduce_sum(surprises, axis=0), tf.reduce_sum(counted, axis=0))
+            self._imitate_itself(losses, q, batch, padded(advantages, q), padded(tf.reduce_max(counted, axis=0), q))
         losses.log("td_loss", padded(td, q), padded(weights, q) > 0)
         losses.log("agreement", tf.argmax(q, axis=1, output_type=tf.int32) == batch.actions, batch.expert > 0)
         losses.log("q", q_taken)
+
+    def _imitate_itself(self, losses: Losses, q: Any, batch: Batch, advantages: Any, known: Any) -> None:
+        from forger.algorithms.losses import in_own_units, self_imitation_loss, tf
+
+        weights = batch.weights * batch.from_agent * known
+        loss = self_imitation_loss(q, batch.actions, in_own_units(advantages, weights), self.learner.temperature)
+        losses.total += self.online.self_imitation * tf.reduce_mean(weights * loss)
+        losses.log("self_imitation_loss", loss, weights > 0)
 
 
 OBJECTIVE = DQfD

@@ -68,7 +68,7 @@ class OnlineObjective(Objective):
         preset: the other keys of `online` that choosing it sets.
         columns: its own fields of a transition, which `annotate` fills and a batch has in `columns`.
         keep_exact: the column whose rows must not be augmented, if there is one.
-        uses_td: whether the agent's rows get DQfD's TD losses.
+        uses_td: whether the agent's rows get DQfD's TD losses, which can learn from play of any age.
         uses_noise: whether noisy layers are on, in the actors and in the learner.
     """
 
@@ -81,6 +81,10 @@ class OnlineObjective(Objective):
 
     def require_sense(self) -> None:
         """Refuse settings that it can't work with."""
+
+    def updates_per_step(self, decisions: float) -> float:
+        """The default, for a budget of that many decisions."""
+        return 0.002
 
     def at(self, progress: float) -> Self:
         """This objective when that share of the budget is spent."""

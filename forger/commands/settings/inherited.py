@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from forger.agent.original import CONTROL, is_original
-from forger.agent.weights import MANIFEST, read_weights
+from forger.agent.storage import MANIFEST, read_weights
+from forger.algorithms.settings import LearnerSettings
 from forger.chains.forms import world_named_in
 from forger.commands.settings import schemas
-from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, WEIGHTS, sections_of, stored_in
+from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, WEIGHTS, keys_of, sections_of, stored_in
+from forger.config.presets import read_preset
 from forger.demos.store import Demos
 from forger.io.files import recover, user_path
 from forger.io.plugins import require_trust
@@ -28,6 +30,8 @@ def inherited(schema: type, keys: Mapping[str, Any]) -> dict[str, Any]:
         recover(folder)
     if folder and folder.is_dir():
         return _from_weights(folder, keys.get("trust") is True)
+    if trained := adding_to(schema, keys):
+        return _from_weights(trained, trusted=True)  # `resolve` knows whether the user named that code too
     if listing := given("chain" if schema is schemas.CheckSettings else "sequences"):
         return {"world": {"name": world_named_in(listing, default=str(sections_of(schema)["world"].preset))}}
     store = given("demos") or (Path("demos.h5") if schema is schemas.ExtractSettings else None)
@@ -37,14 +41,30 @@ def inherited(schema: type, keys: Mapping[str, Any]) -> dict[str, Any]:
     return {}
 
 
+def adding_to(schema: type, keys: Mapping[str, Any]) -> Path | None:
+    """The weights that `pretrain items=` adds to, if there are any."""
+    if schema is not schemas.PretrainSettings or not keys.get("items"):
+        return None
+    folder = user_path(str(keys.get("run_dir") or schemas.PretrainSettings.run_dir)) / "weights"
+    return folder if (folder / MANIFEST).is_file() else None
+
+
 def _from_weights(folder: Path, trusted: bool) -> dict[str, Any]:
     if not (folder / MANIFEST).exists():
-        return {"world": {"name": "minerl"}, "control": asdict(CONTROL)} if is_original(folder) else {}
+        published = read_preset("learner", "paper").values
+        paper = {"world": {"name": "minerl"}, "control": asdict(CONTROL), "learner": _learner(published)}
+        return paper if is_original(folder) else {}
     weights = read_weights(folder)
     if not trusted:  # the network is built from the weights, whatever the command's own settings say
-        require_trust({"network.trunk": weights.network.trunk})
+        require_trust({"network.trunk": weights.code["network.trunk"]})
     sections = {
         name: stored_in(getattr(weights, name), WEIGHTS, OWN_WEIGHTS, PREPROCESSING)
         for name in ("world", "control", "network")
     }
-    return sections | {"learner": weights.training.get("settings", {}).get("learner", {})}
+    sections["network"]["trunk"] = weights.code["network.trunk"]  # an export has it in its graph
+    return sections | {"learner": _learner(weights.training.get("settings", {}).get("learner", {}))}
+
+
+def _learner(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """What they don't say is as it was before that key, and not as the world's default network would have it."""
+    return {name: setting.if_absent for name, setting in keys_of(LearnerSettings).items() if stored} | dict(stored)

@@ -40,10 +40,14 @@ _defaults_version = partial(key, DEFAULTS_VERSION, "of the defaults that the run
 _place = partial(path, compared=False)  # files may be moved: hashes tell whether what they hold has changed
 _weights = partial(_place, "runs/quickstart/weights", "a folder, a zip, a wandb artifact or crafter-pretrained")
 _other_chain = partial(_place, None, "a chain to play in place of the one that the weights hold")
+_other_goal = partial(
+    key, None, "ITEM or ITEM:COUNT, to plan a chain to from the skills held", text=True, by_world=False
+)
 _SPREAD = Need(
     "play settings to pick, or workers=ray and a network for each item",
     lambda job: job.settings.tune or (job.settings.workers.name == "ray" and not job.settings.network.shared),
 )
+_WARM_UP = Need("warm_up.steps", lambda job: job.settings.warm_up.steps)
 _A_STORE = Need(
     "a store as source", lambda job: any(is_store(Path(job.settings.source or "", inner)) for inner in ("", "demos.h5"))
 )
@@ -104,7 +108,7 @@ class PretrainSettings(PretrainStage):
     demos: str = _place("demos.h5", "the store to learn from")
     chain: str = _place("chain.json", "a chain file, or a ready-made chain's name", needs=[CHAIN])
     run_dir: str = _place("runs/pretrain", "weights/ is written here")
-    items: list[str] = key(list, "train only these, and keep the other weights in run_dir")
+    items: list[str] = key(list, "train only these, and leave the rest of the agent in run_dir as it is")
     trust: bool = _trust()
     checkpoint_every: float = _checkpoint_every()
     seed: int = _seed()
@@ -137,6 +141,16 @@ class ForgeSettings(ForgeStage):
 @dataclass
 class EvaluateStage:
     episodes: int = key(50, "episodes to play", low=1, high=MAX_EPISODES)
+    success_reward: float | None = key(
+        None,
+        "the least reward of a success; the environment's threshold if unset, or else any above 0",
+        needs=[Need("a flat agent", lambda job: not job.has_chain)],
+    )
+
+
+@dataclass
+class EvaluateInRun(EvaluateStage):
+    seed: int | None = key(None, "of the worlds that are scored on; the run's if unset", low=0, high=MAX_SEED)
 
 
 @dataclass
@@ -147,6 +161,7 @@ class EvaluateSettings(EvaluateStage):
     workers: WorkerSettings = _workers()
     weights: str = _weights()
     chain: str | None = _other_chain()
+    goal: str | None = _other_goal()
     run_dir: str = _place("runs/evaluate", "evaluation.json and report.html are written here")
     trust: bool = _trust()
     checkpoint_every: float = _checkpoint_every()
@@ -160,6 +175,7 @@ class WatchSettings:
     control: ControlSettings = key(ControlSettings)
     weights: str = _weights()
     chain: str | None = _other_chain()
+    goal: str | None = _other_goal()
     episodes: int = key(10, "episodes to show", low=1, high=MAX_EPISODES)
     speed: float = key(8.0, "game frames a second", low=0.01)
     trust: bool = _trust()
@@ -171,6 +187,26 @@ class InspectSettings:
     source: str | None = path(None, "a store, a chain, weights or a run's folder")
     chain: str | None = path(None, "the chain to segment a store by; one is extracted if unset", needs=[_A_STORE])
     sheet: str = path("contact-sheet.png", "where a store's contact sheet is written", needs=[_A_STORE])
+
+
+@dataclass
+class CombineSettings:
+    weights: list[str] = key(list, "the agents; where several have a skill, the later's is taken")
+    run_dir: str = path("runs/combine", "weights/ is written here")
+
+
+@dataclass
+class ExportSettings:
+    weights: str = _weights()
+    chain: str | None = _other_chain()
+    into: str = path("export", "the folder to write")
+    trust: bool = _trust()
+
+
+@dataclass
+class CompareSettings:
+    runs: list[str] = key(list, "folders that hold an evaluation.json, or that hold such folders")
+    run_dir: str = path("runs/compare", "comparison.csv and comparison.html are written here")
 
 
 @dataclass
@@ -189,7 +225,19 @@ class DownloadSettings:
 
 @dataclass
 class DoctorSettings:
-    pass
+    game: str | None = key(None, "minerl or luanti: start it, and try its frames, a craft and a placement", text=True)
+    port: int | None = key(
+        None, "of a running game to attach to", low=1, high=65_535, needs=[setting("game", "minerl")]
+    )
+
+
+@dataclass
+class WarmUpStage:
+    """Forging that comes before the run's own."""
+
+    steps: int | None = key(None, "its budget in game frames; there is none if unset", low=1, needs=[FORGING])
+    chain: str | None = path(None, "the chain that it plays, whose items it trains", needs=[_WARM_UP])
+    id: str | None = key(None, "its environment, in place of world.id", text=True, needs=[_WARM_UP])
 
 
 @dataclass
@@ -205,8 +253,9 @@ class RunSettings:
     logger: LoggerSettings = _logger()
     record: RecordStage = key(RecordStage, needs=[stage("record")])
     pretrain: PretrainStage = key(PretrainStage)
+    warm_up: WarmUpStage = key(WarmUpStage)
     forge: ForgeStage = key(ForgeStage)
-    evaluate: EvaluateStage = key(EvaluateStage, compared=False)
+    evaluate: EvaluateInRun = key(EvaluateInRun, compared=False)
     recipe: str = _place("quickstart", "a ready-made recipe's name, or a YAML file of these keys")
     run_dir: str | None = _place(None, "the run's folder; runs/<recipe> if unset")
     source: str | None = path(None, "recordings to import, in place of scripted ones", needs=[setting("demos", None)])

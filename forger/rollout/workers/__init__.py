@@ -26,7 +26,8 @@ def start_workers(
     """Workers that are each made by `build(its number)`, play `world` and read `files`. Never more than the `jobs`."""
     ports = world.ports if world else []
     most = max(1, min(jobs, len(ports) or jobs))
-    heavy = len(ports) or int(bool(world and world_kind(world).heavy))
+    kind = world and world_kind(world)
+    heavy = len(ports) or (min(kind.games_a_machine, usable_cores()) if kind and kind.heavy else 0)
     with contextlib.ExitStack() as stack:
         if settings.name == "ray":
             from forger.rollout.workers.ray import RayActor, connected

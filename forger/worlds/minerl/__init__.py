@@ -1,17 +1,18 @@
 """MineRL 0.4.4: Minecraft, and its dataset of human play."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout, Part
 from forger.worlds.guarded import GuardedWorld
-from forger.worlds.minerl.actions import NAMES, encode
+from forger.worlds.minerl.actions import MANOEUVRES, NAMES, encode
 from forger.worlds.minerl.world import MineRLWorld
-from forger.worlds.protocol import World, WorldKind
+from forger.worlds.protocol import Mirror, Trial, World, WorldKind
 
 
-def _start(settings: WorldSettings, worker: int) -> World:
-    world = GuardedWorld(partial(MineRLWorld, settings, worker), settings.timeout)
+def _start(settings: WorldSettings, worker: int, holding: Mapping[str, int] = {}) -> World:
+    world = GuardedWorld(partial(MineRLWorld, settings, worker, holding), settings.timeout)
     world.started()  # a wrong id or a missing package shows now
     return world
 
@@ -23,4 +24,7 @@ KIND = WorldKind(
     start=_start,
     encode=encode,
     heavy=True,
+    trial=Trial({"log": 3}, "wooden_pickaxe"),
+    manoeuvres=MANOEUVRES,
+    mirrors=(Mirror(1, None, None, ("turn_left", "turn_right", "left", "right")),),
 )

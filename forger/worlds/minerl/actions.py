@@ -34,6 +34,14 @@ ACTIONS = {
 }
 NAMES = tuple(ACTIONS)
 
+# A station may be just out of reach ahead. Straight down and two back up is a known pitch, which meets the floor beyond
+# the player's own cell. A circle there finds any room or any station below, and one at a pitch of -30 any above.
+# Where there is no room, it steps back, and digs some to the side, away from a station that it may have just placed.
+_CIRCLE, _UP, _DOWN = ["turn_right"] * 18, ["look_up"], ["look_down"]
+_SEARCH = ["forward", *_DOWN * 9, *_UP * 2, *_CIRCLE, *_UP * 4, *_CIRCLE, *_DOWN * 4]
+_MOVES = [*_SEARCH, "back", "back", *_CIRCLE[:5], *["attack"] * 20, *_CIRCLE]
+MANOEUVRES = tuple(map(NAMES.index, _MOVES))
+
 
 def encode(action: int | None, command: Command | None, rng: np.random.Generator) -> dict[str, Any]:
     """MineRL's action. It has every key, because the game keeps an omitted one held down.

@@ -26,11 +26,11 @@ from forger.demos.sources import (
 )
 from forger.demos.trajectory import Trajectory
 from forger.worlds.minerl import KIND
-from forger.worlds.minerl.actions import BUTTONS, VERBS, discretise
+from forger.worlds.minerl.actions import BUTTONS, NAMES, VERBS, discretise
 from forger.worlds.minerl.rewards import DIAMOND, diamonds_in
 
 ARRAYS, VIDEO = "rendered.npz", "recording.mp4"
-_IDLE_FRAMES = 20  # a second with no input: a menu, or a player who is away
+_IDLE_FRAMES = 20  # a second with no button: a menu, a player who is away, or a gap in the recording
 _KNOWN_CORRUPT = "tempting_capers_shapeshifter-14"
 Arrays = dict[str, np.ndarray]
 _rules = cache(lambda: load_rules("minerl"))
@@ -54,16 +54,18 @@ def read_trajectory(folder: Entry) -> Trajectory:
     buttons = {button: numbers(arrays, f"action${button}", steps) for button in BUTTONS}
     inventory, commands = _inventory(arrays, rewards), sorted(_commands(arrays, steps))
 
-    quiet = ~(np.any(list(buttons.values()), axis=0) | camera.any(axis=1))
-    quiet[[step for step, _ in commands]] = False
+    # With no button down, a player who isn't turning either would pass for one who attacks.
+    actions, idle = discretise(buttons, camera), ~np.any(list(buttons.values()), axis=0)
+    idle[[step for step, _ in commands]] = False
+    idle = ndimage.binary_opening(idle, np.ones(_IDLE_FRAMES)) & (actions == NAMES.index("attack"))
     return Trajectory(
         name=folder.name,
         images=_last_frames(read_bytes(folder / VIDEO), steps + 1),
         inventory=inventory,
-        actions=discretise(buttons, camera),
+        actions=actions,
         rewards=rewards,
         commands=commands,
-        ignored=ndimage.binary_opening(quiet, np.ones(_IDLE_FRAMES)),
+        ignored=idle,
         source="minerl",
     )
 

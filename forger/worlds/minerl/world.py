@@ -1,8 +1,11 @@
 """The minerl client behind the World protocol."""
 
 import contextlib
+import copy
 import importlib.util
 import logging
+from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +14,21 @@ import numpy as np
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError, unknown
 from forger.step import TIME_LIMIT, Step
-from forger.worlds.minerl.rewards import VALUES, diamonds_in
+from forger.worlds.minerl.rewards import diamonds_in
 from forger.worlds.protocol import WorldLostError
 
-_TREECHOP = "MineRLTreechop-v0"
-IDS = (_TREECHOP, *(f"MineRLObtain{goal}{pay}-v0" for goal in ("IronPickaxe", "Diamond") for pay in ("", "Dense")))
+VERSION, INSTALL = "0.4.4", "In forger's folder, with JDK 8 first on PATH, run: make install-minerl"
+_TREECHOP, _GAME_OVER = "MineRLTreechop-v0", "game over"
+# What each ends on.
+_GOALS = {_TREECHOP: ("log", 64)} | {
+    f"MineRLObtain{name}{pay}-v0": (item, 1)
+    for name, item in (("IronPickaxe", "iron_pickaxe"), ("Diamond", "diamond"))
+    for pay in ("", "Dense")
+}
+
+
+def installed_version() -> str | None:
+    return next((package.version for package in metadata.distributions(name="minerl")), None)
 
 
 def game_is_built() -> bool:
@@ -29,22 +42,22 @@ def game_is_built() -> bool:
 class MineRLWorld:
     """Starts Minecraft, or attaches to the game on this worker's port. After a failure the next reset does so anew."""
 
-    def __init__(self, settings: WorldSettings, worker: int) -> None:
-        if settings.id not in IDS:
-            raise unknown("world.id", settings.id, IDS)
+    def __init__(self, settings: WorldSettings, worker: int, holding: Mapping[str, int] = {}) -> None:
+        if settings.id not in _GOALS:
+            raise unknown("world.id", settings.id, _GOALS)
+        if (version := installed_version()) not in (None, VERSION):
+            raise ForgerError(f"world=minerl needs minerl {VERSION}, and {version} is another game. {INSTALL}")
         try:
             from minerl.env.malmo import InstanceManager
         except ImportError as error:
-            raise ForgerError(
-                f"world=minerl needs the minerl package ({error}). See docs/minerl.md to install it."
-            ) from error
+            raise ForgerError(f"world=minerl needs minerl {VERSION} ({error}). {INSTALL}") from error
         logging.getLogger("minerl").setLevel(logging.CRITICAL)  # its failures are reported here, once
-        self._settings, self._manager = settings, InstanceManager
+        self._settings, self._manager, self._holding = settings, InstanceManager, holding
         self._port = settings.ports[worker] if settings.ports else None
         if self._port is None and not game_is_built():
             raise ForgerError(
-                "This minerl was installed without the game. Attach to a running one with world.ports=[PORT], "
-                "or install the game as docs/minerl.md shows."
+                f"This minerl was installed without the game. {INSTALL}. "
+                "Or attach to one that runs on this machine, with world.ports=[PORT]."
             )
         self._env: Any = None
         self._others_games = self._games()
@@ -69,7 +82,7 @@ class MineRLWorld:
             raise self._lost(info["error"])
         self._steps += 1
         timed_out = self._steps >= min(self._settings.max_steps, self._env.spec.max_episode_steps)
-        return self._read(observation, float(reward), TIME_LIMIT if timed_out else "game over" if done else None)
+        return self._read(observation, float(reward), TIME_LIMIT if timed_out else _GAME_OVER if done else None)
 
     def close(self) -> None:
         env, self._env = self._env, None
@@ -92,9 +105,19 @@ class MineRLWorld:
         _multiagent.SOCKTIME = self._settings.timeout  # its own limit on a reply is four minutes
         # Left as managed, the client answers a refused connection by launching a game of its own.
         self._manager.managed = self._port is None
-        if self._port is None:
-            return gym.make(self._settings.id)
-        return gym.make(self._settings.id, instances=[self._manager.add_existing_instance(self._port)])
+        attached = {} if self._port is None else {"instances": [self._manager.add_existing_instance(self._port)]}
+        return gym.make(self._settings.id, env_spec=self._endless(gym.spec(self._settings.id)), **attached)
+
+    def _endless(self, registered: Any) -> Any:
+        """The stock mission quits on its goal before that is paid, and only the pay shows a diamond. So we end it."""
+        from minerl.herobraine.hero.handlers import SimpleInventoryAgentStart
+
+        spec = copy.copy(registered._kwargs["env_spec"])
+        spec.create_agent_handlers = list
+        if stacks := [{"type": item, "quantity": count} for item, count in self._holding.items()]:
+            spec.create_agent_start = lambda: [SimpleInventoryAgentStart(stacks)]
+        spec.reset()
+        return spec
 
     def _lost(self, cause: object) -> WorldLostError:
         self.close()
@@ -108,8 +131,6 @@ class MineRLWorld:
             inventory = {item: int(count) for item, count in observation["inventory"].items()}
             gained = {item: count - before.get(item, 0) for item, count in inventory.items()}
             inventory["diamond"] = before.get("diamond", 0) + diamonds_in(reward, gained)
-            if ending and reward >= VALUES["iron_pickaxe"] and "IronPickaxe" in str(self._settings.id):
-                # The craft ends the episode before the inventory can show it.
-                inventory["iron_pickaxe"] = max(inventory["iron_pickaxe"], 1)
-        self._inventory = inventory
+        self._inventory, (goal, count) = inventory, _GOALS[str(self._settings.id)]
+        ending = _GAME_OVER if inventory[goal] >= count else ending
         return Step(np.ascontiguousarray(observation["pov"]), inventory, reward, ending)

@@ -14,7 +14,8 @@ from forger.io.plugins import blaming, resolve
 from forger.step import Step
 from forger.worlds.guarded import GuardedWorld
 from forger.worlds.own.custom import CustomWorld
-from forger.worlds.own.gymnasium import GymnasiumWorld
+from forger.worlds.own.gymnasium import GymnasiumWorld, reward_threshold
+from forger.worlds.own.rendering import render
 from forger.worlds.own.spaces import Bounds
 from forger.worlds.protocol import DemonstratorError, Mirror, Script, World, WorldKind, WorldLostError
 
@@ -38,6 +39,8 @@ def own_kind(settings: WorldSettings) -> WorldKind:
         health=settings.health,
         mirrors=tuple(_mirror(flip, layout) for flip in settings.symmetries),
         demonstrator=partial(_demonstrate, settings, actions) if settings.demonstrator else None,
+        render=partial(render, _make, settings, actions),
+        reward_threshold=partial(reward_threshold, settings),
     )
 
 

@@ -1,6 +1,7 @@
 """A Gymnasium environment behind the World protocol."""
 
 import copy
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -56,6 +57,18 @@ class GymnasiumWorld(CheckedWorld):
 
     def _pack(self, observation: Any) -> np.ndarray:
         return self.bounds.checked(super()._pack(observation))
+
+
+def reward_threshold(settings: WorldSettings) -> float | None:
+    """As it was registered. An environment that is registered under no such name has none."""
+    if settings.name != "gymnasium":
+        return None
+    import gymnasium
+
+    module, _, name = str(settings.id).rpartition(":")
+    if module:
+        importlib.import_module(module)
+    return getattr(gymnasium.registry.get(name), "reward_threshold", None)
 
 
 def _unpacked(returned: Any, method: str, names: tuple[str, ...]) -> Sequence[Any]:

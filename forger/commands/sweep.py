@@ -1,12 +1,10 @@
 """`--multirun`: a folder for each job, and one table that compares them."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from forger.agent.weights import MANIFEST, read_weights
+from forger.agent.storage import MANIFEST, read_weights
 from forger.chains.check import Verdict
 from forger.chains.extract import Extraction
 from forger.commands.settings.schemas import ExtractSettings
@@ -28,31 +26,27 @@ def separate(keys: Sequence[dict[str, Any]], jobs: Sequence[Any]) -> Path:
 
 
 def compare(keys: Sequence[Mapping[str, Any]], results: Sequence[Any], folder: Path) -> None:
-    """A row for each job that has run: the keys that were swept, and what came of it."""
+    """Of the jobs that have run. Scores are compared over seeds; anything else has a row for each job."""
     swept = [name for name in keys[0] if any(job[name] != keys[0][name] for job in keys)]
-    rows = [
-        {"job": number, **{name: job[name] for name in swept}, **_figures(result)}
-        for number, (job, result) in enumerate(zip(keys, results, strict=False))
-    ]
+    jobs = [({name: job[name] for name in swept}, result) for job, result in zip(keys, results, strict=False)]
+    if isinstance(results[0], dict):
+        from forger.commands.compare import show  # imports SciPy
+        from forger.evaluation.comparison import Run, group_runs
+
+        seeds = [(own.pop("seed", None), own.pop("evaluate.seed", None), summary["seed"]) for own, summary in jobs]
+        runs = [Run(str(number), summary, own, seeds[number], {}) for number, (own, summary) in enumerate(jobs)]
+        show(group_runs(runs), folder, first_column="job")
+        return
+    from forger.evaluation.pages import to_csv
+
+    rows = [{"job": number, **own, **_figures(result)} for number, (own, result) in enumerate(jobs)]
     columns = list(dict.fromkeys(name for row in rows for name in row))
     console.table(columns, [[row.get(name, "") for name in columns] for row in rows])
-    text = io.StringIO()
-    cells = [columns, *([row.get(name, "") for name in columns] for row in rows)]
-    csv.writer(text, lineterminator="\n").writerows([*map(_inert, row)] for row in cells)
-    write_text(folder / "comparison.csv", text.getvalue())
+    write_text(folder / "comparison.csv", to_csv(rows))
     console.say(f"Wrote {folder / 'comparison.csv'}")
 
 
-def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts as a formula does."""
-    is_formula = not isinstance(cell, int | float) and str(cell).lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
-
-
 def _figures(result: Any) -> dict[str, Any]:
-    if isinstance(result, dict):
-        rates = {f"{item} rate": round(row["rate"], 3) for item, row in result["items"].items()}
-        return {"mean reward": round(result["mean_reward"], 2), **rates}
     if isinstance(result, Verdict):
         return {"verdict": result.message}
     if isinstance(result, Extraction):
@@ -64,8 +58,4 @@ def _figures(result: Any) -> dict[str, Any]:
         if score["kept"]:
             rates = {f"{item} rate": round(rate, 3) for item, rate in score["rates"].items()}
             return {"validation reward": round(score["reward"], 2), **rates}
-    last_points = {item: points[-1] for item, points in training.get("pretrain", {}).items()}
-    return {
-        f"{item} agreement": round(point.get("held_out_agreement", point.get("agreement", 0)), 3)
-        for item, point in last_points.items()
-    }
+    return {f"{item} agreement": round(share, 3) for item, share in training.get("agreement", {}).items()}

@@ -1,0 +1,11 @@
+name: luanti
+id: ObtainIronPickaxe
+max_steps: 6000
+frame_skip: 4
+frame_stack: 2
+gather_patience: 2400
+make_patience: 60
+rut_penalty: 0.0  # breaking a block takes many repeats of one action
+reads: [id, timeout]
+rules_of: minerl
+other_sections: {online: dqfd, goal: iron_pickaxe}

@@ -1,0 +1,88 @@
+"""What gives an agent its Q values: TensorFlow, ONNX Runtime for an export, or its members' for a combined one."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from forger.agent.weights import Weights
+
+
+class Runtime(Protocol):
+    items: list[str]
+    state_size: int
+
+    def step(
+        self,
+        items: Sequence[str],
+        states: np.ndarray,
+        memories: Sequence[Any],
+        noise: np.random.Generator | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Q and the new memory for states that each have their own item. An empty memory is an episode's first."""
+
+    def load(self, weights: Weights) -> None:
+        """Take over the tensors of weights that are otherwise the same."""
+
+
+def runtime_for(weights: Weights) -> Runtime:
+    """Each imports only its own library."""
+    if weights.members:
+        return Combined(weights)
+    if weights.graphs:
+        from forger.agent.exported import Exported
+
+        return Exported(weights)
+    from forger.agent.subagents import SubAgents
+
+    return SubAgents(weights)
+
+
+class Combined:
+    """A state and a memory are the members', end to end.
+
+    A member with memory also follows the items that it lost to a later one, so it remembers what it would have.
+    """
+
+    def __init__(self, weights: Weights) -> None:
+        self._weights, self._members = weights, [runtime_for(member) for member in weights.members]
+        self._shapes = [member.inputs.layout.frame_shape for member in weights.members]
+        self._action_count = len(weights.inputs.layout.actions)
+        self.items, self.state_size = list(weights.items), sum(member.state_size for member in self._members)
+
+    def step(
+        self,
+        items: Sequence[str],
+        states: np.ndarray,
+        memories: Sequence[Any],
+        noise: np.random.Generator | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        q, memory = np.zeros((len(states), self._action_count), np.float32), padded(memories, self.state_size)
+        owners = np.array([self._weights.member_with(item) for item in items])
+        frames = np.split(states[:, 0], np.cumsum([*map(math.prod, self._shapes)]), axis=1)
+        parts = np.split(memory, np.cumsum([member.state_size for member in self._members]), axis=1)
+        for number, (member, shape) in enumerate(zip(self._members, self._shapes, strict=True)):
+            rows = np.flatnonzero(np.isin(items, member.items) if member.state_size else owners == number)
+            if rows.size:
+                own = (
+                    frames[number][rows]
+                    .reshape(len(rows), *shape, -1)
+                    .swapaxes(3, 4)
+                    .reshape(len(rows), *shape[:2], -1)
+                )
+                q[rows], parts[number][rows] = member.step(
+                    [items[row] for row in rows.tolist()], own, list(parts[number][rows]), noise
+                )
+        return q, memory
+
+    def load(self, weights: Weights) -> None:
+        for member, own in zip(self._members, weights.members, strict=True):
+            member.load(own)
+
+
+def padded(memories: Sequence[Any], size: int) -> np.ndarray:
+    memory = np.zeros((len(memories), size), np.float32)
+    for row, before in zip(memory, memories if size else (), strict=False):
+        row[: len(before)] = before
+    return memory

@@ -1,0 +1,85 @@
+"""How an agent came about. Its weights record that, so a report and a comparison can say it wherever they travel."""
+
+import contextlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from forger.agent.weights import Weights
+from forger.algorithms.settings import PLAY_SETTINGS, ForgeStage, PretrainStage
+from forger.commands.settings.schemas import EvaluateSettings, ForgeSettings, PretrainSettings, RunSettings
+from forger.config.compose import compose
+from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, WEIGHTS, keys_of, stored_in, value_of, values_where
+from forger.demos.store import Demos
+from forger.errors import ForgerError
+from forger.io.checkpoint import seconds_taken
+from forger.worlds import OWN
+
+_MOST_REWARDS = 200
+_UNSAID = ("defaults_version", "world.layout", "world.rules", "world.demonstrator", "world.wide_seeds")
+
+
+def keys_to_record(settings: PretrainSettings | ForgeSettings) -> dict[str, Any]:
+    """A stage's settings as they were asked for, under the names that `forger run` has for them."""
+    is_forging, keys = isinstance(settings, ForgeSettings), {}
+    own = {"items", "seed", *(spec.name for spec in fields(ForgeStage if is_forging else PretrainStage))}
+    for name, value in values_where(settings, lambda key: key.compared).items():
+        if name in own:
+            keys[f"{settings.stage}.{name}"] = value
+        elif name not in _UNSAID and not (is_forging and (name in PLAY_SETTINGS or name.startswith("network."))):
+            keys[name] = value
+    return keys
+
+
+def demonstrators_record(demos: Demos, items: Sequence[str]) -> dict[str, Any]:
+    """The share of its episodes that gain each item, or with no items, some of their rewards."""
+    if not items:
+        return {"rewards": [round(float(demo.rewards.sum()), 6) for demo in demos[:: 1 + len(demos) // _MOST_REWARDS]]}
+    gained = [{item for item, held in demo.inventory.items() if (held[1:] > held[:-1]).any()} for demo in demos]
+    return {"rates": {item: sum(item in one for one in gained) / len(gained) for item in items}}
+
+
+def settings_of(saved: Weights, settings: EvaluateSettings) -> dict[str, Any]:
+    """Those of the training, and over them those that this evaluation changed."""
+
+    def stored(owner: Any) -> dict[str, Any]:
+        places = WEIGHTS, PREPROCESSING, *[OWN_WEIGHTS] * (saved.world.name in OWN)
+        sections = {name: stored_in(getattr(owner, name), *places) for name in ("world", "control")}
+        return {f"{section}.{name}": value for section, keys in sections.items() for name, value in keys.items()}
+
+    how, before = saved.training.get("settings", {}), stored(saved)
+    of_old = {f"learner.{name}": value for name, value in how.get("learner", {}).items()}
+    of_old |= {
+        "network.name": saved.network.name,
+        "demonstrations": how.get("demonstrations"),
+        "pretrain.seed": how.get("seed"),
+    }
+    changed = {name: value for name, value in stored(settings).items() if value != before[name]}
+    keys = (saved.training.get("keys") or before | of_old) | changed | {"goal": settings.goal}
+    return json.loads(json.dumps({name: value for name, value in keys.items() if name not in _UNSAID}))
+
+
+def unusual(keys: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """Those that differ from the defaults, each with its value and its default. A group's choice counts once."""
+    world = {"world": keys.get("world.name", "crafter")}
+    groups = {
+        group: keys[name] for group, name in (("network", "network.name"), ("online", "online.loss")) if name in keys
+    }
+    known, found = keys_of(RunSettings), dict[str, tuple[Any, Any]]()
+    with contextlib.suppress(ForgerError):  # a name that this release doesn't know
+        plain, chosen = (compose(RunSettings, world | more, bare=True).settings for more in ({}, groups))
+        for name in (name for name in keys if name in known and not name.endswith("seed")):
+            default = value_of(plain if name in ("network.name", "online.loss") else chosen, name)
+            found |= {name: (keys[name], default)} if keys[name] != default else {}
+    return found
+
+
+def training_seconds(weights: Path) -> dict[str, float]:
+    """Of the stages that ran in the folder that holds them. The weights themselves must repeat byte for byte."""
+    run = weights.resolve().parent
+    places = {"Pretraining": (run, "pretrain"), "Forging": (run, "forge")}
+    places |= {"Pretraining": (run / "pretrained", "pretrain")} if (run / "pretrained").is_dir() else {}
+    taken = {name: seconds_taken(*place) for name, place in places.items() if weights.name == "weights"}
+    return {name: seconds for name, seconds in taken.items() if seconds is not None}

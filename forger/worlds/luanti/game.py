@@ -1,0 +1,148 @@
+"""A running Luanti on a display of its own: requests to our mod, and frames from Xvfb's frame buffer."""
+
+import contextlib
+import itertools
+import json
+import mmap
+import os
+import select
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from forger.errors import ForgerError
+from forger.worlds.luanti.programs import INSTALL, find_programs
+from forger.worlds.protocol import WorldLostError
+
+HERE, SIDE = Path(__file__).parent, 64
+_ROWS, _MARKERS, _POLL = SIDE + 2, range(8, 256, 7), 0.0005
+_SETTLING = 0.25  # seconds; the client lists the blocks to draw every 0.2
+_BACKENDS = "backend = dummy\nplayer_backend = dummy\nauth_backend = files\nmod_storage_backend = files\n"
+
+
+class Game:
+    """The program is stopped between requests, or its client would draw the same frame over and over."""
+
+    def __init__(self, timeout: float) -> None:
+        programs = find_programs()
+        if programs.missing:
+            raise ForgerError(f"world=luanti needs {' and '.join(programs.missing)}. {INSTALL}")
+        self._timeout, self._markers = timeout, itertools.cycle(_MARKERS)
+        with contextlib.ExitStack() as self._stack:
+            self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="forger-luanti-")))
+            self._log = self._stack.enter_context((self._folder / "log").open("wb"))
+            self._start_luanti(str(programs.luanti), str(programs.default_mod), self._start_xvfb(str(programs.xvfb)))
+            self._stack = self._stack.pop_all()
+
+    def ask(self, kind: str, **request: Any) -> Any:
+        self.process.send_signal(signal.SIGCONT)
+        os.write(self._requests, json.dumps({"kind": kind, **request}).encode() + b"\n")
+        answer, deadline = b"", time.monotonic() + self._timeout
+        while not answer.endswith(b"\n"):
+            self._require_alive(deadline)
+            if select.select([self._answers], [], [], 0.1)[0]:
+                answer += os.read(self._answers, 2**16)
+        return json.loads(answer)
+
+    def draw(self) -> np.ndarray:
+        """The frame of this moment. New blocks show only once the client has meshed them, which it does aside."""
+        if self._draw_marked():
+            while self._is_meshing():
+                time.sleep(_POLL)
+            self._draw_marked()
+        self.process.send_signal(signal.SIGSTOP)
+        return self._screen[:SIDE, :, 2::-1].copy()
+
+    def draw_settled(self) -> np.ndarray:
+        """The first frame of a new map. Nothing says when all of it has arrived, so wait until it stays the same."""
+        frame, since = self.draw(), time.monotonic()
+        while time.monotonic() - since < _SETTLING:
+            self._draw_marked()
+            was_meshing, before, frame = self._is_meshing(), frame, self.draw()
+            if was_meshing or not np.array_equal(before, frame):
+                since = time.monotonic()
+        return frame
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _draw_marked(self) -> bool:
+        """The client draws a little after the server steps, so a frame is known by the colour below it."""
+        marker, deadline = next(self._markers), time.monotonic() + self._timeout
+        has_new_blocks = self.ask("draw", marker=marker)["has_new_blocks"]
+        while self._screen[-1, -1, 2] != marker or self._screen[-1, -1, 1]:
+            self._require_alive(deadline)
+            time.sleep(_POLL)
+        return has_new_blocks
+
+    def _is_meshing(self) -> bool:
+        threads = Path(f"/proc/{self.process.pid}/task").glob("*/stat")
+        return any(b"(MeshUpdate) R" in thread.read_bytes() for thread in threads)
+
+    def _require_alive(self, deadline: float) -> None:
+        if self.process.poll() is not None:
+            last_words = (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
+            raise WorldLostError(f"Luanti ended with status {self.process.returncode}: {last_words:.200}")
+        if time.monotonic() > deadline:
+            raise WorldLostError(f"no answer from Luanti within world.timeout={self._timeout:g} seconds")
+
+    def _start(self, network: str, *command: object, **options: Any) -> subprocess.Popen[bytes]:
+        words = [sys.executable, "-I", "-S", HERE / "launch.py", os.getpid(), network, *command]
+        options |= {"stdin": subprocess.DEVNULL, "stdout": self._log, "stderr": self._log}
+        process = subprocess.Popen([*map(str, words)], start_new_session=True, **options)
+        self._stack.callback(process.wait)
+        self._stack.callback(process.kill)
+        return process
+
+    def _start_xvfb(self, program: str) -> str:
+        """Returns the display that it found free."""
+        told, telling = os.pipe()
+        screen = "-screen", 0, f"{SIDE}x{_ROWS}x24", "-dpi", 96, "-fbdir", self._folder, "-nocursor"
+        with open(told) as reader, open(telling, "w") as writer:  # noqa: PTH123
+            xvfb = self._start(
+                "online", program, "-displayfd", telling, *screen, "-nolisten", "tcp", pass_fds=[telling]
+            )
+            writer.close()
+            if not (display := reader.readline().strip()):
+                raise WorldLostError(f"Xvfb ended with status {xvfb.wait()}")
+        self._stack.callback(xvfb.wait)
+        self._stack.callback(xvfb.terminate)  # which lets it take its socket away
+        with (self._folder / "Xvfb_screen0").open("rb") as file:
+            pixels = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        header = struct.unpack_from(">25I", pixels)  # X's window dump: a header, its colours, and rows of BGRA
+        self._screen = np.frombuffer(pixels, np.uint8, _ROWS * SIDE * 4, header[0] + 12 * header[19])
+        self._screen = self._screen.reshape(_ROWS, SIDE, 4)
+        return f":{display}"
+
+    def _start_luanti(self, program: str, default_mod: str, display: str) -> None:
+        world = self._folder / "world"
+        shutil.copytree(HERE / "mod", world / "game/mods/forger")
+        (world / "game/mods/default").symlink_to(default_mod)
+        (world / "game/game.conf").write_text("title = forger\n")
+        (world / "world.mt").write_text(f"gameid = forger\n{_BACKENDS}")
+        self._requests, self._answers = (self._open_pipe(world / name) for name in ("requests", "answers"))
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        config = shutil.copy(HERE / "luanti.conf", self._folder)
+        # Software rendering on one thread gives the same picture on any machine.
+        drawing = {"DISPLAY": display, "LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0"}
+        files = "--world", world, "--config", config, "--logfile", ""
+        environment = drawing | {"HOME": str(self._folder), "LC_ALL": "C"}
+        self.process = self._start("offline", program, "--go", "--port", port, *files, env=environment)
+
+    def _open_pipe(self, path: Path) -> int:
+        """For both reading and writing, so that opening it waits for no one."""
+        os.mkfifo(path)
+        descriptor = os.open(path, os.O_RDWR)
+        self._stack.callback(os.close, descriptor)
+        return descriptor

@@ -1,0 +1,64 @@
+-- The server waits here for the agent. Each request is a line of JSON in one pipe, and has its answer in the other.
+
+forger = {}
+for _, part in ipairs({"blocks", "terrain", "body", "inventory", "hands", "screen"}) do
+	dofile(minetest.get_modpath("forger") .. "/" .. part .. ".lua")
+end
+local terrain, body, inventory, hands, screen = forger.terrain, forger.body, forger.inventory, forger.hands, forger.screen
+
+local requests, answers, player
+local is_loaded = false
+local handlers = {}
+
+function handlers.reset(request)
+	body.reset(terrain.generate(PcgRandom(request.seed)))
+	inventory.reset(request.holding)
+	hands.reset()
+	return {held = inventory.counts}
+end
+
+-- In MineRL's order: keys, camera, place, equip, craft, nearbyCraft, nearbySmelt.
+function handlers.tick(action)
+	body.turn(action.camera[1], action.camera[2])
+	hands.place(action.place)
+	inventory.equip(action.equip)
+	for _, verb in ipairs({"craft", "nearbyCraft", "nearbySmelt"}) do
+		inventory.make(verb, action[verb], hands.can_use)
+	end
+	body.move(action)
+	hands.attack(action.attack == 1)
+	return {held = inventory.counts}
+end
+
+function handlers.survey(request)
+	return {pitch = body.pitch, blocks = screen.blocks_in_view(request.side)}
+end
+
+-- Its second result lets the server go on, and so send what the client has to draw.
+function handlers.draw(request)
+	local has_new_blocks = terrain.send(player)
+	screen.show(player, request.marker)
+	return {has_new_blocks = has_new_blocks}, true
+end
+
+minetest.send_join_message = function() end
+
+minetest.register_on_joinplayer(function(joined)
+	player = joined
+	screen.set_up(player)
+	terrain.load(function() is_loaded = true end)
+end)
+
+minetest.register_globalstep(function()
+	if not is_loaded then
+		return
+	end
+	requests = requests or io.open(minetest.get_worldpath() .. "/requests", "r")
+	answers = answers or io.open(minetest.get_worldpath() .. "/answers", "w")
+	repeat
+		local request = minetest.parse_json(assert(requests:read("*l"), "the agent is gone"))
+		local answer, goes_on = handlers[request.kind](request)
+		answers:write(minetest.write_json(answer), "\n")
+		answers:flush()
+	until goes_on
+end)

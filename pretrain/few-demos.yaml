@@ -1,0 +1,11 @@
+# Crafter from 10 demonstrations and 200,000 steps of Q-learning, with no rewinds. About ten minutes.
+record: {episodes: 10}
+network.channels: 64
+# Small batches and a strong decay keep a clone of so few steps from learning them by heart.
+learner: {batch_size: 32, optimiser: muon, learning_rate: 0.003, weight_decay: 1.0, held_out: 0.0}
+pretrain: {updates: 1000}
+online: dqfd
+online.retries: 0
+online.updates_per_step: 0.015
+forge: {steps: 200000}
+evaluate: {episodes: 500}

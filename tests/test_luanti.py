@@ -1,0 +1,186 @@
+"""The real Luanti: its rules against the rules file, its frames, and its processes."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import forger
+from forger.chains.chain import Command
+from forger.chains.rules import load_rules
+from forger.commands.table import COMMANDS
+from forger.config.compose import compose
+from forger.config.sections import WorldSettings
+from forger.worlds import world_kind
+from forger.worlds.luanti import game, programs
+from forger.worlds.luanti.world import OBTAIN, LuantiWorld
+from forger.worlds.protocol import WorldLostError
+
+pytestmark = pytest.mark.skipif(
+    bool(programs.find_programs().missing) and not os.environ.get("CI"), reason="run 'make install-luanti'"
+)
+KIND, RULES, SETTINGS = world_kind("luanti"), load_rules("luanti"), WorldSettings("luanti", 6000, id=OBTAIN, timeout=30)
+PICKAXES = ["wooden_pickaxe", "stone_pickaxe", "iron_pickaxe"]
+
+
+class Arena:
+    def __init__(self, world):
+        self.world, self.rng = world, np.random.default_rng(0)
+
+    def reset(self, block="air", **holding):
+        (self.world.game._folder / "world/block").write_text(block)
+        self.world._holding = list(holding.items())
+        self.world.reset(0)
+
+    def do(self, move=None, command="", frames=1):
+        for _ in range(frames):
+            action = KIND.encode(move and KIND.actions.index(move), command and Command(*command.split()), self.rng)
+            step = self.world.step(action)
+        return +Counter(step.inventory)
+
+
+@pytest.fixture(scope="module")
+def arena(tmp_path_factory):
+    folder = shutil.copytree(game.HERE, tmp_path_factory.mktemp("arena") / "luanti")
+    with (folder / "mod/init.lua").open("a") as mod:
+        mod.write(Path(__file__).with_name("arena.lua").read_text())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(game, "HERE", folder)
+        world = LuantiWorld(SETTINGS)
+    world._in_game = lambda method, *rest, **keys: (
+        None if method is game.Game.draw_settled else method(world.game, *rest, **keys)
+    )
+    yield Arena(world)
+    world.close()
+
+
+@pytest.mark.parametrize("item", [item for item in RULES.gather if item != "stone"])
+def test_a_block_is_dug_with_just_the_tools_that_the_rules_name(arena, item):
+    for tool in [None, *PICKAXES]:
+        arena.reset("stone" if item == "cobblestone" else item, **{tool: 1} if tool else {})
+        assert not arena.do("attack", frames=4)[item]
+        tools = RULES.gather[item].tools
+        assert arena.do("attack", frames=90)[item] == (tool in tools or not tools), tool
+
+
+def test_digging_takes_its_time_and_starts_over_when_it_is_let_go(arena):
+    arena.reset("stone", wooden_pickaxe=1)
+    arena.do("attack", frames=31)
+    arena.do()
+    assert [arena.do("attack", frames=frames)["cobblestone"] for frames in (31, 1)] == [0, 1]
+
+
+@pytest.mark.parametrize("item", RULES.make)
+def test_each_recipe_is_that_of_the_rules(arena, item):
+    recipe, command = RULES.make[item], str(RULES.command_for(item))
+    fuel, stations = Counter(coal=bool(recipe.heat)), Counter(recipe.near)
+    arena.reset(**Counter(recipe.uses) + fuel + stations)
+    arena.do("look_down", frames=8)
+    for station in stations:
+        assert not arena.do(command=command)[item]
+        arena.do(command=f"place {station}")
+    assert arena.do(command=command, frames=2) == Counter({item: recipe.gives})
+
+
+def test_a_station_needs_a_block_under_the_crosshair_and_a_free_cell(arena):
+    arena.reset(crafting_table=1)
+    assert arena.do(command="place crafting_table")  # at the horizon
+    arena.do("look_down", frames=20)
+    assert arena.do(command="place crafting_table")  # under its own feet
+    arena.do("look_up", frames=8)
+    assert not arena.do(command="place crafting_table")
+
+
+@pytest.mark.parametrize(("away", "back", "frames"), [("turn_left", "turn_right", 24), ("back", "forward", 24)])
+def test_a_station_is_used_only_near_and_in_view(arena, away, back, frames):
+    arena.reset(crafting_table=1, cobblestone=8)
+    arena.do("look_down", frames=8)
+    arena.do(command="place crafting_table")
+    arena.do(away, frames=frames)
+    assert not arena.do(command="nearbyCraft furnace")["furnace"]
+    arena.do(back, frames=frames)
+    assert arena.do(command="nearbyCraft furnace")["furnace"]
+
+
+def test_the_demonstrator_makes_a_pickaxe_and_an_agent_learns_from_it_and_plays(tmp_path):
+    small = {"network": {"channels": 4, "hidden": 4, "blocks": 0, "memory": False}, "learner.batch_size": 4}
+    keys = {
+        "record.episodes": 1,
+        "record.stumble": 0,
+        "pretrain.updates": 2,
+        "evaluate.episodes": 1,
+        "forge.steps": None,
+        "workers": 1,
+    }
+    result = forger.run(
+        recipe="luanti-iron", goal="wooden_pickaxe", run_dir=tmp_path, **small, **keys, **{"world.max_steps": 1000}
+    )
+    (demo,) = forger.read_demos(tmp_path / "demos.h5")
+    assert demo.rewards.sum() == 19 and Command("place", "crafting_table") in dict(demo.commands).values()
+    assert (result["chain"][-1], len({image.tobytes() for image in demo.images[:]}) > 50) == ("wooden_pickaxe:1", True)
+
+
+def test_the_worlds_goal_ends_a_recording_and_leaves_a_trained_agent_its_own_chain():
+    goals = [
+        compose(COMMANDS[name].schema, {"world": "luanti"}).settings.goal for name in ("record", "evaluate", "watch")
+    ]
+    assert goals == ["iron_pickaxe", None, None]
+
+
+def test_the_shipped_agent_chops_a_log_by_hand(tmp_path):
+    keys = {"episodes": 2, "workers": 1, "world.max_steps": 800}
+    assert forger.evaluate(weights="luanti-pretrained", goal="log", run_dir=tmp_path, **keys)["success"]["count"]
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_game_that_dies_or_hangs_is_lost_and_the_next_has_the_same_world(fault, monkeypatch):
+    world = LuantiWorld(SETTINGS)
+    first, process, blocks = world.reset(5), world.game.process, world.view()
+    process.send_signal(fault)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)  # on a busy machine a signal takes a while
+    monkeypatch.setattr(
+        process,
+        "send_signal",
+        lambda sent: sent == signal.SIGCONT or os.kill(process.pid, sent) if process.poll() is None else None,
+    )
+    world.game._timeout = 0.3
+    with pytest.raises(WorldLostError):
+        world.step(KIND.encode(0, None, np.random.default_rng(0)))
+    again = world.reset(5)
+    assert process.poll() is not None and world.view() == blocks
+    assert np.mean(first.image != again.image) < 0.05 < np.mean(first.image != world.reset(6).image)
+    world.close()
+
+
+KILLED = """
+import os, signal, forger.worlds.luanti.game as game
+running = game.Game(30)
+running.ask("reset", seed=0, holding=[])
+print(open(f"/proc/self/task/{os.getpid()}/children").read(), flush=True)
+running.draw()
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def test_no_process_outlives_a_kill(tmp_path):
+    ended = subprocess.run(
+        [sys.executable, "-c", KILLED], env=os.environ | {"TMPDIR": str(tmp_path)}, capture_output=True, text=True
+    )
+    states, deadline = [Path(f"/proc/{child}/cmdline") for child in ended.stdout.split()], time.monotonic() + 5
+    assert len(states) == 2
+    while any(state.exists() and state.read_bytes() for state in states):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_what_is_missing_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(forger.ForgerError, match=r"needs Xvfb.*make install-luanti"):
+        forger.record(world="luanti", workers=1, demos=tmp_path / "demos.h5")
