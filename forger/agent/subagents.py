@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from forger.agent.runtime import padded
 from forger.agent.weights import Tensors, Weights
 from forger.errors import ForgerError
 from forger.networks.backend import tf
@@ -123,8 +124,7 @@ class SubAgents:
             return self._cpu_q(self._group_of[items[0]], states, None), _NO_MEMORY
         values = np.zeros((len(states), self.action_count + self.state_size), np.float32)
         q, memory = values[:, : self.action_count], values[:, self.action_count :]
-        for row, before in enumerate(memories if self.state_size else ()):
-            memory[row, : len(before)] = before
+        memory[:] = padded(memories, self.state_size)
         for group, parameters in self.parameters.items():
             own = [row for row, item in enumerate(items) if item in group]
             for start in range(0, len(own), _BATCH_SIZES[-1]):
@@ -133,10 +133,10 @@ class SubAgents:
                 if self.uses_cpu_kernels:
                     values[rows] = self._cpu_q(group, states[rows], seed)
                     continue
-                padded = rows + rows[:1] * (next(size for size in _BATCH_SIZES if size >= len(rows)) - len(rows))
-                heads = np.array([group.index(items[row]) for row in padded], np.int32)
-                inputs = states[padded], heads, *(_NO_NOISE if seed is None else (seed, np.float32(1)))
-                remembered = [memory[padded]] if self.state_size else []
+                batch = rows + rows[:1] * (next(size for size in _BATCH_SIZES if size >= len(rows)) - len(rows))
+                heads = np.array([group.index(items[row]) for row in batch], np.int32)
+                inputs = states[batch], heads, *(_NO_NOISE if seed is None else (seed, np.float32(1)))
+                remembered = [memory[batch]] if self.state_size else []
                 values[rows] = self.call(*parameters, *inputs, *remembered).numpy()[: len(rows)]
         return q, memory
 

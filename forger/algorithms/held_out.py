@@ -40,7 +40,8 @@ def agreement(
         places = np.flatnonzero(wanted)[:: 1 + wanted.sum() // _MOST_ROWS]
         wanted = np.isin(np.arange(len(wanted)), places)
         for start in range(0, len(places), _ROWS_AT_ONCE):
-            judge(places[start : start + _ROWS_AT_ONCE], ())
+            some = places[start : start + _ROWS_AT_ONCE]
+            judge(some, [()] * len(some))
     weighted = agrees * rarity_weights(timeline, rare_actions).astype(float)
     own = {item: weighted[wanted & (timeline.items == timeline.names.index(item))] for item in items}
     return {item: rows for item, rows in own.items() if rows.size}
