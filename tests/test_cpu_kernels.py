@@ -1,4 +1,7 @@
-"""The CPU's own kernels against TensorFlow, which defines the networks."""
+"""The CPU's own kernels against TensorFlow."""
+
+import itertools
+import platform
 
 import numpy as np
 import pytest
@@ -11,8 +14,9 @@ from forger.algorithms.learner.updates import Learner
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.networks.backend import tf
-from forger.networks.cpu_kernels import kernels
-from forger.networks.cpu_kernels.product import add_product, widened, zeros
+from forger.networks.cpu_kernels import paper_kernels as kernels
+from forger.networks.cpu_kernels.product import add_matmul, add_product, widened, zeros
+from forger.networks.cpu_kernels.subnormals import flushed
 
 
 @pytest.mark.parametrize("rows", [1, 4, 7, 8, 13, 21])
@@ -23,6 +27,25 @@ def test_the_product_gathers_its_left_side(rows):
     add_product(left, starts, terms, widened(right), out)
     assert out[:rows] == pytest.approx(1 + left[starts[:, None] + terms] @ right, rel=1e-5)
     assert (out[rows] == 1).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (3, 200, 17), (7, 5, 113), (70, 97, 48)])
+def test_a_product_of_any_size_or_transposed_touches_only_its_own_columns(shape):
+    (rows, terms, columns), rng = shape, np.random.default_rng(0)
+    left, right = rng.random((rows, terms), np.float32), rng.random((terms, columns), np.float32)
+    for pair in itertools.product(*([matrix, np.asfortranarray(matrix)] for matrix in (left, right))):
+        add_matmul(*pair, (out := np.ones((rows, columns + 1), np.float32))[:, :-1])
+        assert out == pytest.approx(1 + np.pad(left @ right, [(0, 0), (0, 1)]), rel=1e-5)
+    with pytest.raises(ValueError, match="is no"):
+        add_matmul(left, right, out)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors are quick with subnormal numbers")
+def test_subnormal_numbers_are_zero_only_inside_the_block():
+    small = np.full(1, 1e-20, np.float32)
+    with flushed():
+        inside = small * small
+    assert inside == 0 < small * small
 
 
 def test_noise_is_unrelated_across_rows_columns_and_neighbouring_seeds():
@@ -42,7 +65,7 @@ def test_noise_is_unrelated_across_rows_columns_and_neighbouring_seeds():
 )
 def test_q_and_a_noisy_update_are_tensorflows(name, dueling, rows, online):
     subagents = SubAgents(blank_weights(name=name, shared=False, noisy=True, dueling=dueling), ["wood"])
-    if not subagents.uses_cpu_kernels:
+    if tf.config.get_visible_devices("GPU"):
         pytest.skip("with a GPU, TensorFlow runs these networks")
     rng, settings = np.random.default_rng(0), LearnerSettings(l2=1e-3, weight_decay=0.1)
     before, target = (

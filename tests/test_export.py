@@ -16,7 +16,7 @@ from forger.agent.subagents import SubAgents
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
 from forger.networks.backend import tf
-from forger.networks.parts import _as_floats, without_bitcasts
+from forger.networks.tensor_ops import floats_from_bytes, without_bitcasts
 
 NETWORKS = [
     {"name": "general"},
@@ -51,7 +51,7 @@ def test_q_values_match_over_an_episode(network):
 def test_floats_are_read_from_their_bytes_exactly():
     numbers = np.array([0, 1, -1, 0.1, -3.5e-20, 7e30, 2304, 1.17549435e-38], "<f4")
     with without_bitcasts():
-        assert _as_floats(tf.constant(numbers.view("u1").reshape(-1, 4))).numpy().tolist() == numbers.tolist()
+        assert floats_from_bytes(tf.constant(numbers.view("u1").reshape(-1, 4))).numpy().tolist() == numbers.tolist()
 
 
 def test_an_export_plays_with_no_tensorflow_as_its_source_does(tmp_path, no_screen):

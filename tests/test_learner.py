@@ -17,6 +17,7 @@ from forger.errors import ForgerError
 from forger.networks import compiled
 from forger.networks.backend import tf
 from forger.networks.layers import Dense, Noise, Outputs
+from forger.networks.parameters import holding
 from forger.replay.sampler import Batch
 
 THIRTEEN = [f"item{number}" for number in range(13)]
@@ -109,7 +110,7 @@ def train_and_play(items, shared):
 @pytest.mark.parametrize("shared", [True, False])
 def test_thirteen_items_are_traced_once(shared, traces):
     train_and_play(THIRTEEN, shared)
-    assert traces == ["_q", "_step"]
+    assert traces == ["_step", "_q"]
 
 
 def test_that_count_rises_when_a_shape_varies(traces, monkeypatch):
@@ -135,9 +136,9 @@ def test_noise_is_fresh_on_every_call_and_row_and_can_be_turned_off():
 
 def test_a_noisy_layer_has_the_spread_of_a_noisy_weight_matrix():
     layer = Dense("noisy", 2, 1, np.random.default_rng(0), noisy=True)
-    for tensor, value in zip(layer.weights, ([[1.0], [1.0]], [0.5], [[1.0], [2.0]], [3.0]), strict=True):
-        tensor.assign(value)
-    y = layer(tf.ones((100_000, 2)), noise=Noise(tf.constant([1, 2]), tf.ones(()))).numpy()
+    values = map(tf.constant, ([[1.0], [1.0]], [0.5], [[1.0], [2.0]], [3.0]))
+    with holding(layer.trainable_variables, [*values]):
+        y = layer(tf.ones((100_000, 2)), noise=Noise(tf.constant([1, 2]), tf.ones(()))).numpy()
     spread = np.sqrt(2 / np.pi)  # the variance of sign(z) sqrt(|z|)
     assert y.mean() == pytest.approx(2.5, abs=0.03)
     assert y.var() == pytest.approx(spread * (spread * (1 + 4) + 9), rel=0.02)

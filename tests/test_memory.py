@@ -92,7 +92,7 @@ def test_what_one_sub_agent_saw_is_recalled_by_the_next_in_each_thread_and_in_wo
     assert [step.item for step in agent.chain] == ["lever", "gate"]
     with ThreadPoolExecutor(4) as threads:
         assert sum(threads.map(lambda seed: wins(agent, seed), range(40))) == 40
-    assert traces == ["_q"]
+    assert traces == []
     result = forger.evaluate(weights=recalling, episodes=20, trust=True, run_dir=tmp_path)
     assert result["items"]["gate"]["rate"] == 1
 

@@ -12,7 +12,7 @@ from forger.agent.weights import Graph, Weights
 from forger.errors import ForgerError, missing_extra
 from forger.networks.backend import tf
 from forger.networks.layers import History
-from forger.networks.parts import without_bitcasts
+from forger.networks.tensor_ops import without_bitcasts
 from forger.replay.preprocess import join
 
 with missing_extra("export"):

@@ -1,4 +1,4 @@
-"""What gives an agent its Q values: TensorFlow, ONNX Runtime for an export, or its members' for a combined one."""
+"""What gives an agent its Q values: its sub-agents, ONNX Runtime for an export, or its members' for a combined one."""
 
 import math
 from collections.abc import Sequence

@@ -1,11 +1,12 @@
-"""One dueling Q-function per item, served by one compiled graph.
+"""One dueling Q-function per item.
 
-The graph takes parameters as inputs and keeps no state. So other weights, another item's network or another
+A pass takes parameters as inputs and keeps no state. So other weights, another item's network or another
 thread never cause a retrace, and swapping weights is one assignment.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ import numpy as np
 from forger.agent.runtime import padded
 from forger.agent.weights import Tensors, Weights
 from forger.errors import ForgerError
-from forger.networks.backend import tf
-from forger.networks.compiled import Compiled
 from forger.networks.layers import History, Noise, Outputs, dueling
+from forger.networks.ops import CPU, TENSORFLOW, running_on
+from forger.networks.parameters import holding
 from forger.networks.table import architecture
 
 Parameters = list[Any]
@@ -23,7 +24,7 @@ Group = tuple[str, ...]
 # XLA compiles per batch size, so every batch is cut and padded to one of these.
 _BATCH_SIZES = (1, 4, 16, 32)
 _NO_MEMORY = np.zeros((1, 0), np.float32)
-_NO_NOISE = tf.zeros(2, tf.int32), tf.zeros(())
+_NO_NOISE = np.zeros(2, np.int32), np.float32(0)
 
 
 class SubAgents:
@@ -55,38 +56,66 @@ class SubAgents:
 
         self._model = build(self.groups[0])
         self.state_size: int = self._model.state_size
-        owners = {id(tensor): layer for layer in self._model.layers for tensor in layer.weights}
-        variables = self._model.trainable_variables
-        names = [f"{owners[id(tensor)].name}.{tensor.name}" for tensor in variables]
-        self.names = [f"{name}{names[:index].count(name) or ''}" for index, name in enumerate(names)]  # a user's trunk
-        self.per_item = [getattr(owners[id(tensor)], "heads", None) is not None for tensor in variables]
-        self.specs = [tf.TensorSpec(tensor.shape, tf.float32) for tensor in variables]
-        self.uses_cpu_kernels = row.cpu_kernels and not self.shared and not tf.config.get_visible_devices("GPU")
+        owned = [(layer, variable) for layer in self._model.layers for variable in layer.trainable_variables]
+        names = [f"{layer.name}.{variable.name}" for layer, variable in owned]
+        self.names = [f"{name}{names[:index].count(name) or ''}" for index, name in enumerate(names)]  # nested layers
+        self.per_item = [getattr(layer, "heads", None) is not None for layer, _ in owned]
+        self.shapes = [tuple(variable.shape) for _, variable in owned]
+        self._variables, self._unused = [variable for _, variable in owned], self._model.non_trainable_variables
+        self.is_portable = row.portable and not (weights.network.trunk or weights.network.noisy)
+        self.uses_cpu_kernels = row.cpu_kernels and not self.shared
         self._on_cpu: dict[Group, tuple[Parameters, Any]] = {}
         self.parameters: dict[Group, Parameters] = {}
         for group in self.groups:
-            is_new = group != self.groups[0] and group[0] not in weights.items
-            self.parameters[group] = [v.numpy() for v in (build(group) if is_new else self._model).trainable_variables]
+            if all(item in weights.items for item in group):  # random ones would need TensorFlow
+                self.parameters[group] = [np.zeros(shape, np.float32) for shape in self.shapes]
+            else:
+                model = self._model if group == self.groups[0] else build(group)
+                self.parameters[group] = [variable.numpy() for variable in model.trainable_variables]
         self.load(weights)
+
+    @cached_property
+    def specs(self) -> list[Any]:
+        from forger.networks.backend import tf
+
+        return [tf.TensorSpec(shape) for shape in self.shapes]
+
+    @cached_property
+    def _graph(self) -> Any:
+        from forger.networks.compiled import Compiled, tf
 
         states, numbers = tf.TensorSpec([None, *self.state_shape], tf.uint8), tf.TensorSpec([None], tf.int32)
         noise = [tf.TensorSpec([2], tf.int32), tf.TensorSpec([], tf.float32)]
         memory = [tf.TensorSpec([None, self.state_size])] if self.state_size else []
-        self.call = Compiled(self._q, [self.specs, states, numbers, *noise, *memory], self.key)
+        return Compiled(self._q, [self.specs, states, numbers, *noise, *memory], self.key)
 
     def apply(
         self, parameters: Parameters, states: Any, heads: Any, seed: Any, noise_scale: Any, history: Any = None
     ) -> Outputs:
         """The network as a pure function, for use inside a graph."""
-        inputs = {"items": heads, "noise": None if seed is None else Noise(seed, noise_scale)} | (
-            {"history": history} if history else {}
-        )
-        unused = [tf.zeros(variable.shape, variable.dtype) for variable in self._model.non_trainable_variables]
-        outputs = self._model.stateless_call(parameters, unused, states, **inputs)[0]
-        return outputs._replace(q=dueling(outputs.value, outputs.advantages, self._weights.network.dueling))
+        noise = None if seed is None else Noise(seed, noise_scale)
+        return self.with_q(self.streams(TENSORFLOW, parameters, states, heads, noise, history))
+
+    def streams(
+        self, backend: str, parameters: Parameters, states: Any, heads: Any, noise: Noise | None, history: Any
+    ) -> Outputs:
+        """All that the network gives but Q."""
+        unused = [np.zeros(variable.shape, variable.dtype) for variable in self._unused]
+        with running_on(backend), holding([*self._variables, *self._unused], [*parameters, *unused]):
+            return self._model(states, items=heads, noise=noise, **({"history": history} if history else {}))
+
+    def with_q(self, outputs: Outputs, backend: str = TENSORFLOW) -> Outputs:
+        with running_on(backend):
+            return outputs._replace(q=dueling(outputs.value, outputs.advantages, self._weights.network.dueling))
+
+    def on_kernels(self, parameters: Parameters, states: np.ndarray, heads: np.ndarray, history: Any) -> Outputs:
+        """For a network that `is_portable`. A row's result has the same bits in any batch."""
+        return self.with_q(self.streams(CPU, [*map(np.asarray, parameters)], states, heads, None, history), CPU)
 
     def _q(self, parameters: Parameters, states: Any, heads: Any, seed: Any, scale: Any, memory: Any = None) -> Any:
         """Each row's Q values, and after them its new memory."""
+        from forger.networks.backend import tf
+
         if memory is None:
             return self.apply(parameters, states, heads, seed, scale).q
         outputs = self.apply(
@@ -97,16 +126,18 @@ class SubAgents:
     def held(self, arrays: Iterable[Any]) -> Parameters:
         """Copies of `arrays`, in the form that updates take."""
         arrays = list(arrays)
-        if [tuple(array.shape) for array in arrays] != [tuple(spec.shape) for spec in self.specs]:
+        if [tuple(array.shape) for array in arrays] != self.shapes:
             raise ValueError("tensors of another network")  # the CPU's kernels check no bounds
-        if self.uses_cpu_kernels:
+        if self.is_portable or self.uses_cpu_kernels:
             return [np.array(array, np.float32) for array in arrays]
+        from forger.networks.backend import tf
+
         return [tf.identity(array) for array in arrays]  # unlike a constant, this lands on the GPU
 
     def on_cpu(self, parameters: Parameters, noise_scale: float = 1.0) -> Any:
-        from forger.networks.cpu_kernels.network import Network  # imports numba, which takes a second
+        from forger.networks.cpu_kernels.paper import Network  # imports numba, which takes a second
 
-        arrays = (tensor if isinstance(tensor, np.ndarray) else tensor.numpy() for tensor in parameters)
+        arrays = map(np.asarray, parameters)
         return Network(dict(zip(self.names, arrays, strict=True)), self._weights.network.dueling, noise_scale)
 
     def step(
@@ -127,6 +158,12 @@ class SubAgents:
         memory[:] = padded(memories, self.state_size)
         for group, parameters in self.parameters.items():
             own = [row for row, item in enumerate(items) if item in group]
+            if self.is_portable and own:
+                heads, before = np.array([group.index(items[row]) for row in own]), memory[own, None]
+                history = History(before, np.ones((len(own), 1), np.float32)) if self.state_size else None
+                outputs = self.on_kernels(parameters, states[own], heads, history)
+                q[own], memory[own] = outputs.q, outputs.state if history else 0
+                continue
             for start in range(0, len(own), _BATCH_SIZES[-1]):
                 rows = own[start : start + _BATCH_SIZES[-1]]
                 seed = noise.integers(2**31, size=2, dtype=np.int32) if noise else None
@@ -137,7 +174,7 @@ class SubAgents:
                 heads = np.array([group.index(items[row]) for row in batch], np.int32)
                 inputs = states[batch], heads, *(_NO_NOISE if seed is None else (seed, np.float32(1)))
                 remembered = [memory[batch]] if self.state_size else []
-                values[rows] = self.call(*parameters, *inputs, *remembered).numpy()[: len(rows)]
+                values[rows] = self._graph(*parameters, *inputs, *remembered).numpy()[: len(rows)]
         return q, memory
 
     def _cpu_q(self, group: Group, states: np.ndarray, seed: np.ndarray | None) -> np.ndarray:

@@ -14,7 +14,9 @@ with native_log_held_back():  # TensorFlow's C++ side writes before it reads its
         import keras
         import tensorflow as tf
     except ModuleNotFoundError as error:
-        raise ForgerError(f"{error}. Only an export plays without it. Run: pip install tensorflow") from error
+        raise ForgerError(
+            f"{error}. Training needs it, and so do some networks. Run: pip install tensorflow"
+        ) from error
 
     # The first look at the devices and the first XLA compilation announce themselves too.
     tf.function(tf.square, jit_compile=True, autograph=False)(tf.ones(()))

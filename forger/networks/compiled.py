@@ -1,6 +1,7 @@
 """A function that is traced once and compiled by XLA."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from forger.networks.backend import tf
@@ -21,6 +22,17 @@ class Compiled:
             self._graph = tf.function(function, signature, autograph=False, jit_compile=True).get_concrete_function()
             if key is not None and len(_kept) < _MOST_KEPT:
                 _kept[key] = self._graph
+
+    @cached_property
+    def reads(self) -> list[bool]:
+        """For each flat argument, whether the results depend on it."""
+        graph = self._graph.graph
+        needed, waiting = set(), [output.op for output in graph.outputs]
+        while waiting:
+            if (op := waiting.pop()) not in needed:
+                needed.add(op)
+                waiting += [*(tensor.op for tensor in op.inputs), *op.control_inputs]
+        return [tensor.op in needed for tensor in graph.inputs[: len(graph.inputs) - len(graph.captures)]]
 
     def __call__(self, *flat: Any) -> Any:
         tensors = [value if isinstance(value, tf.Tensor) else tf.constant(value) for value in flat]

@@ -20,7 +20,6 @@ class GeneralNetwork(Network):
     """
 
     def __init__(self, settings: NetworkSettings, layout: Layout, stack: int, heads: int, rng: np.random.Generator):
-        super().__init__()
         self.layout, self.stack = layout, stack
         self.convolutions = [
             nature_convolutions(rng, f"conv{number}_") if _is_picture(part) and not settings.trunk else []
@@ -37,7 +36,6 @@ class GeneralNetwork(Network):
         self.second = Dense("second", hidden, hidden, rng, noisy)
         self.value = Dense("value", hidden, 1, rng, noisy, heads, gain=0.1)
         self.advantage = Dense("advantage", hidden, actions, rng, noisy, heads, gain=0.1)
-        self.built = True
 
     def call(self, states: Any, *, items: Any, noise: Noise) -> Outputs:
         scale, shift = tf.split(self.gate(tf.ones_like(items, tf.float32)[:, None], items=items), 2, axis=1)

@@ -1,11 +1,12 @@
 """Learned memory: a gated linear recurrence (the minGRU of Feng et al., 2024)."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from forger.networks.backend import tf
 from forger.networks.layers import History
+from forger.networks.ops import ops
 
 _SPANS = 1.5, 200  # in steps, what the units remember over before any training
 
@@ -13,15 +14,16 @@ _SPANS = 1.5, 200  # in steps, what the units remember over before any training
 def remember(gates: Any, candidates: Any, history: History) -> tuple[Any, Any]:
     """The state after each row, and after each sequence: h = (1 - z) h_before + z candidate.
 
-    The gates don't depend on the state, so a sequence takes log2(length) vector steps and no loop.
+    The gates don't depend on the state, so all but the last step is done for a whole sequence at once.
     """
     length, size = history.stored.shape[1:]
-    written = tf.sigmoid(tf.reshape(gates, [-1, length, size]) - np.log(np.geomspace(*_SPANS, size, dtype=np.float32)))
-    restarts = history.restarts[:, :, None]
-    kept = (1 - written) * (1 - restarts)
-    states = written * tf.reshape(candidates, [-1, length, size]) + (1 - written) * restarts * history.stored
-    for lag in (2**power for power in range((length - 1).bit_length())):
-        earlier = [[0, 0], [lag, 0], [0, 0]]
-        states += kept * tf.pad(states[:, :-lag], earlier)
-        kept *= tf.pad(kept[:, :-lag], earlier)
-    return tf.reshape(states, [-1, size]), states[:, -1]
+    written = ops.sigmoid(ops.reshape(gates, [-1, length, size]) - _biases(size))
+    left, restarts = 1 - written, history.restarts[:, :, None]
+    added = written * ops.reshape(candidates, [-1, length, size]) + left * (restarts * history.stored)
+    states = ops.recurrence(left * (1 - restarts), added)
+    return ops.reshape(states, [-1, size]), states[:, -1]
+
+
+@cache
+def _biases(size: int) -> np.ndarray:
+    return np.log(np.geomspace(*_SPANS, size, dtype=np.float32))

@@ -16,7 +16,6 @@ class PaperNetwork(Network):
     padded = False
 
     def __init__(self, settings: NetworkSettings, layout: Layout, stack: int, heads: int, rng: np.random.Generator):
-        super().__init__()
         shape, actions = state_shape_of_64(settings.name, layout, stack), len(layout.actions)
         self.convolutions = nature_convolutions(rng, padded=self.padded)
         for layer in self.convolutions:
@@ -25,7 +24,6 @@ class PaperNetwork(Network):
         self.hidden = Dense("hidden", int(np.prod(shape)), 1024, rng, settings.noisy)
         self.value = Dense("value", 512, 1, rng, settings.noisy, heads)
         self.advantage = Dense("advantage", 512, actions, rng, settings.noisy, heads)
-        self.built = True
 
     def call(self, states: Any, *, items: Any, noise: Noise) -> Outputs:
         x = tf.cast(states, tf.float32) / 255

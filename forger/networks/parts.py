@@ -1,10 +1,9 @@
-"""The parts of an observation inside a graph, and a user's trunk over them."""
+"""The parts of an observation inside a network, and a user's trunk over them."""
 
 import contextlib
 import math
 import random
 from collections.abc import Iterator, Sequence
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -12,51 +11,28 @@ import numpy as np
 from forger.demos.layout import Layout, Part
 from forger.errors import ForgerError
 from forger.io.plugins import resolve
-from forger.networks.backend import keras, tf
 from forger.networks.layers import flatten
-
-_may_bitcast = ContextVar("may_bitcast", default=True)
+from forger.networks.ops import ops
 
 
 def unpack(states: Any, layout: Layout, stack: int) -> list[Any]:
     """Each part with its stack along the last axis: [batch, height, width, channels] or [batch, numbers]."""
     if layout.frame_shape == layout.parts[0].shape:
         return [states]
-    by_frame, arrays = states[:, :, :, 0] if stack == 1 else tf.transpose(states[:, 0], [0, 2, 1]), []
+    by_frame, arrays = states[:, :, :, 0] if stack == 1 else ops.transpose(states[:, 0], [0, 2, 1]), []
     for part, span in layout.spans():
         x = by_frame[:, :, span]
         if part.kind == "image":
             height, width, channels = *part.shape[:2], math.prod(part.shape[2:])
-            x = tf.transpose(tf.reshape(x, [-1, stack, height, width, channels]), [0, 2, 3, 1, 4])
-            arrays.append(tf.reshape(x, [-1, height, width, stack * channels]))
+            x = ops.transpose(ops.reshape(x, [-1, stack, height, width, channels]), [0, 2, 3, 1, 4])
+            arrays.append(ops.reshape(x, [-1, height, width, stack * channels]))
         else:
-            arrays.append(_as_floats(tf.reshape(x, [-1, stack * part.size // 4, 4])))
+            arrays.append(ops.floats_from_bytes(ops.reshape(x, [-1, stack * part.size // 4, 4])))
     return arrays
 
 
-@contextlib.contextmanager
-def without_bitcasts() -> Iterator[None]:
-    """For tracing a graph that must do without them, as one for ONNX must."""
-    token = _may_bitcast.set(False)
-    try:
-        yield
-    finally:
-        _may_bitcast.reset(token)
-
-
-def _as_floats(quartets: Any) -> Any:
-    """Each four bytes as the little-endian float32 that they are."""
-    if _may_bitcast.get():
-        return tf.bitcast(quartets, tf.float32)
-    low, middle, high, top = tf.unstack(tf.cast(quartets, tf.float32), axis=-1)
-    sign, odd = tf.floor(top / 128), tf.floor(high / 128)
-    exponent, fraction = 2 * (top - 128 * sign) + odd, (low + 256 * middle + 65536 * (high - 128 * odd)) / 2**23
-    powers = np.ldexp(np.float32(1), np.arange(256).clip(1, 254) - 127)
-    return (1 - 2 * sign) * (tf.minimum(exponent, 1) + fraction) * tf.gather(powers, tf.cast(exponent, tf.int32))
-
-
 def through_trunk(trunk: Any, parts: Sequence[Part], arrays: Sequence[Any]) -> Any:
-    floats = {part.name: tf.cast(array, tf.float32) for part, array in zip(parts, arrays, strict=True)}
+    floats = {part.name: ops.floats(array) for part, array in zip(parts, arrays, strict=True)}
     return flatten(trunk(floats if parts[0].keys else floats["observation"]))
 
 
@@ -67,6 +43,8 @@ def require_stateless(trunk: Any, name: str | None) -> None:
 
 
 def user_trunk(name: str) -> Any:
+    from forger.networks.backend import keras
+
     trunk = resolve("network.trunk", name)()
     if not isinstance(trunk, keras.Layer):
         raise ForgerError(f"network.trunk={name} must give a Keras layer or model, not a {type(trunk).__name__}.")

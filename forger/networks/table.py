@@ -19,7 +19,8 @@ class Architecture(NamedTuple):
         encoder_of: the world whose own encoder it is made for, if it is.
         by_kind: whether it takes each part of an observation as `worlds.reader` reads it, and the inventory.
         older: the row that `network.version=1` means, if there is another.
-        cpu_kernels: whether `cpu_kernels` can run it.
+        portable: whether it is written in `ops` alone, so that it plays and learns on the CPU's kernels.
+        cpu_kernels: whether `cpu_kernels.paper` can run it.
     """
 
     network: str
@@ -28,6 +29,7 @@ class Architecture(NamedTuple):
     encoder_of: str | None = None
     by_kind: bool = False
     older: "Architecture | None" = None
+    portable: bool = False
     cpu_kernels: bool = False
 
     def build(self, *arguments: Any) -> Any:
@@ -49,13 +51,18 @@ ARCHITECTURES = {
         _MAX | {f"learner.{name}": value for name, value in _GENERAL_LEARNER.items()},
         ("channels", "blocks", "hidden", "trunk", "memory", "version"),
         by_kind=True,
+        portable=True,
         older=Architecture("forger.networks.general_v1:GeneralNetwork", _MAX, ("hidden", "trunk", "version")),
     ),
     "minerl_dqfd": Architecture("forger.networks.paper:PaperNetwork", _PUBLISHED, cpu_kernels=True),
     "tf1_minerl_dqfd": Architecture("forger.networks.paper:PaddedPaperNetwork", _PUBLISHED, cpu_kernels=True),
     "tiles": Architecture("forger.worlds.crafter.networks.tiles:TileNetwork", _MAX, ("channels", "hidden")),
     "sketch": Architecture(
-        "forger.worlds.crafter.networks.sketch:SketchNetwork", _MAX, ("channels", "hidden"), encoder_of="crafter"
+        "forger.worlds.crafter.networks.sketch:SketchNetwork",
+        _MAX,
+        ("channels", "hidden"),
+        encoder_of="crafter",
+        portable=True,
     ),
 }
 

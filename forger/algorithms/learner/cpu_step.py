@@ -1,36 +1,53 @@
-"""An update of one item's network. Only the objective and its gradient in Q run in TensorFlow."""
+"""An update of a portable network on the CPU's kernels. It computes what `GraphStep` does, and is tested against it."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from forger.agent.subagents import Parameters, SubAgents
-from forger.algorithms.learner.graph_step import Report, batch_signature
+from forger.algorithms.learner.graph_step import Report
+from forger.algorithms.learner.loss_graph import LossGraph
+from forger.algorithms.learner.muon import muon_step, suits_muon
 from forger.algorithms.learner.optimiser import BETA1, BETA2, EPSILON, Training, is_regularised
 from forger.algorithms.objectives.protocol import Values
 from forger.algorithms.objectives.table import Loss
-from forger.networks.backend import tf
-from forger.networks.compiled import Compiled
-from forger.networks.cpu_kernels.kernels import Adam
-from forger.networks.cpu_kernels.network import Network, Optimiser, Tape
+from forger.networks.cpu_kernels import adam
+from forger.networks.cpu_kernels.subnormals import flushed
+from forger.networks.cpu_kernels.tape import Traced, Watched, plain, rewind
 from forger.networks.cpu_kernels.thread_pool import Task, ThreadPool
-from forger.networks.layers import Outputs
+from forger.networks.layers import History, Outputs
+from forger.networks.ops import CPU, running_on
 from forger.replay.sampler import Batch
 
-_ROWS_A_TASK = 16  # tasks don't depend on the number of threads, and so neither do the results
-_UNUSED = dict.fromkeys(("states", "next_states", "heads"), tf.zeros([0]))
+_FEWEST_ROWS, _MOST_ROWS = 32, 128  # of a pass: Python's share grows below, and the cache is outgrown above
+
+
+class _Part(NamedTuple):
+    """Whole sequences of a batch, for one thread."""
+
+    rows: slice
+    states: np.ndarray
+    heads: np.ndarray
+    history: History | None
+
+
+class _Pass(NamedTuple):
+    rows: slice
+    parameters: list[Watched]
+    outputs: Outputs
 
 
 class CpuStep:
+    """Threads share the rows out for the passes, and the layers for the rest. Their number changes no result."""
+
     def __init__(self, subagents: SubAgents, loss: Loss) -> None:
-        self._subagents, self._loss, self._settings = subagents, loss, loss.settings
-        self._pool, self._noise = ThreadPool(), float(loss.online.uses_noise)
-        self._target: tuple[Parameters, Network] | None = None
-        self._ahead: tuple[Batch | None, Network, list[Task]] | None = None
-        q, later = tf.TensorSpec([None, subagents.action_count]), tf.TensorSpec([None, None, subagents.action_count])
-        batch = batch_signature(subagents.state_shape, loss)._replace(**dict.fromkeys(_UNUSED, tf.TensorSpec([0])))
-        self.graph = Compiled(self._loss_and_gradient, [q, later, later, batch], loss.graph_key(subagents.action_count))
+        self._subagents, self._settings, self._pool = subagents, loss.settings, ThreadPool()
+        state, head = np.zeros((1, *subagents.state_shape), np.uint8), np.zeros(1, np.int32)
+        history = subagents.state_size and History(*(np.ones((1, 1, *n), "f4") for n in ([subagents.state_size], [])))
+        outputs = subagents.streams(CPU, subagents.parameters[subagents.groups[0]], state, head, None, history)
+        self._loss = LossGraph(subagents, loss, Outputs(*(None if x is None else x.shape[1] for x in outputs)))
 
     def __call__(
         self,
@@ -42,56 +59,118 @@ class CpuStep:
         rate: float,
         meanwhile: Callable[[], Batch | None],
     ) -> tuple[Parameters, Report, bool]:
-        if not self._target or self._target[0] is not state.target:
-            self._target = state.target, self._subagents.on_cpu(state.target, self._noise)
-        target, submit = self._target[1], self._pool.submit
-        # Threads take tasks in order, so a pass's dense layers never wait for convolutions that haven't begun.
-        # The two that come last take about as long as each other.
-        begun = self._ahead[2] if self._ahead and self._ahead[0] is batch and self._ahead[1] is target else None
-        of_target = begun or [submit(target.convolve, part) for part in _parts(batch.next_states)]
-        network = self._subagents.on_cpu(parameters, self._noise)
-        of_own = [submit(network.convolve, part) for part in _parts(batch.states)]
-        for_target = submit(_finish, target.q, of_target, seeds[1])
-        of_choice = [submit(network.convolve, part) for part in _parts(batch.next_states)]
-        own = submit(_finish, network.q, of_own, seeds[2])
-        for_choice = submit(_finish, network.advantages, of_choice, seeds[0])
-        # The target's convolutions of the next batch fill the gaps that this thread's own work would leave.
-        upcoming = meanwhile()
-        waiting = _parts(upcoming.next_states) if upcoming else []
-        self._ahead = upcoming, target, [submit(target.convolve, part) for part in waiting[:1]]
-        updated = [np.empty_like(tensor) for tensor in parameters]
-        optimiser = self._optimiser(parameters, state, updated, rate)
-        facts = [tf.convert_to_tensor(value) for value in tf.nest.flatten(batch._replace(**_UNUSED))]
-        shape = (*batch.next_states.shape[:2], -1)
-        judged = [task.result()[0].reshape(shape) for task in (for_choice, for_target)]
-        q, tape = own.result()
-        total, gradient, report = self.graph(q, *judged, *facts)
-        if not np.isfinite(total.numpy()):
-            return parameters, report, False
-        finish = network.learn(q, gradient.numpy(), tape, optimiser, submit)
-        self._ahead[2].extend(submit(target.convolve, part) for part in waiting[1:])
-        finish()
-        return updated, report, bool(np.isfinite(updated[0]).all())  # any gradient that isn't finite gets this far
+        forward = [self._submit(self._forward, parameters, part) for part in self._parts(batch, len(batch.heads))]
+        judges = [state.target, *[parameters] * (self._loss.needs_online_later and not batch.sequences)]
+        judging = [[self._submit(self._q, judge, part) for part in self._later_parts(batch)] for judge in judges]
+        drawing = self._pool.submit(meanwhile)  # fills the gap in which one thread works out the loss
+        judged = [np.concatenate(_results(tasks)) for tasks in judging]
+        passes: list[_Pass] = _results(forward)
+        outputs = Outputs(*map(_joined, zip(*(one.outputs for one in passes), strict=True)))
+        if batch.sequences:
+            later = [q[batch.sequences.later] for q in (self._subagents.with_q(outputs, CPU).q, judged[0])]
+        else:
+            later = [q.reshape(*batch.next_states.shape[:2], -1) for q in (judged[-1], judged[0])]
+        of_outputs, report, is_finite = self._loss(Values(outputs, *later), batch)
+        if is_finite:
+            _results([self._submit(_backward, one, of_outputs, len(batch.heads)) for one in passes])
+            parameters, is_finite = self._step(parameters, state, passes, trained, rate)
+        drawing.result()
+        return parameters, report._replace(memory=outputs.state if batch.sequences else ()), is_finite
 
-    def _optimiser(self, parameters: Parameters, state: Training, updated: Parameters, rate: float) -> Optimiser:
-        names, settings = self._subagents.names, self._settings
-        adam = Adam(float(rate), *state.corrections, BETA1, BETA2, EPSILON, float(settings.weight_decay), 0.0)
-        return Optimiser(
-            dict(zip(names, zip(parameters, state.mean, state.variance, updated, strict=True), strict=True)),
-            {name: adam._replace(l2=float(settings.l2) * is_regularised(name)) for name in names},
+    def _step(
+        self, parameters: Parameters, state: Training, passes: list[_Pass], trained: np.ndarray, rate: float
+    ) -> tuple[Parameters, bool]:
+        """A layer's kernel and bias are neighbours. The largest go first, so that the threads end together."""
+        layers = range(0, len(parameters), 2)
+        tasks = [self._submit(self._gradients, number, passes) for number in layers]
+        found = _results(tasks)
+        length, most = sum(squares for _, squares in found) ** 0.5, self._settings.max_gradient_norm
+        if not np.isfinite(length):
+            return parameters, False
+        scale = most / length if most and length > most else 1.0
+        updated = [np.empty_like(tensor) for tensor in parameters]
+
+        def step(first: int) -> None:
+            for number, gradient in enumerate(found[first // 2][0], first):
+                tensors = parameters[number], state.mean[number], state.variance[number], updated[number]
+                self._move(number, gradient if scale == 1 else gradient * scale, tensors, state, rate)
+                frozen = trained == 0 if self._subagents.per_item[number] else not trained.all()
+                updated[number][frozen] = parameters[number][frozen]
+
+        _results([self._submit(step, number) for number in sorted(layers, key=lambda n: -parameters[n].size)])
+        return updated, bool(np.isfinite(updated[0]).all())
+
+    def _gradients(self, first: int, passes: list[_Pass]) -> tuple[list[np.ndarray], float]:
+        """Of one layer, and their squared length."""
+        names, watched = self._subagents.names[first : first + 2], passes[0].parameters[first : first + 2]
+        pair = [2 * self._settings.l2 * is_regularised(name) * w.value for name, w in zip(names, watched, strict=True)]
+        for one in passes:
+            for add in one.parameters[first].adders:
+                add(*pair)
+            one.parameters[first].adders.clear()
+        return pair, sum(adam.squared_length(gradient.ravel()) for gradient in pair)
+
+    def _move(self, number: int, gradient: np.ndarray, tensors: tuple[Any, ...], state: Training, rate: float) -> None:
+        decay, flat = float(self._settings.weight_decay), tuple(tensor.ravel() for tensor in tensors)
+        if self._settings.optimiser == "muon" and not self._subagents.per_item[number] and suits_muon(gradient.shape):
+            adam.look_ahead(gradient.ravel(), flat[1], BETA1)
+            with running_on(CPU):
+                adam.descend(flat[0], muon_step(gradient).ravel(), float(rate), decay, flat[3])
+        else:
+            adam.step(
+                gradient.ravel(), flat, adam.Adam(float(rate), *state.corrections, BETA1, BETA2, EPSILON, decay, 0.0)
+            )
+
+    def _forward(self, parameters: Parameters, part: _Part) -> _Pass:
+        tape: list[Traced] = []
+        watched = [Watched(tensor, tape) for tensor in parameters]
+        return _Pass(
+            part.rows, watched, self._subagents.streams(CPU, watched, part.states, part.heads, None, part.history)
         )
 
-    def _loss_and_gradient(self, q: Any, online_later: Any, target_later: Any, batch: Batch) -> tuple[Any, Any, Report]:
-        with tf.GradientTape() as tape:
-            tape.watch(q)
-            losses = self._loss(Values(Outputs(None, None, None, q=q), online_later, target_later), batch)
-        return losses.total, tape.gradient(losses.total, q), Report.of(losses, batch)
+    def _q(self, parameters: Parameters, part: _Part) -> np.ndarray:
+        return self._subagents.on_kernels(parameters, part.states, part.heads, part.history).q
+
+    def _later_parts(self, batch: Batch) -> list[_Part]:
+        """In sequences the next states are among the first rows. Otherwise both horizons go through as one batch."""
+        if batch.sequences:
+            return self._parts(batch, batch.sequences.later.shape[1])
+        horizons, rows, *shape = batch.next_states.shape
+        later = batch._replace(
+            states=batch.next_states.reshape(-1, *shape), heads=np.tile(batch.heads[:rows], horizons)
+        )
+        return self._parts(later, horizons * rows)
+
+    def _parts(self, batch: Batch, rows: int) -> list[_Part]:
+        length, threads = batch.sequences.restarts.shape[1] if batch.sequences else 1, self._pool.size
+        count = max(1, min(-(-rows // (_MOST_ROWS * threads)) * threads, rows // max(length, _FEWEST_ROWS)))
+        parts = []
+        for start, end in pairwise(rows // length * number // count for number in range(count + 1)):
+            own = slice(start * length, end * length)
+            history = History(*(array[start:end] for array in batch.sequences[:2])) if batch.sequences else None
+            parts.append(_Part(own, batch.states[own], batch.heads[own], history))
+        return parts
+
+    def _submit(self, work: Callable[..., Any], *arguments: Any) -> Task:
+        def run() -> Any:
+            with flushed(), np.errstate(all="ignore"):  # what isn't finite is found in the loss or the gradient
+                return work(*arguments)
+
+        return self._pool.submit(run)
 
 
-def _parts(states: np.ndarray) -> list[np.ndarray]:
-    states = states.reshape(-1, *states.shape[-3:])
-    return [states[start : start + _ROWS_A_TASK] for start in range(0, len(states), _ROWS_A_TASK)]
+def _backward(one: _Pass, gradients: dict[str, np.ndarray], rows: int) -> None:
+    """A state has a row for each sequence."""
+    spans = {
+        name: slice(*(end * len(g) // rows for end in (one.rows.start, one.rows.stop))) for name, g in gradients.items()
+    }
+    rewind(one.parameters[0].tape, [(getattr(one.outputs, name), g[spans[name]]) for name, g in gradients.items()])
 
 
-def _finish(dense_layers: Any, convolutions: list[Task], seed: np.ndarray) -> tuple[np.ndarray, Tape]:
-    return dense_layers([task.result() for task in convolutions], seed)
+def _joined(parts: Iterable[Any]) -> np.ndarray | None:
+    arrays = [plain(part) for part in parts]
+    return None if arrays[0] is None else np.concatenate(arrays)
+
+
+def _results(tasks: list[Task]) -> list[Any]:
+    return [task.result() for task in reversed(tasks)][::-1]

@@ -10,6 +10,7 @@ from forger.algorithms.learner.graph_step import GraphStep, Report
 from forger.algorithms.learner.optimiser import Training
 from forger.algorithms.objectives.table import Loss
 from forger.errors import DivergedError
+from forger.networks.backend import tf
 from forger.replay.sampler import Batch
 
 
@@ -18,14 +19,7 @@ class Learner:
         self._subagents, self._settings, self.rng = subagents, loss.settings, rng
         self._training: dict[Group, Training] = {}
         self._last_good: dict[Group, Parameters] = {}
-        # The kernels take a gradient in Q alone, and step each layer before the rest of the gradient is known.
-        needs_graph = loss.settings.extra_loss or loss.settings.max_gradient_norm or loss.settings.optimiser != "adam"
-        if subagents.uses_cpu_kernels and not needs_graph:
-            from forger.algorithms.learner.cpu_step import CpuStep  # imports numba, which takes a second
-
-            self.step: GraphStep | CpuStep = CpuStep(subagents, loss)
-        else:
-            self.step = GraphStep(subagents, loss)
+        self.step = _step_for(subagents, loss)
 
     def update(
         self,
@@ -73,3 +67,24 @@ class Learner:
             if saved := state["training"].get(group[0]):
                 target, mean, variance = (held(saved[key]) for key in ("target", "mean", "variance"))
                 self._training[group] = Training(target, mean, variance, saved["updates"])
+
+
+def _step_for(subagents: SubAgents, loss: Loss) -> Any:
+    """The steps on the CPU's kernels import numba, which takes a second."""
+    settings = loss.settings
+    if tf.config.get_visible_devices("GPU"):
+        return GraphStep(subagents, loss)
+    if subagents.is_portable:
+        from forger.algorithms.learner.cpu_step import CpuStep
+
+        return CpuStep(subagents, loss)
+    # This one takes a gradient in Q alone, and steps each layer before the rest of the gradient is known.
+    if (
+        subagents.uses_cpu_kernels
+        and settings.optimiser == "adam"
+        and not (settings.extra_loss or settings.max_gradient_norm)
+    ):
+        from forger.algorithms.learner.paper_step import PaperStep
+
+        return PaperStep(subagents, loss)
+    return GraphStep(subagents, loss)

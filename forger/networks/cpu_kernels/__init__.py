@@ -1,4 +1,5 @@
-"""The paper's networks on a CPU, where TensorFlow's kernels reach a quarter of the machine's speed.
+"""Networks on a CPU, where TensorFlow's kernels reach a quarter of the machine's speed and take seconds to import.
 
-This computes what `paper.PaperNetwork` and the learner's `GraphStep` do, noise included, and is tested against them.
+`ops.py` runs any network that is written in `networks.ops`, and `tape.py` takes its gradient. `paper.py` runs the
+paper's networks, whose small batches need a step that is fused with their gradient. Tests hold both to TensorFlow.
 """

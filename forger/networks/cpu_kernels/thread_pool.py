@@ -36,7 +36,7 @@ class ThreadPool:
     def __init__(self) -> None:
         self._waiting: deque[tuple[int, Future[Any], Callable[[], Any]]] = deque()
         self._numbers, self._lock = itertools.count(), threading.Lock()
-        count = int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0)) or usable_cores()
+        self.size = count = int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0)) or usable_cores()
         cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
         # Left to itself, Linux often wakes a helper on the caller's core, and a task is over before it moves it.
         pin = (lambda: os.sched_setaffinity(0, [cores.pop()])) if count == len(cores) <= _MOST_PINNED else None

@@ -6,8 +6,8 @@ import numpy as np
 
 from forger.config.sections import NetworkSettings
 from forger.demos.layout import Layout
-from forger.networks.backend import tf
 from forger.networks.layers import ADVANTAGE_SCALE, Dense, Network, Noise, Outputs, flatten
+from forger.networks.ops import ops
 from forger.worlds.crafter.encoder.sketch import FULL, SKETCH
 
 _MARKS = 9
@@ -18,7 +18,6 @@ class SketchNetwork(Network):
     """The item and the levels decide what a tile and a bearing mean, so the layers above share one way to walk."""
 
     def __init__(self, settings: NetworkSettings, layout: Layout, stack: int, heads: int, rng: np.random.Generator):
-        super().__init__()
         sketch, actions = SKETCH, layout.actions
         width, hidden, noisy = settings.channels, settings.hidden, settings.noisy
         narrow, half = width // 4, width // 2
@@ -37,28 +36,28 @@ class SketchNetwork(Network):
         moves = [actions.index(move) for move in sketch.moves]
         for facing, turn in enumerate(self.turns):
             turn[moves] = turn[np.roll(moves, -facing)]
-        self.built = True
 
     def call(self, states: Any, *, items: Any, noise: Noise) -> Outputs:
         sketch, side = SKETCH, SKETCH.side
-        tiles, trail, bearings, levels, facing = (tf.cast(states[:, 0, 0, span], tf.float32) for span in sketch.spans)
-        marks = tf.clip_by_value(levels[:, :, None] * (_MARKS / FULL) - np.arange(_MARKS, dtype=np.float32), 0, 1)
-        context = self.levels(flatten(marks - 0.5)) + self.item(tf.ones_like(levels[:, :1]), items=items)
-        context = tf.nn.relu(context)
-        meanings, heed = tf.split(self.gate(context), [-1, 4 * sketch.landmarks], axis=1)
+        tiles, trail, bearings, levels, facing = (ops.floats(states[:, 0, 0, span]) for span in sketch.spans)
+        marks = ops.marks(levels * (_MARKS / FULL), _MARKS)
+        context = ops.relu(self.levels(flatten(marks - 0.5)) + self.item(ops.ones_for(items), items=items))
+        heeded = 4 * sketch.landmarks
+        meanings, heed = ops.split(self.gate(context), [self.gate.units - heeded, heeded], axis=1)
 
-        is_kind = tf.cast(tiles[:, :, None] == np.arange(sketch.kinds, dtype=np.float32), tf.float32)
-        trodden = tf.minimum(trail[:, :, None], np.array([1, 6], np.float32)) / np.array([2, 4], np.float32)
-        cells = tf.concat([is_kind, trodden], axis=2)
+        trodden = [ops.minimum(trail[:, :, None], most) / unit for most, unit in ((1, 2), (6, 4))]
+        cells = ops.concat([ops.one_hot(tiles, sketch.kinds), *trodden], axis=2)
         narrow = meanings.shape[1] // cells.shape[2]
-        ground = tf.reshape(cells @ tf.reshape(meanings, [-1, cells.shape[2], narrow]), [-1, side, side, narrow])
+        ground = ops.matmul_each(cells, ops.reshape(meanings, [-1, cells.shape[2], narrow]))
         middle = np.s_[side // 2 - 2 : side // 2 + 3]
-        close = tf.nn.relu(self.close(tf.reshape(cells, [-1, side, side, cells.shape[2]])[:, middle, middle]))
-        heed = tf.reshape(heed, [-1, sketch.landmarks, 4, 1])
-        pulls = tf.reduce_sum(tf.reshape(bearings / FULL, [-1, sketch.landmarks, 1, 4]) * heed, axis=1)
+        close = ops.relu(self.close(ops.reshape(cells, [-1, side, side, cells.shape[2]])[:, middle, middle]))
+        heed = ops.transpose(ops.reshape(heed, [-1, sketch.landmarks, 4]), [0, 2, 1])
+        pulls = ops.matmul_each(heed, ops.reshape(bearings / FULL, [-1, sketch.landmarks, 4]))
         x = [flatten(ground), flatten(close), 3 * flatten(pulls), context]
-        x = tf.nn.relu(self.first(tf.concat(x, axis=1), noise=noise))
-        x = tf.nn.relu(self.second(x, noise=noise))
+        x = ops.relu(self.first(ops.concat(x, axis=1), noise=noise))
+        x = ops.relu(self.second(x, noise=noise))
         advantage = self.common(x, noise=noise) + self.advantage(x, items=items, noise=noise)
-        advantage = tf.reduce_sum(tf.einsum("bi,fio->bfo", advantage, self.turns) * facing[:, :, None], axis=1)
+        actions = advantage.shape[1]
+        turn = ops.reshape(ops.matmul(facing, self.turns.reshape(4, -1)), [-1, actions, actions])
+        advantage = flatten(ops.matmul_each(ops.reshape(advantage, [-1, 1, actions]), turn))
         return Outputs(self.value(x, items=items, noise=noise), ADVANTAGE_SCALE * advantage, x)

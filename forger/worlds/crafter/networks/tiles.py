@@ -20,7 +20,6 @@ class TileNetwork(Network):
     TILE, GRID, MAP_ROWS = 7, 9, 7
 
     def __init__(self, settings: NetworkSettings, layout: Layout, stack: int, heads: int, rng: np.random.Generator):
-        super().__init__()
         shape, actions = state_shape_of_64(settings.name, layout, stack), len(layout.actions)
         width, hidden, noisy = settings.channels, settings.hidden, settings.noisy
         narrow, half = width // 4, width // 2
@@ -38,7 +37,6 @@ class TileNetwork(Network):
         self.value = Dense("value", hidden, 1, rng, noisy, heads, gain=0.1)
         self.common = Dense("common", hidden, actions, rng, noisy, gain=1.0)
         self.advantage = Dense("advantage", hidden, actions, rng, noisy, heads, gain=0.01)
-        self.built = True
 
     def call(self, states: Any, *, items: Any, noise: Noise) -> Outputs:
         tiles = self.tile(tf.cast(self._split_tiles(states), tf.float32) / 127.5 - 1)

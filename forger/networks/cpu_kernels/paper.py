@@ -1,19 +1,20 @@
-"""The forward and backward passes of one item's network."""
+"""The forward and backward passes of one of the paper's networks."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from forger.networks.cpu_kernels import kernels
-from forger.networks.cpu_kernels.product import widened
+from forger.networks.cpu_kernels import adam, convolutions
+from forger.networks.cpu_kernels import paper_kernels as kernels
+from forger.networks.cpu_kernels.product import widened, zeros
 from forger.networks.cpu_kernels.thread_pool import Task
 from forger.networks.noise import salt_of
 
 Named = Mapping[str, np.ndarray]
 Submit = Callable[..., Task]
-_STRIDES, _HALF = (4, 2, 1), 512
+_SIDE, _STRIDES, _HALF = 64, (4, 2, 1), 512
 _KERNEL_ROWS_A_TASK = 512
 
 
@@ -28,7 +29,7 @@ class Tape:
     @property
     def features(self) -> np.ndarray:
         flat = [images[-1].reshape(len(images[-1]), -1) for images in self.parts]
-        return np.concatenate(flat) if len(flat) > 1 else flat[0]
+        return np.maximum(np.concatenate(flat) if len(flat) > 1 else flat[0], 0)
 
 
 class Network:
@@ -37,9 +38,8 @@ class Network:
     def __init__(self, parameters: Named, baseline: str, noise_scale: float = 1.0) -> None:
         self._tensors, self._baseline, self._noise_scale = parameters, baseline, noise_scale
         filters, padded = [parameters[f"conv{n}.kernel"] for n in range(3)], "conv0.bias" not in parameters
-        self._pads = tuple(padded * (len(f) - stride) // 2 for f, stride in zip(filters, _STRIDES, strict=True))
+        self._views = _views(tuple(f.shape for f in filters), padded)
         self._biases = tuple(parameters.get(f"conv{n}.bias", np.zeros(f.shape[3], "f4")) for n, f in enumerate(filters))
-        filters[0] = filters[0] * (1 / 255)
         self._matrices = tuple(widened(f.reshape(-1, f.shape[3])) for f in filters)
 
     @cached_property
@@ -47,9 +47,9 @@ class Network:
         return {n: widened(self._matrices[n].T) for n in (1, 2)}
 
     def convolve(self, states: np.ndarray) -> list[np.ndarray]:
-        """The states, and each convolution's output."""
+        """The states, and each convolution's output before its ReLU."""
         states = np.ascontiguousarray(states)
-        return [states, *kernels.convolve_thrice(states, self._matrices, self._biases, _STRIDES, self._pads)]
+        return [states, *kernels.convolve_thrice(states, self._views, self._matrices, self._biases)]
 
     def q(self, parts: Sequence[list[np.ndarray]], seed: np.ndarray | None) -> tuple[np.ndarray, Tape]:
         """From what `convolve` gave for each part of a batch. There is noise if there is a `seed`."""
@@ -143,34 +143,48 @@ class Network:
     def _convolutions_gradients(self, seen: list[np.ndarray], upstream: np.ndarray) -> dict[str, np.ndarray]:
         gradients, upstream = {}, upstream.reshape(seen[-1].shape)
         for n in reversed(range(3)):
-            images, matrix, shape = seen[n], self._matrices[n], (_STRIDES[n], self._pads[n])
-            gradients[f"conv{n}.kernel"] = kernels.kernel_gradient(images, upstream, len(matrix), *shape)
-            gradients[f"conv{n}.bias"] = kernels.column_sums(upstream.reshape(-1, matrix.shape[1]))
+            own = gradients[f"conv{n}.kernel"], gradients[f"conv{n}.bias"] = (
+                zeros(*self._matrices[n].shape),
+                np.zeros_like(self._biases[n]),
+            )
+            convolutions.add_gradients(seen[n], self._views[n], upstream, *own)
             if n:
-                upstream = kernels.image_gradient(images, upstream, self._transposed[n], *shape)
-        gradients["conv0.kernel"] /= 255
+                upstream = convolutions.image_gradient(seen[n], self._views[n], upstream, self._transposed[n])
         return gradients
+
+
+@cache
+def _views(filters: tuple[tuple[int, ...], ...], padded: bool) -> tuple[convolutions.Window, ...]:
+    """Sides are made even. Unpadded, the first layer's would be 15, of which the second reads only 14."""
+    views: list[convolutions.Window] = []
+    side = _SIDE
+    for (size, _, channels, _), stride in zip(filters, _STRIDES, strict=True):
+        shape, pad = (side, side, channels), padded * (size - stride) // 2
+        side = ((side + 2 * pad - size) // stride + 1) // 2 * 2
+        reading = {"floor": 0} if views else {"scale": 1 / 255}
+        views.append(convolutions.window(shape, (side, side), size, stride, pad, **reading))
+    return tuple(views)
 
 
 @dataclass
 class Optimiser:
-    """One step of Adam, taken tensor by tensor. `tensors` has what `kernels.step` takes, by the parameter's name."""
+    """One step of Adam, taken tensor by tensor. `tensors` has what `adam.step` takes, by the parameter's name."""
 
     tensors: Mapping[str, tuple[np.ndarray, ...]]
-    adam: Mapping[str, kernels.Adam]
+    settings: Mapping[str, adam.Adam]
 
     def step(self, name: str, gradient: np.ndarray) -> None:
-        kernels.step(gradient.ravel(), self._flat(name), self.adam[name])
+        adam.step(gradient.ravel(), self._flat(name), self.settings[name])
 
     def step_rows(self, prefix: str, x: np.ndarray, upstream: np.ndarray, rows: slice) -> np.ndarray:
         """Step some rows of a kernel, and its bias with the first. Returns the gradient of those columns of `x`."""
         name = f"{prefix}kernel"
         if not rows.start:
-            self.step(f"{prefix}bias", kernels.column_sums(upstream))
-        return kernels.learn_affine(x, upstream, self._flat(name), self.adam[name], rows.start, rows.stop)
+            self.step(f"{prefix}bias", upstream.sum(axis=0))
+        return kernels.learn_affine(x, upstream, self._flat(name), self.settings[name], rows.start, rows.stop)
 
     def step_head(self, prefix: str, x: np.ndarray, upstream: np.ndarray) -> None:
-        self.step(f"{prefix}bias", kernels.column_sums(upstream))
+        self.step(f"{prefix}bias", upstream.sum(axis=0))
         self.step(f"{prefix}kernel", kernels.affine(upstream.T.copy(), x, np.zeros(x.shape[1], np.float32)).T)
 
     def _flat(self, name: str) -> tuple[np.ndarray, ...]:

@@ -1,0 +1,61 @@
+"""An optimiser's pass over a parameter, as flat arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forger.io.compiling import compiler
+from forger.networks.cpu_kernels.product import SOURCES, ZERO, compiled
+
+
+class Adam(NamedTuple):
+    """One AdamW step's numbers. `l2` weighs the squared parameter in the loss."""
+
+    rate: float
+    mean_correction: float
+    variance_correction: float
+    beta1: float
+    beta2: float
+    epsilon: float
+    weight_decay: float
+    l2: float
+
+
+@compiled
+def step(gradient: np.ndarray, tensors: tuple[np.ndarray, ...], adam: Adam) -> None:
+    """`tensors` are a parameter, its running mean and variance, which change in place, and room for the result."""
+    parameter, mean, variance, updated = tensors
+    one, l2, decay = np.float32(1), np.float32(2 * adam.l2), np.float32(1 - adam.rate * adam.weight_decay)
+    beta1, beta2, epsilon = np.float32(adam.beta1), np.float32(adam.beta2), np.float32(adam.epsilon)
+    rate, scale = np.float32(adam.rate / adam.mean_correction), np.float32(1 / adam.variance_correction)
+    tiny = np.float32(1e-15)  # keeps every term a normal number: subnormal ones slow a processor down many times
+    for i in range(len(parameter)):
+        g = gradient[i] + l2 * parameter[i]
+        g = tiny if abs(g) < tiny else g
+        m, v = beta1 * mean[i] + (one - beta1) * g, beta2 * variance[i] + (one - beta2) * g * g
+        value = decay * parameter[i] - rate * m / (np.sqrt(v * scale) + epsilon)
+        mean[i], variance[i] = m, v
+        updated[i] = ZERO if abs(value) < tiny else value
+
+
+@compiler(SOURCES, nogil=True, fastmath={"contract", "reassoc"})
+def squared_length(x: np.ndarray) -> float:
+    total = ZERO
+    for i in range(len(x)):
+        total += x[i] * x[i]
+    return float(total)
+
+
+@compiled
+def look_ahead(gradient: np.ndarray, mean: np.ndarray, beta: float) -> None:
+    """Move the running mean on, and put Nesterov's momentum in the gradient's place."""
+    old, new = np.float32(beta), np.float32(1 - beta)
+    for i in range(len(mean)):
+        mean[i] = moved = old * mean[i] + new * gradient[i]
+        gradient[i] = old * moved + new * gradient[i]
+
+
+@compiled
+def descend(parameter: np.ndarray, change: np.ndarray, rate: float, weight_decay: float, updated: np.ndarray) -> None:
+    for i in range(len(parameter)):
+        updated[i] = parameter[i] - np.float32(rate) * (change[i] + np.float32(weight_decay) * parameter[i])

@@ -1,0 +1,138 @@
+"""`networks.ops` on TensorFlow."""
+
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from forger.networks.backend import tf
+from forger.networks.noise import MIXERS, SHIFT, VALUES, salt_of
+from forger.networks.ops import EPSILON
+
+_may_bitcast = ContextVar("may_bitcast", default=True)
+
+concat, reshape, split, transpose = tf.concat, tf.reshape, tf.split, tf.transpose
+minimum, relu, sigmoid, tanh = tf.minimum, tf.nn.relu, tf.sigmoid, tf.tanh
+matmul, trace = tf.matmul, tf.linalg.trace
+matmul_each = tf.matmul  # a product for each row
+row_max, row_mean = (partial(reduce, axis=1, keepdims=True) for reduce in (tf.reduce_max, tf.reduce_mean))
+
+
+def floats(x: Any) -> Any:
+    return tf.cast(x, tf.float32)
+
+
+@contextlib.contextmanager
+def without_bitcasts() -> Iterator[None]:
+    """For tracing a graph that must do without them, as one for ONNX must."""
+    token = _may_bitcast.set(False)
+    try:
+        yield
+    finally:
+        _may_bitcast.reset(token)
+
+
+def floats_from_bytes(quartets: Any) -> Any:
+    """Each four bytes as the little-endian float32 that they are."""
+    if _may_bitcast.get():
+        return tf.bitcast(quartets, tf.float32)
+    low, middle, high, top = tf.unstack(tf.cast(quartets, tf.float32), axis=-1)
+    sign, odd = tf.floor(top / 128), tf.floor(high / 128)
+    exponent, fraction = 2 * (top - 128 * sign) + odd, (low + 256 * middle + 65536 * (high - 128 * odd)) / 2**23
+    powers = np.ldexp(np.float32(1), np.arange(256).clip(1, 254) - 127)
+    return (1 - 2 * sign) * (tf.minimum(exponent, 1) + fraction) * tf.gather(powers, tf.cast(exponent, tf.int32))
+
+
+def ones_for(x: Any) -> Any:
+    """A column with as many rows."""
+    return tf.ones((tf.shape(x)[0], 1))
+
+
+def one_hot(x: Any, choices: int) -> Any:
+    """All zeros for a number that is none of the choices."""
+    return floats(tf.cast(x, tf.int32)[..., None] == np.arange(choices, dtype=np.int32))
+
+
+def marks(x: Any, count: int) -> Any:
+    """How far each number has come from 0 to 1, from 1 to 2, and so on."""
+    return tf.clip_by_value(x[..., None] - np.arange(count, dtype=np.float32), 0, 1)
+
+
+def symlog(x: Any) -> Any:
+    return tf.sign(x) * tf.math.log1p(tf.abs(x))
+
+
+def normalised(x: Any) -> Any:
+    """Layer norm, without parameters of its own."""
+    return _unit_size(x - tf.reduce_mean(x, axis=-1, keepdims=True))
+
+
+def gated(x: Any, scale: Any, shift: Any) -> Any:
+    """A grid's cells under RMS norm, which takes half the time of layer norm, their row's gate and a ReLU."""
+    return relu(_unit_size(x) * (1 + scale[:, None, None]) + shift[:, None, None])
+
+
+def largest_of_cells(x: Any) -> Any:
+    return tf.reduce_max(x, axis=[1, 2])
+
+
+def recurrence(kept: Any, added: Any) -> Any:
+    """h[t] = kept[t] h[t - 1] + added[t] along the second axis, in log2(length) vector steps and no loop."""
+    for lag in (2**power for power in range((added.shape[1] - 1).bit_length())):
+        earlier = [[0, 0], [lag, 0], [0, 0]]
+        added += kept * tf.pad(added[:, :-lag], earlier)
+        kept *= tf.pad(kept[:, :-lag], earlier)
+    return added
+
+
+def affine(x: Any, kernel: Any, bias: Any) -> Any:
+    return tf.reshape(tf.reshape(x, [-1, x.shape[-1]]) @ kernel + bias, [-1, *x.shape[1:-1], kernel.shape[1]])
+
+
+def affine_by_head(x: Any, kernel: Any, bias: Any, heads: Any) -> Any:
+    every_head = tf.einsum("bi,hiu->bhu", x, kernel) + bias
+    return tf.reduce_sum(every_head * tf.one_hot(heads, kernel.shape[0])[:, :, None], axis=1)
+
+
+def read_patches(pixels: Any, side: int, kernel: Any, bias: Any) -> Any:
+    """Each whole square of that side as one cell, with bytes taken from -1 to 1."""
+    return affine(floats(_patches(pixels, side)) / 127.5 - 1, kernel, bias)
+
+
+def halve(x: Any, kernel: Any, bias: Any) -> Any:
+    """A ReLU, and then each 2x2 cells as one. An odd side is filled up with zeros."""
+    return affine(
+        _patches(tf.pad(relu(x), [[0, 0], [0, x.shape[1] % 2], [0, x.shape[2] % 2], [0, 0]]), 2), kernel, bias
+    )
+
+
+def convolve(x: Any, kernel: Any, bias: Any) -> Any:
+    """3x3, to a grid of the same shape."""
+    return tf.nn.conv2d(x, tf.reshape(kernel, [3, 3, x.shape[3], -1]), 1, "SAME") + bias
+
+
+def factor_noise(rows: Any, sizes: list[int], seed: Any, layer: str) -> Any:
+    """A noisy layer's factors for each of `rows`. Networks that have such layers run on TensorFlow alone."""
+
+    def mix(bits: Any, mixer: int) -> Any:
+        return tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, 16)) * tf.constant(mixer, tf.uint32)
+
+    bits = tf.cast(tf.range(tf.shape(rows)[0] * sum(sizes)), tf.uint32)
+    seed = tf.cast(tf.bitwise.bitwise_xor(seed, salt_of(layer)), tf.uint32)
+    bits = mix(mix(mix(bits + seed[0], MIXERS[0]) + seed[1], MIXERS[1]), MIXERS[0])
+    values = tf.gather(VALUES, tf.cast(tf.bitwise.right_shift(bits, SHIFT), tf.int32))
+    return tf.split(tf.reshape(values, [-1, sum(sizes)]), sizes, axis=1)
+
+
+def _patches(x: Any, side: int) -> Any:
+    """A strided convolution's gradient takes XLA several times as long."""
+    rows, columns, channels = x.shape[1] // side, x.shape[2] // side, x.shape[3]
+    x = tf.reshape(x[:, : rows * side, : columns * side], [-1, rows, side, columns, side * channels])
+    return tf.reshape(tf.transpose(x, [0, 1, 3, 2, 4]), [-1, rows, columns, side * side * channels])
+
+
+def _unit_size(x: Any) -> Any:
+    return x * tf.math.rsqrt(tf.reduce_mean(x**2, axis=-1, keepdims=True) + EPSILON)
