@@ -1,11 +1,13 @@
 """forger's side of `make bench`: updates through the trainer that pretraining uses, and actions through `Agent.act`."""
 
+import sys
 import tempfile
 from dataclasses import replace
 from functools import cache, partial
 from itertools import cycle
 from pathlib import Path
 
+import default_update
 import numpy as np
 from timing import serve
 
@@ -76,8 +78,11 @@ def matmul(multiply, wrap=np.asarray):
 
 if __name__ == "__main__":
     process.take_over()  # as the command line does
+    default_update.write_case(sys.argv[1])
     serve(
         {
+            "default_update": default_update.updates,
+            "default_update_in_xla": partial(default_update.updates, as_graph=True),
             "plain_update": partial(updates, PLAIN),
             "plain_act": partial(acts, PLAIN),
             "dqfd_update": partial(updates, {}),

@@ -1,11 +1,14 @@
-"""The peers' side of `make bench`. It runs in their own environment, on the network of `own_cases.py`."""
+"""The peers' side of `make bench`. It runs in their own environment, on the networks of `own_cases.py`."""
 
 import os
+import sys
+from functools import partial
 
 import d3rlpy
 import gymnasium
 import numpy as np
 import torch
+import torch_update
 from stable_baselines3 import DQN
 from stable_baselines3.common.logger import Logger
 from timing import serve
@@ -76,4 +79,8 @@ def torch_matmul():
 
 if __name__ == "__main__":
     torch.set_num_threads(len(os.sched_getaffinity(0)))
-    serve({case.__name__: case for case in (d3rlpy_update, d3rlpy_act, sb3_update, sb3_act, torch_matmul)})
+    torch.set_flush_denormal(True)  # as ours does
+    cases = {case.__name__: case for case in (d3rlpy_update, d3rlpy_act, sb3_update, sb3_act, torch_matmul)}
+    for name, compiled in (("torch_eager_update", False), ("torch_compiled_update", True)):
+        cases[name] = partial(torch_update.updates, sys.argv[1], compiled)
+    serve(cases)

@@ -1,4 +1,4 @@
-"""Memory and time on 200,000 and 2 million frames, and updates from frames that aren't in memory. Linux only.
+"""The general learner's memory and time on 200,000 and 2 million frames, cached and not. Linux only.
 
 python benchmarks/size.py runs/size      # needs 35 GB of disk
 """
@@ -45,18 +45,18 @@ def pretrain(demos, folder):
             os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         return frames
 
-    def timed_train(job, trainer):
+    def timed_train(*arguments):
         nonlocal cold
         os.sync()
         last = time.perf_counter()
-        for number, points in enumerate(train(job, trainer)):
+        for number, points in enumerate(train(*arguments)):
             times[cold].append(time.perf_counter() - last)
             yield points
             last, cold = time.perf_counter(), number >= UPDATES / 2
 
     process.take_over()  # as the command line does
     loop.imitate, FrameFile.read = timed_train, forgetful_read
-    forger.pretrain(demos=demos, chain="crafter-diamond", network="tiles", updates=UPDATES, run_dir=folder)
+    forger.pretrain(demos=demos, chain="crafter-diamond", network="general", tune=[], updates=UPDATES, run_dir=folder)
     Path(folder, "times.json").write_text(json.dumps([1 / np.mean(times[key][10:]) for key in (False, True)]))
 
 

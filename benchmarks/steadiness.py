@@ -23,10 +23,10 @@ YARDSTICK = np.ones((64, 64), np.float32)
 train, points = pretrain.imitate, []
 
 
-def watched_train(job, trainer):
+def watched_train(*arguments):
     """A shared machine's speed drifts, so a fixed piece of work is timed beside each update."""
     times, last = [], time.perf_counter()
-    for number, logged in enumerate(train(job, trainer), 1):
+    for number, logged in enumerate(train(*arguments), 1):
         yield logged
         ended = time.perf_counter()
         for _ in range(20):
@@ -44,7 +44,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         demos = forger.record(episodes=30, goal="stone_pickaxe", demos=f"{folder}/demos.h5", workers=1)
         forger.extract(demos=demos, goal="stone_pickaxe", chain=f"{folder}/chain.json")
-        small = {"network": {"name": "tiles", "channels": 4, "hidden": 16}, "learner": {"batch_size": 4}}
+        small = {"network": {"name": "general", "channels": 4, "hidden": 16}, "tune": []}
+        small["learner"] = {"batch_size": 4, "held_out": 0}  # or it would stop early
         forger.pretrain(demos=demos, chain=f"{folder}/chain.json", updates=UPDATES, run_dir=folder, **small)
     updates, milliseconds, yardstick, memory = np.array(points).T
     figure = Figure((8, 2.6), layout="constrained")

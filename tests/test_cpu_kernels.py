@@ -15,7 +15,8 @@ from forger.algorithms.objectives.table import Loss
 from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.networks.backend import tf
 from forger.networks.cpu_kernels import paper_kernels as kernels
-from forger.networks.cpu_kernels.product import add_matmul, add_product, widened, zeros
+from forger.networks.cpu_kernels.matrices import matmul
+from forger.networks.cpu_kernels.product import add_product, widened, zeros
 from forger.networks.cpu_kernels.subnormals import flushed
 
 
@@ -34,10 +35,11 @@ def test_a_product_of_any_size_or_transposed_touches_only_its_own_columns(shape)
     (rows, terms, columns), rng = shape, np.random.default_rng(0)
     left, right = rng.random((rows, terms), np.float32), rng.random((terms, columns), np.float32)
     for pair in itertools.product(*([matrix, np.asfortranarray(matrix)] for matrix in (left, right))):
-        add_matmul(*pair, (out := np.ones((rows, columns + 1), np.float32))[:, :-1])
-        assert out == pytest.approx(1 + np.pad(left @ right, [(0, 0), (0, 1)]), rel=1e-5)
-    with pytest.raises(ValueError, match="is no"):
-        add_matmul(left, right, out)
+        assert matmul(*pair, right[0]) == pytest.approx(left @ right + right[0], rel=1e-5)
+    add_product(left.ravel(), np.arange(rows) * terms, np.arange(terms), right, (out := zeros(rows, 200))[:, :columns])
+    assert out[:, :columns].all() and not out[:, columns:].any()
+    with pytest.raises(ValueError, match="doesn't fit"):
+        matmul(left, np.tile(right, (2, 1)))
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors are quick with subnormal numbers")

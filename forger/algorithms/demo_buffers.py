@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from forger.agent.subagents import SubAgents
 from forger.agent.weights import Weights
+from forger.algorithms.demo_frames import with_frames
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.rewards import PseudoReward
+from forger.config.sections import WorkerSettings
 from forger.demos.segments import cut_segments
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
@@ -21,7 +24,6 @@ from forger.replay.sampler import Replay
 from forger.replay.sequences import SequenceReplay, Timeline
 from forger.replay.transitions import make_transitions
 from forger.worlds import world_kind
-from forger.worlds.encoders import frames_of
 
 _FRAMES_AT_ONCE, _MOST_HELD_OUT = 1024, 32
 
@@ -51,13 +53,18 @@ class DemoBuffers(NamedTuple):
 
 
 def load_demo_buffers(
-    demos: Demos, weights: Weights, loss: Loss, frames: FrameFile, held_out_share: float = 0.0
+    demos: Demos,
+    weights: Weights,
+    loss: Loss,
+    frames: FrameFile,
+    held_out_share: float = 0.0,
+    workers: WorkerSettings | None = None,
 ) -> DemoBuffers:
     demos.require_world(weights.world.name, world_kind(weights.world).layout)
     episodes = []
-    with console.progress("Segmenting", len(demos)) as advance:
-        for demo in demos:
-            episodes.append(list(_pieces(demo, demos, weights, loss, frames)))
+    with console.progress("Segmenting", len(demos)) as advance, closing(with_frames(demos, weights, workers)) as read:
+        for demo, seen in read:
+            episodes.append(list(_pieces(demo, seen, demos, weights, loss, frames)))
             advance()
     count = min(round(held_out_share * len(episodes)), _MOST_HELD_OUT)
     apart = {(2 * number + 1) * len(episodes) // (2 * count) for number in range(count)}
@@ -98,11 +105,11 @@ def timeline_of(
     return Timeline(transitions, order, items, numbers[order], np.array(starts[:-1]), counted[order])
 
 
-def _pieces(demo: Trajectory, demos: Demos, weights: Weights, loss: Loss, frames: FrameFile) -> Iterator[_Piece]:
+def _pieces(
+    demo: Trajectory, seen: Any, demos: Demos, weights: Weights, loss: Loss, frames: FrameFile
+) -> Iterator[_Piece]:
     """Each segment's transitions. Its frames are written to `frames`."""
     settings = loss.settings
-    with demos.reading():
-        seen = np.array([*frames_of(demo, weights.inputs.start())]) if weights.is_encoded else demo.images
     for segment in cut_segments(demo, weights.chain, weights.rules):
         steps, rows = np.s_[segment.start : segment.end], np.s_[segment.start : segment.end + 1]
         rewards, succeeded = demo.rewards[steps], True

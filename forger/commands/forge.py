@@ -60,7 +60,11 @@ def forge(settings: ForgeSettings) -> Path:
         config = asdict(replace(settings, learner=loss.settings))
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, config))
         frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder))
-        demo_buffers = DemoBuffers({}, {}) if demos is None else load_demo_buffers(demos, start, loss, frames)
+        demo_buffers = (
+            DemoBuffers({}, {})
+            if demos is None
+            else load_demo_buffers(demos, start, loss, frames, workers=settings.workers)
+        )
         jobs = len(split_seeds(range(settings.online.round or MOST_IN_A_ROUND), start.world))
         workers = stack.enter_context(start_actors(settings.workers, start, jobs, beside_learner=True))
         validation = Validation(workers, settings.seed, _allowance(budget), folder / "forging")

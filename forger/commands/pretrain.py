@@ -51,7 +51,7 @@ def pretrain(settings: PretrainSettings) -> Path:
         require_resources(start, folder.parent, demos, settings.learner)
         logger = stack.enter_context(logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)))
         frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder.parent))
-        loaded = load_demo_buffers(demos, start, loss, frames, settings.learner.held_out)
+        loaded = load_demo_buffers(demos, start, loss, frames, settings.learner.held_out, settings.workers)
         buffers, frames_taken = loaded.buffers, loaded.frames_taken
         items = _items_to_train(settings, start, list(buffers))
         subagents = SubAgents(start, items, settings.seed)

@@ -10,6 +10,7 @@ from typing import Any, Self, overload
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 
 from forger.chains.chain import Command
 from forger.config.keys import STORE, stored_in
@@ -162,7 +163,10 @@ def write_episode(group: h5py.Group, episode: Trajectory) -> None:
     chunks = (min(rows, CHUNK_FRAMES), *frame)
     images = group.create_dataset("images", (rows, *frame), np.uint8, chunks=chunks, compression=1)
     for start in range(0, rows, CHUNK_FRAMES):
-        images[start : start + CHUNK_FRAMES] = episode.images[start : start + CHUNK_FRAMES]
+        frames = np.ascontiguousarray(episode.images[start : start + CHUNK_FRAMES], np.uint8).tobytes()
+        # HDF5's own deflate takes three times as long as ISA-L's, and gives larger files.
+        packed = isal_zlib.compress(frames.ljust(math.prod(chunks), b"\0"), isal_zlib.ISAL_BEST_COMPRESSION)
+        images.id.write_direct_chunk((start, *[0] * len(frame)), packed)
     items = sorted(episode.inventory)
     arrays: dict[str, Any] = {
         "inventory": np.array([episode.inventory[item] for item in items], np.int32).reshape(-1, rows).T,

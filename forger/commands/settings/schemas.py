@@ -16,7 +16,7 @@ from forger.algorithms.settings import (
 from forger.config.keys import Need, key, path
 from forger.config.needs import CHAIN, setting, stage
 from forger.config.sections import ControlSettings, LoggerSettings, NetworkSettings, WorkerSettings, WorldSettings
-from forger.networks.table import ARCHITECTURES
+from forger.networks.table import ARCHITECTURES, architecture
 from forger.rollout.recorder import RecordStage
 from forger.worlds.seeds import MAX_EPISODES, MAX_SEED
 
@@ -44,8 +44,13 @@ _other_goal = partial(
     key, None, "ITEM or ITEM:COUNT, to plan a chain to from the skills held", text=True, by_world=False
 )
 _SPREAD = Need(
-    "play settings to pick, or workers=ray and a network for each item",
-    lambda job: job.settings.tune or (job.settings.workers.name == "ray" and not job.settings.network.shared),
+    "an encoder, play settings to pick, or workers=ray and a network for each item",
+    lambda job: (
+        job.settings.world.encoder
+        or architecture(job.settings.network).encoder_of
+        or job.settings.tune
+        or (job.settings.workers.name == "ray" and not job.settings.network.shared)
+    ),
 )
 _WARM_UP = Need("warm_up.steps", lambda job: job.settings.warm_up.steps)
 _A_STORE = Need(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from forger.io.compiling import compiler
-from forger.networks.cpu_kernels.product import SOURCES, ZERO
+from forger.networks.cpu_kernels.product import SOURCES, ZERO, empty
 
 _compiled = compiler(SOURCES, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc", "nsz"})
 _ONE = np.float32(1)
@@ -12,7 +12,7 @@ _ONE = np.float32(1)
 @_compiled
 def gated(x: np.ndarray, scale: np.ndarray, shift: np.ndarray, epsilon: float) -> tuple[np.ndarray, np.ndarray]:
     """The result, and what each cell was multiplied by to bring it to unit size."""
-    out, factors, channels = np.empty_like(x), np.empty(x.shape[:2], np.float32), x.shape[2]
+    out, factors, channels = _like(x), np.empty(x.shape[:2], np.float32), x.shape[2]
     for row in range(len(x)):
         for cell in range(x.shape[1]):
             squares = ZERO
@@ -32,7 +32,7 @@ def gated_gradients(
     x: np.ndarray, scale: np.ndarray, out: np.ndarray, factors: np.ndarray, upstream: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of `x`, the scale and the shift."""
-    of_x, of_scale, of_shift, channels = np.empty_like(x), np.zeros_like(scale), np.zeros_like(scale), x.shape[2]
+    of_x, of_scale, of_shift, channels = _like(x), np.zeros_like(scale), np.zeros_like(scale), x.shape[2]
     for row in range(len(x)):
         for cell in range(x.shape[1]):
             factor, along = factors[row, cell], ZERO
@@ -60,3 +60,8 @@ def largest(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 most[row, i] = value if value > before else before
                 cells[row, i] = np.int32(cell) if value > before else place
     return most, cells
+
+
+@_compiled
+def _like(x: np.ndarray) -> np.ndarray:
+    return empty(len(x), x[0].size).reshape(x.shape)

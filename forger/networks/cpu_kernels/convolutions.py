@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forger.networks.cpu_kernels.product import ZERO, add_product, add_rows, compiled, empty, zeros
+from forger.networks.cpu_kernels.matrices import add_rows
+from forger.networks.cpu_kernels.product import ZERO, add_product, compiled, empty, product, repeated, zeros
 
 
 class Window(NamedTuple):
@@ -49,24 +50,20 @@ def window(
 def convolve(images: np.ndarray, view: Window, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """`kernel` is widened, with a row for each number of a patch."""
     canvas, cells = zeros(view.height, view.width), len(view.corners)
-    out, biases = empty(len(images), cells * len(bias)), empty(cells, len(bias))
-    for cell in range(cells):
-        for unit in range(len(bias)):
-            biases[cell, unit] = bias[unit]
+    out, biases = empty(len(images) * cells, len(bias)), repeated(bias, cells)
     for number in range(len(images)):
-        _copy(biases.ravel(), out[number])
         _paste(images[number], view, canvas)
-        add_product(canvas.ravel(), view.corners, view.patch, kernel, out[number].reshape(cells, len(bias)))
+        product(canvas.ravel(), view.corners, view.patch, kernel, biases, out[number * cells :])
     return out.reshape(len(images), view.rows, view.columns, len(bias))
 
 
 @compiled
 def add_gradients(images: np.ndarray, view: Window, upstream: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> None:
     """Into `kernel` and `bias`. `upstream` is the gradient of the output."""
-    canvas, own = zeros(view.height, view.width), empty(len(view.corners), len(bias))
+    canvas = zeros(view.height, view.width)
     for number in range(len(images)):
         _paste(images[number], view, canvas)
-        _copy(upstream[number].ravel(), own.ravel())
+        own = upstream[number].reshape(len(view.corners), len(bias))
         add_product(canvas.ravel(), view.patch, view.corners, own, kernel)
         add_rows(own, bias)
 
@@ -74,35 +71,32 @@ def add_gradients(images: np.ndarray, view: Window, upstream: np.ndarray, kernel
 @compiled
 def image_gradient(images: np.ndarray, view: Window, upstream: np.ndarray, transposed: np.ndarray) -> np.ndarray:
     """For a window that doesn't scale. `transposed` is the kernel's transpose, widened."""
-    canvas, patches = empty(view.height, view.width), empty(len(view.corners), len(view.patch))
-    flat, filters, side = canvas.ravel(), upstream.shape[3], images.shape[1]
+    canvas, patches = zeros(view.height, view.width), empty(len(view.corners), len(view.patch))
+    flat, filters, (_, side, columns, channels) = canvas.ravel(), upstream.shape[3], images.shape
     rows, terms = np.arange(0, len(view.corners) * filters, filters), np.arange(0, filters, 1)
-    out = empty(len(images) * side, images.shape[2] * images.shape[3])
+    out, nothing = empty(len(images) * side, columns * channels), repeated(zeros(1, len(view.patch))[0], len(rows))
+    seen, left = images.reshape(out.shape), np.uint64(view.left)
     for number in range(len(images)):
-        patches.ravel()[:], flat[:] = ZERO, ZERO
-        add_product(upstream[number].ravel(), rows, terms, transposed, patches)
+        product(upstream[number].ravel(), rows, terms, transposed, nothing, patches)
         for place in range(len(view.corners)):
             for start in range(0, len(view.patch), view.run):
-                target, source = flat[view.corners[place] + view.patch[start] :], patches[place, start:]
-                for i in range(view.run):
-                    target[i] += source[i]
+                target, source = np.uint64(view.corners[place] + view.patch[start]), np.uint64(start)
+                for i in range(np.uint64(view.run)):
+                    flat[target + i] += patches[place, source + i]
         for y in range(side):
-            row, seen, source = out[number * side + y], images[number, y].ravel(), canvas[view.top + y, view.left :]
-            for i in range(len(row)):
-                row[i] = source[i] if seen[i] > view.floor else ZERO
+            row = number * side + y
+            for i in range(np.uint64(out.shape[1])):
+                value = canvas[view.top + y, left + i]
+                out[row, i] = value if seen[row, i] > view.floor else ZERO
+                canvas[view.top + y, left + i] = ZERO
     return out.reshape(images.shape)
 
 
 @compiled
 def _paste(image: np.ndarray, view: Window, canvas: np.ndarray) -> None:
-    for y in range(len(image)):
-        source, target = image[y].ravel(), canvas[view.top + y, view.left :]
-        for x in range(len(source)):
-            value = np.float32(source[x]) * view.scale + view.offset
-            target[x] = view.floor if value < view.floor else value
-
-
-@compiled
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
+    """The indices are unsigned, since a signed one is checked for counting from the end."""
+    rows, left = image.reshape(len(image), -1), np.uint64(view.left)
+    for y in range(len(rows)):
+        for x in range(np.uint64(rows.shape[1])):
+            value = np.float32(rows[y, x]) * view.scale + view.offset
+            canvas[view.top + y, left + x] = view.floor if value < view.floor else value

@@ -1,6 +1,6 @@
 """`networks.ops` on NumPy arrays. `tensor_ops.py` says what each one computes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from forger.networks.cpu_kernels import cells, convolutions
-from forger.networks.cpu_kernels.product import add_matmul, add_rows, widened
+from forger.networks.cpu_kernels.matrices import add_affine_gradients, add_gradients_by_head, matmul, matmul_by_head
+from forger.networks.cpu_kernels.product import widened
 from forger.networks.cpu_kernels.tape import Traced, plain, recorded
 from forger.networks.ops import EPSILON
 
@@ -41,12 +42,6 @@ def marks(x: np.ndarray, count: int) -> np.ndarray:
 
 def symlog(x: np.ndarray) -> np.ndarray:
     return np.copysign(np.log1p(np.abs(x)), x)
-
-
-def matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    out = np.zeros((len(left), right.shape[1]), np.float32)
-    add_matmul(left, right, out)
-    return out
 
 
 def reshape(x: Any, shape: Sequence[int]) -> Any:
@@ -134,36 +129,25 @@ def matmul_each(left: Any, right: Any) -> Any:
 
 def affine(x: Any, kernel: Any, bias: Any) -> Any:
     matrix, flat = plain(kernel), _packed(plain(x)).reshape(-1, x.shape[-1])
-    y = _affine(flat, matrix, plain(bias))
+    y = matmul(flat, matrix, plain(bias))
 
     def backward(upstream: np.ndarray) -> list[Any]:
         upstream = _packed(upstream).reshape(y.shape)
-        kernel.adders.append(partial(_add_affine_gradients, flat, upstream))
+        kernel.adders.append(partial(add_affine_gradients, flat, upstream))
         return [isinstance(x, Traced) and matmul(upstream, matrix.T).reshape(x.shape)]
 
     return recorded(y.reshape(*x.shape[:-1], -1), [x, kernel], backward)
 
 
 def affine_by_head(x: Any, kernel: Any, bias: Any, heads: np.ndarray) -> Any:
-    flat, matrices, present = plain(x), plain(kernel), set(heads.tolist())
-    rows = {head: np.flatnonzero(heads == head) if len(present) > 1 else slice(None) for head in present}
-
-    def by_head(width: int, part: Callable[[int, Any], np.ndarray]) -> np.ndarray:
-        out = np.empty((len(flat), width), np.float32)
-        for head, own in rows.items():
-            out[own] = part(head, own)
-        return out
+    flat, matrices, heads = _packed(plain(x)), plain(kernel), heads.astype(np.int32)
 
     def backward(upstream: np.ndarray) -> list[Any]:
-        def add(of_kernel: np.ndarray, of_bias: np.ndarray) -> None:
-            for head, own in rows.items():
-                _add_affine_gradients(flat[own], _packed(upstream[own]), of_kernel[head], of_bias[head])
+        kernel.adders.append(partial(add_gradients_by_head, flat, upstream := _packed(upstream), heads))
+        no_biases = np.zeros((len(matrices), 0), np.float32)
+        return [isinstance(x, Traced) and matmul_by_head(upstream, matrices, True, no_biases, heads)]
 
-        kernel.adders.append(add)
-        return [isinstance(x, Traced) and by_head(x.shape[1], lambda h, own: matmul(upstream[own], matrices[h].T))]
-
-    y = by_head(matrices.shape[2], lambda head, own: _affine(flat[own], matrices[head], plain(bias)[head]))
-    return recorded(y, [x, kernel], backward)
+    return recorded(matmul_by_head(flat, matrices, False, plain(bias), heads), [x, kernel], backward)
 
 
 def read_patches(pixels: np.ndarray, side: int, kernel: Any, bias: Any) -> Any:
@@ -199,13 +183,3 @@ def _convolution(x: Any, view: convolutions.Window, kernel: Any, bias: Any, back
         return [back and back(upstream)]
 
     return recorded(convolutions.convolve(images, view, widened(plain(kernel)), plain(bias)), [x, kernel], backward)
-
-
-def _affine(x: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    add_matmul(x, kernel, out := bias[None].repeat(len(x), 0))
-    return out
-
-
-def _add_affine_gradients(x: np.ndarray, upstream: np.ndarray, of_kernel: np.ndarray, of_bias: np.ndarray) -> None:
-    add_matmul(x.T, upstream, of_kernel)
-    add_rows(upstream, of_bias)

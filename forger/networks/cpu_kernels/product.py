@@ -16,26 +16,26 @@ from forger.io.compiling import compiler
 _HAS_AVX512 = "+avx512f" in (numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten())
 WIDTH, _WIDE = (32, 64) if _HAS_AVX512 else (16, 16)
 _HEIGHT, _UNROLLED, _LAST = 6, 4, 16
-_TERMS_AT_ONCE = 96  # their rows of `right` then stay in the first cache
+_TERMS_AT_ONCE = 128  # their rows of `right` then stay in the first cache
 
-_FILES = ("product.py", "convolutions.py", "cells.py", "adam.py", "paper_kernels.py", "../noise.py")
+_FILES = ("product.py", "matrices.py", "convolutions.py", "cells.py", "adam.py", "paper_kernels.py", "../noise.py")
 SOURCES = [Path(__file__).parent / name for name in _FILES]
 compiled = compiler(SOURCES, nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
 ZERO = np.float32(0)  # a plain 0 would make a choice between the two a float64
 
 
 def _tile(height: int, width: int, masked: bool) -> Callable[..., None]:
-    """Adds `height` rows by `width` columns of `add_product`. LLVM's vectoriser won't find this shape by itself.
+    """`height` rows by `width` columns of `product`. LLVM's vectoriser won't find this shape by itself.
 
     If `masked`, it leaves out the columns that `out` doesn't have.
     """
 
     def emit(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-        left, rows, terms, right, out = (
+        left, rows, terms, right, before, out = (
             context.make_array(kind)(context, code, value)
-            for kind, value in zip(signature.args[:5], arguments[:5], strict=True)
+            for kind, value in zip(signature.args[:6], arguments[:6], strict=True)
         )
-        row, column = arguments[5:]
+        row, column = arguments[6:]
         vector, index, four = ir.VectorType(ir.FloatType(), width), ir.IntType(64), ir.IntType(32)(4)
         multiply_add = cgutils.get_or_insert_function(
             code.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{width}f32"
@@ -63,7 +63,7 @@ def _tile(height: int, width: int, masked: bool) -> Callable[..., None]:
 
         numbers = [code.add(row, index(down)) for down in range(height)]
         starts = [code.gep(left.data, [code.load(code.gep(rows.data, [number]))]) for number in numbers]
-        sums = [cgutils.alloca_once_value(code, load(strip(out, number))) for number in numbers]
+        sums = [cgutils.alloca_once_value(code, load(strip(before, number))) for number in numbers]
 
         def add_term(term: Any) -> None:
             offset, factors = code.load(code.gep(terms.data, [term])), load(strip(right, term))
@@ -83,28 +83,30 @@ def _tile(height: int, width: int, masked: bool) -> Callable[..., None]:
             else:
                 code.store(code.load(total), strip(out, number), align=4)
 
-    def typed(_: Any, left: Any, rows: Any, terms: Any, right: Any, out: Any, row: Any, column: Any) -> Any:
-        return types.void(left, rows, terms, right, out, types.int64, types.int64), emit
+    def typed(
+        _: Any, left: Any, rows: Any, terms: Any, right: Any, before: Any, out: Any, row: Any, column: Any
+    ) -> Any:
+        return types.void(left, rows, terms, right, before, out, types.int64, types.int64), emit
 
     return intrinsic(typed)
 
 
 def _strips(width: int, masked: bool = False) -> Callable[..., None]:
-    """`add_product` for `width` columns."""
+    """`product` for `width` columns."""
     tall, short, one = (_tile(height, width, masked) for height in (_HEIGHT, 4, 1))
 
-    def strip(left: Any, rows: Any, terms: Any, right: Any, out: Any, column: int) -> None:
+    def strip(left: Any, rows: Any, terms: Any, right: Any, before: Any, out: Any, column: int) -> None:
         row = 0
         while row < len(rows):
             rest = len(rows) - row
             if rest >= _HEIGHT and rest not in (8, 9):  # two short tiles beat a tall one and single rows
-                tall(left, rows, terms, right, out, row, column)
+                tall(left, rows, terms, right, before, out, row, column)
                 row += _HEIGHT
             elif rest >= 4:
-                short(left, rows, terms, right, out, row, column)
+                short(left, rows, terms, right, before, out, row, column)
                 row += 4
             else:
-                one(left, rows, terms, right, out, row, column)
+                one(left, rows, terms, right, before, out, row, column)
                 row += 1
 
     return numba.njit(strip)
@@ -113,22 +115,35 @@ def _strips(width: int, masked: bool = False) -> Callable[..., None]:
 _last_strip, _narrow_strip, _wide_strip = _strips(_LAST, masked=True), _strips(WIDTH), _strips(_WIDE)
 
 
-@compiler(SOURCES, "void(f4[::1], i8[::1], i8[::1], f4[:, ::1], f4[:, :])", nogil=True)
-def add_product(left: np.ndarray, rows: np.ndarray, terms: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    """out[i, j] += the sum over k of left[rows[i] + terms[k]] * right[k, j].
+@compiler(SOURCES, "void(f4[::1], i8[::1], i8[::1], f4[:, ::1], f4[:, :], f4[:, :])", nogil=True)
+def product(left: Any, rows: Any, terms: Any, right: Any, before: Any, out: Any) -> None:
+    """out[i, j] = before[i, j] + the sum over k of left[rows[i] + terms[k]] * right[k, j].
 
     `left` is flat, and the others' rows are contiguous. Nothing is checked. Each sum takes its terms one by one, so it
     has the same bits however the rows, the columns or the terms are split among calls.
     """
     wide, narrow = out.shape[1] // _WIDE * _WIDE, out.shape[1] // WIDTH * WIDTH
-    for start in range(0, len(terms), _TERMS_AT_ONCE):
-        some, factors = terms[start : start + _TERMS_AT_ONCE], right[start:]
+    at_once = _TERMS_AT_ONCE if wide else 3 * _TERMS_AT_ONCE
+    for start in range(0, len(terms), at_once):
+        some, factors = terms[start : start + at_once], right[start:]
         for column in range(0, wide, _WIDE):
-            _wide_strip(left, rows, some, factors, out, column)
+            _wide_strip(left, rows, some, factors, before, out, column)
         for column in range(wide, narrow, WIDTH):
-            _narrow_strip(left, rows, some, factors, out, column)
+            _narrow_strip(left, rows, some, factors, before, out, column)
         for column in range(narrow, out.shape[1], _LAST):
-            _last_strip(left, rows, some, factors, out, column)
+            _last_strip(left, rows, some, factors, before, out, column)
+        before = out
+
+
+@compiled
+def add_product(left: np.ndarray, rows: np.ndarray, terms: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    product(left, rows, terms, right, out, out)
+
+
+@compiled
+def repeated(row: np.ndarray, times: int) -> np.ndarray:
+    """A view that has it in every row."""
+    return np.lib.stride_tricks.as_strided(row, (times, len(row)), (0, row.itemsize))
 
 
 @compiled
@@ -156,57 +171,3 @@ def widened(matrix: np.ndarray) -> np.ndarray:
         for column in range(matrix.shape[1]):
             wide[row, column] = matrix[row, column]
     return wide
-
-
-def add_matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    """out += left @ right, for float32 matrices. Either may be a transposed view, at no cost."""
-    if out.shape != (len(left), right.shape[1]) or left.shape[1] != len(right):  # the kernels check no bounds
-        raise ValueError(f"{left.shape} @ {right.shape} is no {out.shape}")
-    (left, left_turned), (right, right_turned) = _stored(left), _stored(right)
-    _add_matmul(left, left_turned, right, right_turned, out)
-
-
-def _stored(matrix: np.ndarray) -> tuple[np.ndarray, bool]:
-    turned = not matrix.flags.c_contiguous and matrix.strides[0] == matrix.itemsize
-    return np.ascontiguousarray(matrix.T if turned else matrix), turned
-
-
-@compiled
-def _add_matmul(left: np.ndarray, left_turned: bool, right: np.ndarray, right_turned: bool, out: np.ndarray) -> None:
-    """A piece of `right` is copied out first, since rows a power of two apart would crowd a few sets of the cache."""
-    down, across = _multiples(len(left), left.shape[1]), _multiples(left.shape[1], 1)
-    rows, terms = (across, down) if left_turned else (down, across)
-    if len(rows) <= _HEIGHT and not right_turned:
-        add_product(left.ravel(), rows, terms, right, out)
-        return
-    piece = empty(_TERMS_AT_ONCE, _WIDE)
-    for start in range(0, len(terms), _TERMS_AT_ONCE):
-        some = terms[start : start + _TERMS_AT_ONCE]
-        for first in range(0, out.shape[1], _WIDE):
-            part = out[:, first : first + _WIDE]
-            if right_turned:
-                for column in range(part.shape[1]):
-                    source = right[first + column, start:]
-                    for row in range(len(some)):
-                        piece[row, column] = source[row]
-            else:
-                for row in range(len(some)):
-                    source = right[start + row, first:]
-                    for column in range(part.shape[1]):
-                        piece[row, column] = source[column]
-            add_product(left.ravel(), rows, some, piece, part)
-
-
-@compiled
-def _multiples(count: int, step: int) -> np.ndarray:
-    out = np.empty(count, np.int64)
-    for number in range(count):
-        out[number] = number * step
-    return out
-
-
-@compiled
-def add_rows(matrix: np.ndarray, sums: np.ndarray) -> None:
-    for row in range(len(matrix)):
-        for column in range(len(sums)):
-            sums[column] += matrix[row, column]

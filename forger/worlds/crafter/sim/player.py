@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from crafter import constants
 
-from forger.worlds.crafter.artwork import ITEMS, MATERIALS
+from forger.worlds.crafter.artwork import DATA, ITEMS, MATERIALS
 from forger.worlds.crafter.sim.creatures import WAYS, balance, close_ranks, hurt, move_creatures, walk
 from forger.worlds.crafter.sim.state import (
     COW,
@@ -48,12 +47,12 @@ def _counts(items: Mapping[str, int]) -> list[int]:
 
 
 def _by_material(key: str, default: Any) -> list[Any]:
-    return [constants.collect.get(material, {}).get(key, default) for material in MATERIALS]
+    return [DATA["collect"].get(material, {}).get(key, default) for material in MATERIALS]
 
 
 def _by_action(key: str, default: Any) -> list[Any]:
-    rules = constants.place | constants.make
-    return [rules.get(action.partition("_")[2], {}).get(key, default) for action in constants.actions]
+    rules = DATA["place"] | DATA["make"]
+    return [rules.get(action.partition("_")[2], {}).get(key, default) for action in DATA["actions"]]
 
 
 _NEEDS = np.array([_counts(items) for items in _by_material("require", {})])
@@ -63,8 +62,8 @@ _LEAVES = np.array([MATERIALS.index(name) for name in _by_material("leaves", "ed
 _COSTS = np.array([_counts(items) for items in _by_action("uses", {})])
 _PLACED_ON = np.array([[material in names for material in MATERIALS] for names in _by_action("where", ())])
 _MADE_NEAR = np.array([[material in names for material in MATERIALS] for names in _by_action("nearby", ())])
-_PRODUCT = np.array([MATERIALS.index(name) if name in MATERIALS else 0 for name in constants.place])
-_TOOL = np.array([ITEMS.index(name) for name in constants.make])
+_PRODUCT = np.array([MATERIALS.index(name) if name in MATERIALS else 0 for name in DATA["place"]])
+_TOOL = np.array([ITEMS.index(name) for name in DATA["make"]])
 
 
 @compiled

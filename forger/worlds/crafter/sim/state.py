@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from crafter import constants
 
 from forger.io.compiling import compiler
-from forger.worlds.crafter.artwork import ITEMS
+from forger.worlds.crafter.artwork import DATA, ITEMS
 
 SIDE, CHUNK = 64, 12
 CREATURES = ("", "player", "cow", "zombie", "skeleton", "arrow", "plant")
@@ -51,7 +50,7 @@ def blank_state(seed: int) -> Any:
     state = np.zeros(1, STATE)[0]
     state["words"] = np.random.RandomState(hash((seed, 1)) % (2**31 - 1)).get_state()[1]  # type: ignore[index]
     state["next_word"] = _WORDS
-    state["inventory"] = [item["initial"] for item in constants.items.values()]
+    state["inventory"] = [item["initial"] for item in DATA["items"].values()]
     state["health_felt"] = state["inventory"][HEALTH]
     return state
 

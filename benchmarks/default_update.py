@@ -1,0 +1,90 @@
+"""The default update on 64x64 pictures, its operations, and what `torch_update.py` needs in order to repeat it."""
+
+import contextlib
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+import forger
+from forger.agent.subagents import SubAgents
+from forger.agent.weights import new_weights
+from forger.algorithms.demo_buffers import load_demo_buffers
+from forger.algorithms.learner.graph_step import GraphStep
+from forger.algorithms.learner.trainer import Trainer
+from forger.algorithms.objectives.table import Loss
+from forger.chains.forms import read_chain
+from forger.chains.rules import load_rules
+from forger.commands.settings.schemas import PretrainSettings
+from forger.config.compose import compose
+from forger.networks.cpu_kernels import convolutions, ops
+from forger.replay.frames import FrameFile
+from forger.replay.sampler import portions_by_size
+
+SETTINGS = compose(PretrainSettings, {"network": "general"}).settings
+RATE = SETTINGS.learner.learning_rate / 4
+# The multiply-adds of each kernel, from its arguments and its result.
+COUNTS = {
+    (ops, "matmul"): lambda out, left, *_: out.size * left.shape[1],
+    (ops, "matmul_by_head"): lambda out, x, *_: out.size * x.shape[1],
+    (ops, "add_affine_gradients"): lambda _, x, upstream, *__: upstream.size * x.shape[1],
+    (ops, "add_gradients_by_head"): lambda _, x, upstream, *__: upstream.size * x.shape[1],
+    (convolutions, "convolve"): lambda out, _, view, *__: out.size * len(view.patch),
+    (convolutions, "add_gradients"): lambda _, __, view, upstream, *___: upstream.size * len(view.patch),
+    (convolutions, "image_gradient"): lambda _, __, view, upstream, *___: upstream.size * len(view.patch),
+}
+
+
+@cache
+def demonstrations():
+    rules, loss = load_rules("crafter"), Loss(SETTINGS.learner)
+    with tempfile.TemporaryDirectory() as folder:
+        demos = forger.read_demos(forger.record(episodes=20, workers=1, demos=f"{folder}/demos.h5"))
+        chain = read_chain("crafter-diamond", rules)
+        start = new_weights(SETTINGS.world, SETTINGS.network, SETTINGS.control, chain, rules, demos)
+        frames = FrameFile(start.inputs.layout.frame_shape, Path(tempfile.gettempdir()))
+        return start, loss, frames, load_demo_buffers(demos, start, loss, frames)
+
+
+def trainer_and_portions():
+    start, loss, frames, loaded = demonstrations()
+    subagents = SubAgents(start, list(loaded.buffers))
+    trainer = Trainer(subagents, loaded.replay(subagents, start, loss, frames), loss, 0)
+    return trainer, portions_by_size({item: len(buffer) for item, buffer in loaded.buffers.items()})
+
+
+def updates(as_graph=False):
+    """Each call draws sequences, reads and mirrors their frames, takes the step, and keeps the new memories."""
+    trainer, portions = trainer_and_portions()
+    if as_graph:
+        trainer._learner.step = GraphStep(trainer.subagents, demonstrations()[1])
+    return partial(trainer.update, portions, RATE, True)
+
+
+def write_case(path):
+    """A batch, the parameters before and after a first update on it, and the operations of its products."""
+    trainer, portions = trainer_and_portions()
+    subagents, (group,), done = trainer.subagents, trainer.subagents.groups, []
+    batch, _ = trainer._replay.sample(group, portions, np.random.default_rng(0))
+    before = subagents.parameters[group]
+
+    def counted(kernel, count, *arguments):
+        result = kernel(*arguments)
+        done.append(count(result, *arguments))
+        return result
+
+    with contextlib.ExitStack() as stack:
+        for (module, name), count in COUNTS.items():
+            stack.enter_context(mock.patch.object(module, name, partial(counted, getattr(module, name), count)))
+        trainer._learner.update(group, batch, RATE)
+    seen = demonstrations()[0].inputs.layout.unpack(batch.states)
+    arrays = {name: value for name, value in batch._asdict().items() if isinstance(value, np.ndarray)}
+    arrays |= batch.sequences._asdict() | {"states": seen["observation"], "counts": seen["inventory"]}
+    for when, tensors in (("before", before), ("after", subagents.parameters[group])):
+        arrays |= {f"{when} {name}": tensor for name, tensor in zip(subagents.names, tensors, strict=True)}
+    names = "temperature", "huber_delta", "td_weight", "l2", "weight_decay", "max_gradient_norm"
+    np.savez(
+        path, **arrays, **{name: getattr(SETTINGS.learner, name) for name in names}, rate=RATE, operations=2 * sum(done)
+    )

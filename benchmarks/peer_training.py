@@ -1,0 +1,88 @@
+"""Stable-Baselines3 in play, for `make bench`. It runs in the peers' environment, and prints its figure last.
+
+peer_training.py stepping BATCH ROWS_A_STEP
+peer_training.py solving TASK VIEW SEED MOST_SECONDS
+"""
+
+import math
+import os
+import sys
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import torch
+from gymnasium.wrappers import FlattenObservation
+from minigrid.wrappers import FlatObsWrapper, ImgObsWrapper, OneHotPartialObsWrapper
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+ENVIRONMENTS, WARM_UP, STEPS = 8, 1024, 4096
+FEATURES = 704  # under its usual convolutions, as many parameters as the general network has
+# RL Baselines3 Zoo's for MiniGrid, which go with the first view. The others leave out the mission, as ours does.
+ZOO = {"n_steps": 128, "batch_size": 64, "gae_lambda": 0.95, "n_epochs": 10, "ent_coef": 0.0, "learning_rate": 2.5e-4}
+VIEWS = {
+    "zoo": FlatObsWrapper,
+    "codes": lambda game: FlattenObservation(ImgObsWrapper(game)),
+    "one-hot": lambda game: FlattenObservation(ImgObsWrapper(OneHotPartialObsWrapper(game))),
+}
+
+
+class Crafter(gymnasium.Env):
+    """forger's compiled one, so that both pay the same for a step."""
+
+    observation_space, action_space = gymnasium.spaces.Box(0, 255, (64, 64, 3), np.uint8), gymnasium.spaces.Discrete(17)
+
+    def __init__(self):
+        sys.path.append(str(Path(__file__).parents[1]))
+        from forger.worlds.crafter.sim.world import CrafterWorld
+
+        self.world = CrafterWorld(1000)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.world.reset(int(self.np_random.integers(2**31))).image, {}
+
+    def step(self, action):
+        step = self.world.step(action)
+        return step.image, step.reward, step.terminal, bool(step.ending) and not step.terminal, {}
+
+
+def stepping(batch, rows_a_step):
+    """DQN's steps a second, once it is under way."""
+    updates = ENVIRONMENTS * int(rows_a_step) / int(batch)  # for each step of all its environments
+    agent = DQN(
+        "CnnPolicy",
+        make_vec_env(Crafter, ENVIRONMENTS, seed=0),
+        buffer_size=WARM_UP + STEPS,
+        batch_size=int(batch),
+        train_freq=math.ceil(1 / updates),
+        gradient_steps=math.ceil(updates),
+        exploration_initial_eps=0.05,
+        policy_kwargs={"features_extractor_kwargs": {"features_dim": FEATURES}},
+        device="cpu",
+    ).learn(WARM_UP)
+    started = time.perf_counter()
+    agent.learn(STEPS, reset_num_timesteps=False)
+    return STEPS / (time.perf_counter() - started)
+
+
+def solving(task, view, seed, most_seconds):
+    """Whether PPO came to win 90 of its last 100 episodes in time. The caller has the clock."""
+    torch.set_num_threads(1)  # its small network is slower on more
+    games = VecNormalize(make_vec_env(task, ENVIRONMENTS, int(seed), wrapper_class=VIEWS[view]))
+    agent, end = PPO("MlpPolicy", games, seed=int(seed), device="cpu", **ZOO), time.monotonic() + float(most_seconds)
+
+    def is_solved():
+        return sum(episode["r"] > 0 for episode in agent.ep_info_buffer) >= 90
+
+    agent.learn(10**9, lambda *_: not is_solved() and time.monotonic() < end)
+    print(f"{task} with the view {view}: {agent.num_timesteps:,} steps", file=sys.stderr)
+    return float(is_solved())
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    print({"stepping": stepping, "solving": solving}[sys.argv[1]](*sys.argv[2:]))

@@ -1,0 +1,115 @@
+"""Products of whole float32 matrices. Either side may be a transposed view."""
+
+from typing import Any
+
+import numpy as np
+
+from forger.networks.cpu_kernels.product import compiled, empty, product, repeated
+
+_PIECE, _FEW_ROWS = (128, 64), 6
+_NONE = np.zeros(0, np.float32)
+
+
+def matmul(left: np.ndarray, right: np.ndarray, bias: np.ndarray = _NONE) -> np.ndarray:
+    if left.shape[1] != len(right) or len(bias) not in (0, right.shape[1]):  # the kernels check no bounds
+        raise ValueError(f"{left.shape} @ {right.shape} + {bias.shape} doesn't fit")
+    return _matmul(*_stored(left), *_stored(right), bias)
+
+
+def _stored(matrix: np.ndarray) -> tuple[np.ndarray, bool]:
+    if matrix.flags.c_contiguous:
+        return matrix, False
+    turned = matrix.strides[0] == matrix.itemsize
+    return np.ascontiguousarray(matrix.T if turned else matrix), turned
+
+
+@compiled
+def _matmul(left: np.ndarray, left_turned: bool, right: np.ndarray, right_turned: bool, bias: np.ndarray) -> np.ndarray:
+    out = empty(left.shape[1] if left_turned else len(left), len(right) if right_turned else right.shape[1])
+    before = repeated(bias if len(bias) else np.zeros(out.shape[1], np.float32), len(out))
+    _in_pieces(left, left_turned, right, right_turned, before, out)
+    return out
+
+
+@compiled
+def add_affine_gradients(x: np.ndarray, upstream: np.ndarray, of_kernel: np.ndarray, of_bias: np.ndarray) -> None:
+    """For `x @ kernel + bias`, whose gradient is `upstream`."""
+    _in_pieces(x, np.bool_(True), upstream, np.bool_(False), of_kernel[:, 0:], of_kernel)
+    add_rows(upstream, of_bias)
+
+
+@compiled
+def matmul_by_head(x: np.ndarray, kernels: np.ndarray, turned: bool, biases: np.ndarray, heads: np.ndarray) -> Any:
+    """Each row with its own head's kernel and bias. `biases` may have no columns."""
+    out = empty(len(x), kernels.shape[1 if turned else 2])
+    for head in range(len(kernels)):
+        own, place = _matmul(_rows_of(x, heads, head), np.bool_(False), kernels[head], turned, biases[head]), 0
+        for row in range(len(x)):
+            if heads[row] == head:
+                for column in range(out.shape[1]):
+                    out[row, column] = own[place, column]
+                place += 1
+    return out
+
+
+@compiled
+def add_gradients_by_head(x: Any, upstream: Any, heads: np.ndarray, of_kernels: Any, of_biases: Any) -> None:
+    for head in range(len(of_kernels)):
+        add_affine_gradients(
+            _rows_of(x, heads, head), _rows_of(upstream, heads, head), of_kernels[head], of_biases[head]
+        )
+
+
+@compiled
+def _rows_of(x: np.ndarray, heads: np.ndarray, head: int) -> np.ndarray:
+    out, count = empty(len(x), x.shape[1]), 0
+    for row in range(len(x)):
+        if heads[row] == head:
+            for column in range(x.shape[1]):
+                out[count, column] = x[row, column]
+            count += 1
+    return out[:count]
+
+
+@compiled
+def add_rows(matrix: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(matrix)):
+        for column in range(len(sums)):
+            sums[column] += matrix[row, column]
+
+
+@compiled
+def _in_pieces(
+    left: np.ndarray, left_turned: bool, right: np.ndarray, right_turned: bool, before: np.ndarray, out: np.ndarray
+) -> None:
+    """A piece of `right` is copied out first, since rows a power of two apart would crowd a few sets of the cache."""
+    if not len(left):
+        return
+    down, across = _multiples(len(left), left.shape[1]), _multiples(left.shape[1], 1)
+    rows, terms = (across, down) if left_turned else (down, across)
+    if len(rows) <= _FEW_ROWS and not right_turned:
+        product(left.ravel(), rows, terms, right, before, out)
+        return
+    piece = empty(*_PIECE)
+    for start in range(0, len(terms), len(piece)):
+        some = terms[start : start + len(piece)]
+        for first in range(0, out.shape[1], piece.shape[1]):
+            part = out[:, first : first + piece.shape[1]]
+            top, left_edge = np.uint64(start), np.uint64(first)  # a signed index is checked for counting from the end
+            if right_turned:
+                for column in range(np.uint64(part.shape[1])):
+                    for row in range(np.uint64(len(some))):
+                        piece[row, column] = right[left_edge + column, top + row]
+            else:
+                for row in range(np.uint64(len(some))):
+                    for column in range(np.uint64(part.shape[1])):
+                        piece[row, column] = right[top + row, left_edge + column]
+            product(left.ravel(), rows, some, piece, part if start else before[:, first:], part)
+
+
+@compiled
+def _multiples(count: int, step: int) -> np.ndarray:
+    out = np.empty(count, np.int64)
+    for number in range(count):
+        out[number] = number * step
+    return out
