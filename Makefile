@@ -5,7 +5,7 @@ PIP_FLAGS ?= --quiet
 RESULTS ?= runs/docker
 export WEIGHTS RESULTS
 
-.PHONY: install install-luanti install-minerl install-minerl-client run test lint bench pretrained install-test docker-eval docker-test
+.PHONY: install install-luanti install-minerl install-minerl-client run test lint bench figures pretrained install-test docker-eval docker-test
 
 install: $(VENV)/.installed
 
@@ -48,7 +48,10 @@ lint: install
 	touch $@
 
 bench: install .venv-peers/.installed
-	$(BIN)/python benchmarks/speed.py .venv-peers/bin/python runs/bench.json
+	$(BIN)/python benchmarks/speed.py .venv-peers/bin/python runs/bench.json $(ARGS)
+
+figures: install
+	$(BIN)/python benchmarks/figures.py $(ARGS)
 
 # The agent that ships as weights=crafter-pretrained is the diamond recipe's.
 pretrained: install

@@ -19,7 +19,7 @@ from forger.chains.forms import read_chain
 from forger.chains.rules import load_rules
 from forger.commands.settings.schemas import PretrainSettings
 from forger.config.compose import compose
-from forger.networks.cpu_kernels import convolutions, ops
+from forger.networks.cpu_kernels import convolutions, muon, ops
 from forger.replay.frames import FrameFile
 from forger.replay.sampler import portions_by_size
 
@@ -27,6 +27,7 @@ SETTINGS = compose(PretrainSettings, {"network": "general"}).settings
 RATE = SETTINGS.learner.learning_rate / 4
 # The multiply-adds of each kernel, from its arguments and its result.
 COUNTS = {
+    (muon, "step"): lambda _, gradient, *rest: muons_count(gradient, rest[-1]),
     (ops, "matmul"): lambda out, left, *_: out.size * left.shape[1],
     (ops, "matmul_by_head"): lambda out, x, *_: out.size * x.shape[1],
     (ops, "add_affine_gradients"): lambda _, x, upstream, *__: upstream.size * x.shape[1],
@@ -35,6 +36,13 @@ COUNTS = {
     (convolutions, "add_gradients"): lambda _, __, view, upstream, *___: upstream.size * len(view.patch),
     (convolutions, "image_gradient"): lambda _, __, view, upstream, *___: upstream.size * len(view.patch),
 }
+
+
+def muons_count(gradient, how):
+    """For each block: its Gram matrix, four small products an iteration but for three, and the result."""
+    short = min(gradient.shape)
+    width = short if short % how.block else how.block
+    return 2 * gradient.size * width + (4 * how.iterations - 3) * short * width**2
 
 
 @cache

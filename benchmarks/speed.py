@@ -1,14 +1,10 @@
 """forger beside its peers, on this machine and in one run: `make bench`.
 
-Usage: speed.py PYTHON_OF_THE_PEERS [OUT.json]
+Usage: speed.py PYTHON_OF_THE_PEERS OUT.json [PART ...]
 """
 
 import contextlib
 import json
-import os
-import platform
-import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 from recordings import write_crafter_recordings
-from timing import in_turns, server
+from timing import in_turns, machine, server
+from whole_runs import first_action, forging, seconds_for, solving
 
-import forger
 from forger.agent.loading import open_weights
 from forger.config.sections import WorkerSettings
 from forger.hub.locate import locate_weights
@@ -29,36 +25,50 @@ from forger.rollout.actor import Actor, split_seeds, start_actors
 from forger.worlds.seeds import world_seeds
 
 HERE = Path(__file__).parent
-TARGETS = {"update_vs_d3rlpy": 2.0, "act_vs_d3rlpy": 2.0, "share_of_matmul_peak": 0.55, "two_workers_vs_one": 1.7}
-DQFD_GFLOP, MATMUL_GFLOP = 3.0, 2 * 2048**3 / 1e9
-ROUNDS, EPISODES = 15, 192
+TARGETS = {
+    "default_update_vs_torch": 1.5,
+    "default_share_of_peak": 0.5,
+    "forge_steps_vs_sb3": 3,
+    "time_to_solve_vs_sb3": 5,
+    "first_action_vs_import": 2,
+    "update_vs_d3rlpy": 2,
+    "act_vs_d3rlpy": 2,
+    "two_workers_vs_one": 1.7,
+}
+MATMUL_GFLOP = 2 * 2048**3 / 1e9
+ROUNDS, EPISODES = 11, 384
 # Cases that are compared run next to each other.
 CASES = [
     *("d3rlpy_update", "plain_update", "sb3_update", "d3rlpy_act", "plain_act", "sb3_act", "dqfd_act"),
-    *("torch_matmul", "dqfd_update", "tensorflow_matmul", "numpy_matmul", "tf1_update"),
+    *("dqfd_update", "tf1_update", "default_update_in_xla", "torch_eager_update", "torch_compiled_update"),
+    *("default_update", "torch_matmul", "numpy_matmul", "tensorflow_matmul"),
 ]
 
 
-def networks(peers_python):
+def networks(peers_python, folder):
     with (
-        server(peers_python, str(HERE / "peer_cases.py")) as peers,
-        server(sys.executable, str(HERE / "own_cases.py")) as ours,
+        server(peers_python, str(HERE / "peer_cases.py"), str(case := folder / "update.npz")) as peers,
+        server(sys.executable, str(HERE / "own_cases.py"), str(case)) as ours,
     ):
+        ours("default_update")  # writes the case
         turns = {name: partial(peers if name.startswith(("d3rlpy", "sb3", "torch")) else ours, name) for name in CASES}
         seconds = in_turns(turns, ROUNDS)
-    fastest = min((name for name in CASES if name.endswith("matmul")), key=lambda name: np.median(seconds[name]))
     gflops = {name.replace("matmul", "gflops"): MATMUL_GFLOP / seconds.pop(name) for name in CASES if "matmul" in name}
+    in_torch = min(seconds["torch_eager_update"], seconds["torch_compiled_update"], key=np.median)
+    counted = np.load(case)["operations"] / 1e9
     by_round = {
+        "default_update_vs_torch": in_torch / seconds["default_update"],
+        "default_share_of_peak": counted / seconds["default_update"] / max(gflops.values(), key=np.median),
+        "default_update_gflop": counted,
         "update_vs_d3rlpy": seconds["d3rlpy_update"] / seconds["plain_update"],
         "act_vs_d3rlpy": seconds["d3rlpy_act"] / seconds["plain_act"],
-        "share_of_matmul_peak": DQFD_GFLOP / seconds["dqfd_update"] / gflops[fastest.replace("matmul", "gflops")],
         **gflops,
         **{f"{name}_ms": 1000 * value for name, value in seconds.items()},
     }
     return {key: np.median(values) for key, values in by_round.items()}
 
 
-def evaluation():
+def evaluation(_peers_python, _folder):
     """The rates that `workers=1` and `workers=2` settle at, once they have started and compiled."""
     weights = open_weights(locate_weights("crafter-pretrained"))
     jobs = split_seeds(world_seeds("validation", 0, EPISODES), weights.world)
@@ -79,47 +89,34 @@ def evaluation():
     }
 
 
-def stages(folder):
+def stages(_peers_python, folder):
     frames = write_crafter_recordings(folder / "recordings", 15_000)
     importing = seconds_for("import", f"source={folder / 'recordings'}", f"demos={folder / 'imported.h5'}")
-    forger.record(episodes=20, demos=folder / "demos.h5")
-
-    def forging(steps):
-        shutil.rmtree(run := folder / "forge", ignore_errors=True)
-        keys = ["weights=crafter-pretrained", f"demos={folder / 'demos.h5'}", "validations=1", "validation_episodes=1"]
-        seconds = seconds_for("forge", *keys, f"steps={steps}", f"run_dir={run}")
-        return open_weights(run / "weights").training["forge_settings"]["steps"], seconds
-
-    (few, short), (many, long) = forging(1), forging(100_000)  # the difference leaves start-up out
     one_frame = ["weights=crafter-pretrained", "episodes=1", "world.max_steps=1", f"run_dir={folder / 'one'}"]
     return {
         "imported_frames_a_second": frames / importing,
-        "forging_steps_a_second": (many - few) / (long - short),
         "help_seconds": seconds_for("--help"),
         "check_seconds": seconds_for("check", "chain=crafter-diamond"),
         "one_frame_evaluation_seconds": seconds_for("evaluate", *one_frame),
     }
 
 
-def seconds_for(*arguments):
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "forger", *arguments], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
+PARTS = {part.__name__: part for part in (networks, evaluation, forging, solving, first_action, stages)}
 
 
-def main(peers_python, out="runs/bench.json"):
+def main(peers_python, out, *parts):
     figures = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (partial(networks, peers_python), evaluation, partial(stages, Path(scratch))):
-            figures |= (found := part())
+        for name in parts or PARTS:
+            figures |= (found := PARTS[name](peers_python, Path(scratch)))
             console.say(", ".join(f"{key} {value:.4g}" for key, value in found.items()), stderr=True)
-    figures = {key: float(f"{figures[key]:.4g}") for key in [*TARGETS, *figures]}
-    verdicts = {key: f"{least} {'met' if figures[key] >= least else 'MISSED'}" for key, least in TARGETS.items()}
+    figures = {key: float(f"{figures[key]:.4g}") for key in [*TARGETS, *figures] if key in figures}
+    verdicts = {key: f"{least} {'met' if figures.get(key, 0) >= least else 'MISSED'}" for key, least in TARGETS.items()}
     console.table(
         ["Key", "Measured", "Target"], [[key, value, verdicts.get(key, "")] for key, value in figures.items()]
     )
-    machine = {"machine": platform.machine(), "cores": len(os.sched_getaffinity(0))}
-    write_text(Path(out), json.dumps(figures | machine, indent=1) + "\n")
+    known = {key: None if np.isnan(value) else value for key, value in figures.items()}
+    write_text(Path(out), json.dumps(known | {"machine": machine()}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

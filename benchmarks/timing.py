@@ -2,15 +2,21 @@
 
 import contextlib
 import json
+import os
+import platform
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 
 TURN_SECONDS = 0.5
 _MARK = "timing:"
+# What forger asks of glibc for itself, the peers get too.
+_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(512 * 2**20)}
 
 
 def serve(cases: Mapping[str, Callable[[], Callable[[], object]]]) -> None:
@@ -32,7 +38,9 @@ def serve(cases: Mapping[str, Callable[[], Callable[[], object]]]) -> None:
 @contextlib.contextmanager
 def server(*command: str) -> Iterator[Callable[[str], float]]:
     """Start a script that calls `serve`, and yield a function that gives one of its cases a turn."""
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=_HEAP | os.environ
+    ) as process:
 
         def turn(name: str) -> float:
             print(name, file=process.stdin, flush=True)
@@ -40,7 +48,7 @@ def server(*command: str) -> Iterator[Callable[[str], float]]:
                 if line.startswith(_MARK):
                     time.sleep(0.15)  # its threads spin for a moment before they rest
                     return json.loads(line.removeprefix(_MARK))
-            raise SystemExit(f"{command[-1]} failed on {name}.")
+            raise SystemExit(f"{command[1]} failed on {name}.")
 
         yield turn
 
@@ -49,3 +57,12 @@ def in_turns(cases: Mapping[str, Callable[[], float]], rounds: int) -> dict[str,
     """Each case's seconds, round by round."""
     turns = [{name: case() for name, case in cases.items()} for _ in range(rounds)]
     return {name: np.array([one[name] for one in turns]) for name in cases}
+
+
+def machine() -> str:
+    """A virtual processor's name often says little, so its family and model go with it."""
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    name = facts.get("model name", platform.machine())
+    return (
+        f"{len(os.sched_getaffinity(0))} cores of {name} (family {facts.get('cpu family')}, model {facts.get('model')})"
+    )

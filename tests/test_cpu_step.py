@@ -21,9 +21,10 @@ from forger.replay.preprocess import Preprocessing, join
 from forger.replay.sampler import Batch, Sequences
 
 ITEMS, ROWS, LENGTH = ["wood", "stone", "iron"], 96, 8
-# A picture with a margin that no patch covers and odd sides to halve, and codes of which some are none of the choices.
+# The first picture has a margin that no patch covers, and odd sides to halve. Some codes are none of the choices.
 PARTS = (
     Part(("picture",), "image", (47, 34, 3)),
+    Part(("square",), "image", (12, 12, 1)),
     Part(("codes",), "image", (5, 4, 2), 6),
     Part(("choice",), "choice", (2,), 4),
     Part(("vector",), "vector", (3,)),
@@ -55,7 +56,7 @@ def subagents_and_states(network, rng):
         items={},
     )
     shape = 3, ROWS, 2
-    parts = [rng.integers(256 if p is PARTS[0] else 8, size=(*shape, *p.shape)).astype(p.dtype) for p in PARTS]
+    parts = [rng.integers(256 if p in PARTS[:2] else 8, size=(*shape, *p.shape)).astype(p.dtype) for p in PARTS]
     frames = np.concatenate([part.reshape(*shape, -1).view("u1") for part in parts], axis=-1)
     return SubAgents(weights, ITEMS), join(frames.reshape(*shape, *layout.frame_shape))
 

@@ -16,8 +16,7 @@ _may_bitcast = ContextVar("may_bitcast", default=True)
 
 concat, reshape, split, transpose = tf.concat, tf.reshape, tf.split, tf.transpose
 minimum, relu, sigmoid, tanh = tf.minimum, tf.nn.relu, tf.sigmoid, tf.tanh
-matmul, trace = tf.matmul, tf.linalg.trace
-matmul_each = tf.matmul  # a product for each row
+matmul = matmul_each = tf.matmul  # the second has a product for each row
 row_max, row_mean = (partial(reduce, axis=1, keepdims=True) for reduce in (tf.reduce_max, tf.reduce_mean))
 
 

@@ -9,19 +9,20 @@ import numpy as np
 from forger.agent.subagents import Parameters, SubAgents
 from forger.algorithms.learner.graph_step import Report
 from forger.algorithms.learner.loss_graph import LossGraph
-from forger.algorithms.learner.muon import muon_step, suits_muon
+from forger.algorithms.learner.muon import ADAMS_SIZE, BLOCK, ITERATIONS, POLYNOMIAL, suits_muon
 from forger.algorithms.learner.optimiser import BETA1, BETA2, EPSILON, Training, is_regularised
 from forger.algorithms.objectives.protocol import Values
 from forger.algorithms.objectives.table import Loss
-from forger.networks.cpu_kernels import adam
+from forger.networks.cpu_kernels import adam, muon
 from forger.networks.cpu_kernels.subnormals import flushed
 from forger.networks.cpu_kernels.tape import Traced, Watched, plain, rewind
 from forger.networks.cpu_kernels.thread_pool import Task, ThreadPool
 from forger.networks.layers import History, Outputs
-from forger.networks.ops import CPU, running_on
+from forger.networks.ops import CPU
 from forger.replay.sampler import Batch
 
 _FEWEST_ROWS, _MOST_ROWS = 32, 128  # of a pass: Python's share grows below, and the cache is outgrown above
+_MUON = muon.Muon(BLOCK, POLYNOMIAL, ITERATIONS, ADAMS_SIZE)
 
 
 class _Part(NamedTuple):
@@ -59,12 +60,12 @@ class CpuStep:
         rate: float,
         meanwhile: Callable[[], Batch | None],
     ) -> tuple[Parameters, Report, bool]:
-        forward = [self._submit(self._forward, parameters, part) for part in self._parts(batch, len(batch.heads))]
         judges = [state.target, *[parameters] * (self._loss.needs_online_later and not batch.sequences)]
         judging = [[self._submit(self._q, judge, part) for part in self._later_parts(batch)] for judge in judges]
+        forward = [self._submit(self._forward, parameters, part) for part in self._parts(batch, len(batch.heads))]
         drawing = self._pool.submit(meanwhile)  # fills the gap in which one thread works out the loss
-        judged = [np.concatenate(_results(tasks)) for tasks in judging]
         passes: list[_Pass] = _results(forward)
+        judged = [np.concatenate(_results(tasks)) for tasks in judging]
         outputs = Outputs(*map(_joined, zip(*(one.outputs for one in passes), strict=True)))
         if batch.sequences:
             later = [q[batch.sequences.later] for q in (self._subagents.with_q(outputs, CPU).q, judged[0])]
@@ -80,7 +81,7 @@ class CpuStep:
     def _step(
         self, parameters: Parameters, state: Training, passes: list[_Pass], trained: np.ndarray, rate: float
     ) -> tuple[Parameters, bool]:
-        """A layer's kernel and bias are neighbours. The largest go first, so that the threads end together."""
+        """A layer's kernel and bias are neighbours. The largest step first, so that the threads end together."""
         layers = range(0, len(parameters), 2)
         tasks = [self._submit(self._gradients, number, passes) for number in layers]
         found = _results(tasks)
@@ -88,12 +89,15 @@ class CpuStep:
         if not np.isfinite(length):
             return parameters, False
         scale = most / length if most and length > most else 1.0
+        rule = adam.Adam(
+            float(rate), *state.corrections, BETA1, BETA2, EPSILON, float(self._settings.weight_decay), 0.0
+        )
         updated = [np.empty_like(tensor) for tensor in parameters]
 
         def step(first: int) -> None:
             for number, gradient in enumerate(found[first // 2][0], first):
                 tensors = parameters[number], state.mean[number], state.variance[number], updated[number]
-                self._move(number, gradient if scale == 1 else gradient * scale, tensors, state, rate)
+                self._move(number, gradient, scale, tensors, rule)
                 frozen = trained == 0 if self._subagents.per_item[number] else not trained.all()
                 updated[number][frozen] = parameters[number][frozen]
 
@@ -110,16 +114,11 @@ class CpuStep:
             one.parameters[first].adders.clear()
         return pair, sum(adam.squared_length(gradient.ravel()) for gradient in pair)
 
-    def _move(self, number: int, gradient: np.ndarray, tensors: tuple[Any, ...], state: Training, rate: float) -> None:
-        decay, flat = float(self._settings.weight_decay), tuple(tensor.ravel() for tensor in tensors)
+    def _move(self, number: int, gradient: np.ndarray, scale: float, tensors: tuple[Any, ...], rule: adam.Adam) -> None:
         if self._settings.optimiser == "muon" and not self._subagents.per_item[number] and suits_muon(gradient.shape):
-            adam.look_ahead(gradient.ravel(), flat[1], BETA1)
-            with running_on(CPU):
-                adam.descend(flat[0], muon_step(gradient).ravel(), float(rate), decay, flat[3])
+            muon.step(gradient, scale, (*tensors[:2], tensors[3]), rule, _MUON)
         else:
-            adam.step(
-                gradient.ravel(), flat, adam.Adam(float(rate), *state.corrections, BETA1, BETA2, EPSILON, decay, 0.0)
-            )
+            adam.step((gradient if scale == 1 else gradient * scale).ravel(), tuple(t.ravel() for t in tensors), rule)
 
     def _forward(self, parameters: Parameters, part: _Part) -> _Pass:
         tape: list[Traced] = []

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
+from forger.networks.backend import tf
 
-from forger.networks.ops import ops
-
-_LEAST_SIDE, _BLOCK = 16, 128
-_POLYNOMIAL, _ITERATIONS = (3.4445, -4.775, 2.0315), 4
-_ADAMS_SIZE = 0.2  # the root mean square of Adam's steps, so that the two can share a learning rate
+_LEAST_SIDE, BLOCK = 16, 128
+POLYNOMIAL, ITERATIONS = (3.4445, -4.775, 2.0315), 4
+ADAMS_SIZE = 0.2  # the root mean square of Adam's steps, so that the two can share a learning rate
 
 
 def suits_muon(shape: Sequence[int]) -> bool:
@@ -18,21 +16,16 @@ def suits_muon(shape: Sequence[int]) -> bool:
 
 def muon_step(momentum: Any) -> Any:
     """By Newton-Schulz iterations. The shorter side is cut into blocks, which takes a third of the time."""
-    short = int(momentum.shape[0] >= momentum.shape[1])
-    blocks = ops.split(momentum, 1 if momentum.shape[short] % _BLOCK else momentum.shape[short] // _BLOCK, short)
-    return ops.concat([_evened(block, bool(short)) for block in blocks], short)
-
-
-def _evened(x: Any, is_tall: bool) -> Any:
-    """The iterations run on the Gram matrix, which is small, and their product is applied once."""
-    turned, times = ops.transpose(x, [1, 0]), ops.matmul
-    gram = times(turned, x) if is_tall else times(x, turned)
-    squares = ops.trace(gram) + 1e-24
-    (a, b, c), identity = _POLYNOMIAL, np.eye(gram.shape[0], dtype=np.float32)
-    gram, product = gram / squares, None
-    for left in reversed(range(_ITERATIONS)):
-        factor = a * identity + b * gram + c * times(gram, gram)
-        product = factor if product is None else times(product, factor)
-        gram = times(times(factor, gram), factor) if left else gram
-    product = product * (_ADAMS_SIZE * max(x.shape) ** 0.5 / squares**0.5)
-    return times(x, product) if is_tall else times(ops.transpose(product, [1, 0]), x)
+    is_wide = momentum.shape[0] < momentum.shape[1]
+    x = tf.transpose(momentum) if is_wide else momentum
+    rows, columns = x.shape
+    x = tf.stack(tf.split(x, 1 if columns % BLOCK else columns // BLOCK, axis=1))
+    x *= tf.math.rsqrt(tf.reduce_sum(x**2, axis=[1, 2], keepdims=True) + 1e-24)
+    (a, b, c), identity = POLYNOMIAL, tf.eye(x.shape[2])
+    gram, product = tf.matmul(x, x, transpose_a=True), None
+    for left in reversed(range(ITERATIONS)):
+        factor = a * identity + b * gram + c * gram @ gram
+        product = factor if product is None else product @ factor
+        gram = factor @ gram @ factor if left else gram
+    x = tf.concat(tf.unstack(x @ product), axis=1) * (ADAMS_SIZE * rows**0.5)
+    return tf.transpose(x) if is_wide else x

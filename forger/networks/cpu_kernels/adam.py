@@ -44,18 +44,3 @@ def squared_length(x: np.ndarray) -> float:
     for i in range(len(x)):
         total += x[i] * x[i]
     return float(total)
-
-
-@compiled
-def look_ahead(gradient: np.ndarray, mean: np.ndarray, beta: float) -> None:
-    """Move the running mean on, and put Nesterov's momentum in the gradient's place."""
-    old, new = np.float32(beta), np.float32(1 - beta)
-    for i in range(len(mean)):
-        mean[i] = moved = old * mean[i] + new * gradient[i]
-        gradient[i] = old * moved + new * gradient[i]
-
-
-@compiled
-def descend(parameter: np.ndarray, change: np.ndarray, rate: float, weight_decay: float, updated: np.ndarray) -> None:
-    for i in range(len(parameter)):
-        updated[i] = parameter[i] - np.float32(rate) * (change[i] + np.float32(weight_decay) * parameter[i])

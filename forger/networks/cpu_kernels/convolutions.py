@@ -19,6 +19,7 @@ class Window(NamedTuple):
     corners: np.ndarray  # where each patch starts
     patch: np.ndarray  # its numbers, from there
     run: int  # how many of those lie side by side
+    is_tiling: bool  # whether each number of the picture is in just one patch, and no zeros are
     rows: int
     columns: int  # of the output
     scale: np.float32
@@ -43,7 +44,10 @@ def window(
     corners = np.add.outer(np.arange(sides[0]) * stride * width, np.arange(sides[1]) * stride * channels).ravel()
     patch = np.add.outer(np.arange(size) * width, np.arange(size * channels)).ravel()
     reading = np.float32(scale), np.float32(offset), np.float32(floor)
-    return Window(height, width, pad, pad * channels, corners, patch, size * channels, sides[0], sides[1], *reading)
+    is_tiling = size == stride and not pad and shape[:2] == (sides[0] * size, sides[1] * size)
+    return Window(
+        height, width, pad, pad * channels, corners, patch, size * channels, is_tiling, sides[0], sides[1], *reading
+    )
 
 
 @compiled
@@ -78,6 +82,9 @@ def image_gradient(images: np.ndarray, view: Window, upstream: np.ndarray, trans
     seen, left = images.reshape(out.shape), np.uint64(view.left)
     for number in range(len(images)):
         product(upstream[number].ravel(), rows, terms, transposed, nothing, patches)
+        if view.is_tiling:
+            _untile(patches, view, images[number].ravel(), out[number * side :].ravel())
+            continue
         for place in range(len(view.corners)):
             for start in range(0, len(view.patch), view.run):
                 target, source = np.uint64(view.corners[place] + view.patch[start]), np.uint64(start)
@@ -90,6 +97,16 @@ def image_gradient(images: np.ndarray, view: Window, upstream: np.ndarray, trans
                 out[row, i] = value if seen[row, i] > view.floor else ZERO
                 canvas[view.top + y, left + i] = ZERO
     return out.reshape(images.shape)
+
+
+@compiled
+def _untile(patches: np.ndarray, view: Window, seen: np.ndarray, out: np.ndarray) -> None:
+    for place in range(len(view.corners)):
+        for start in range(0, len(view.patch), view.run):
+            target, source = np.uint64(view.corners[place] + view.patch[start]), np.uint64(start)
+            for i in range(np.uint64(view.run)):
+                value = patches[place, source + i]
+                out[target + i] = value if seen[target + i] > view.floor else ZERO
 
 
 @compiled

@@ -13,7 +13,7 @@ _NONE = np.zeros(0, np.float32)
 def matmul(left: np.ndarray, right: np.ndarray, bias: np.ndarray = _NONE) -> np.ndarray:
     if left.shape[1] != len(right) or len(bias) not in (0, right.shape[1]):  # the kernels check no bounds
         raise ValueError(f"{left.shape} @ {right.shape} + {bias.shape} doesn't fit")
-    return _matmul(*_stored(left), *_stored(right), bias)
+    return compiled_matmul(*_stored(left), *_stored(right), bias)
 
 
 def _stored(matrix: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -24,7 +24,9 @@ def _stored(matrix: np.ndarray) -> tuple[np.ndarray, bool]:
 
 
 @compiled
-def _matmul(left: np.ndarray, left_turned: bool, right: np.ndarray, right_turned: bool, bias: np.ndarray) -> np.ndarray:
+def compiled_matmul(
+    left: np.ndarray, left_turned: bool, right: np.ndarray, right_turned: bool, bias: np.ndarray
+) -> np.ndarray:
     out = empty(left.shape[1] if left_turned else len(left), len(right) if right_turned else right.shape[1])
     before = repeated(bias if len(bias) else np.zeros(out.shape[1], np.float32), len(out))
     _in_pieces(left, left_turned, right, right_turned, before, out)
@@ -43,7 +45,7 @@ def matmul_by_head(x: np.ndarray, kernels: np.ndarray, turned: bool, biases: np.
     """Each row with its own head's kernel and bias. `biases` may have no columns."""
     out = empty(len(x), kernels.shape[1 if turned else 2])
     for head in range(len(kernels)):
-        own, place = _matmul(_rows_of(x, heads, head), np.bool_(False), kernels[head], turned, biases[head]), 0
+        own, place = compiled_matmul(_rows_of(x, heads, head), np.bool_(False), kernels[head], turned, biases[head]), 0
         for row in range(len(x)):
             if heads[row] == head:
                 for column in range(out.shape[1]):

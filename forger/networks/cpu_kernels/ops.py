@@ -15,8 +15,8 @@ from forger.networks.ops import EPSILON
 
 _packed = np.ascontiguousarray
 
-# These are for observations, Q values and the optimiser, and take no gradient.
-tanh, minimum, trace = np.tanh, np.minimum, np.trace
+# These are for observations and Q values, and take no gradient.
+tanh, minimum = np.tanh, np.minimum
 row_max, row_mean = (partial(reduce, axis=1, keepdims=True) for reduce in (np.maximum.reduce, np.mean))
 
 

@@ -18,7 +18,16 @@ WIDTH, _WIDE = (32, 64) if _HAS_AVX512 else (16, 16)
 _HEIGHT, _UNROLLED, _LAST = 6, 4, 16
 _TERMS_AT_ONCE = 128  # their rows of `right` then stay in the first cache
 
-_FILES = ("product.py", "matrices.py", "convolutions.py", "cells.py", "adam.py", "paper_kernels.py", "../noise.py")
+_FILES = (
+    "product.py",
+    "matrices.py",
+    "convolutions.py",
+    "cells.py",
+    "adam.py",
+    "muon.py",
+    "paper_kernels.py",
+    "../noise.py",
+)
 SOURCES = [Path(__file__).parent / name for name in _FILES]
 compiled = compiler(SOURCES, nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
 ZERO = np.float32(0)  # a plain 0 would make a choice between the two a float64

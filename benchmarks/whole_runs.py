@@ -1,0 +1,87 @@
+"""The parts of `make bench` that time whole processes: forging, solving a task, and the first action."""
+
+import itertools
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+import forger
+from forger.agent.storage import read_weights
+
+HERE = Path(__file__).parent
+ROWS_A_STEP, OUR_BATCH, THEIR_BATCHES = 8, 512, (32, 512)  # DQN's published 32 rows for every 4 steps
+TASK, SEEDS, VIEWS, LONGEST = "MiniGrid-DoorKey-6x6-v0", (0, 1, 2), ("one-hot", "codes", "zoo"), 300
+SOLVED, DEMONSTRATIONS, UPDATES = 0.9, 20, 100
+FIRST_ACTION = (
+    "import os, numpy, forger; "
+    "forger.load('crafter-pretrained').act(numpy.arange(12288).astype('u1').reshape(64, 64, 3)); os._exit(0)"
+)
+
+
+def timed(*command):
+    """Its seconds, and the last line that it prints."""
+    started = time.perf_counter()
+    output = subprocess.run([*map(str, command)], check=True, stdout=subprocess.PIPE, text=True).stdout
+    return time.perf_counter() - started, output.strip().rpartition("\n")[2]
+
+
+def seconds_for(*arguments):
+    return timed(sys.executable, "-m", "forger", *arguments)[0]
+
+
+def forging(peers_python, folder):
+    """Q-learning from Crafter's pixels."""
+    demos = forger.record(episodes=10, demos=folder / "forging.h5")
+    keys = [f"demos={demos}", "chain=crafter-diamond", "network=general", "online=dqfd", "online.retries=0"]
+    keys += [f"online.updates_per_step={ROWS_A_STEP / OUR_BATCH}", "validations=1", "validation_episodes=1"]
+
+    def ours(steps):
+        shutil.rmtree(run := folder / "forge", ignore_errors=True)
+        seconds = seconds_for("forge", *keys, "weights=null", f"steps={steps}", f"run_dir={run}")
+        return read_weights(run / "weights").training["forge_settings"]["steps"], seconds
+
+    (few, short), (many, long) = ours(2_000), ours(22_000)  # the difference leaves start-up out
+    theirs = {
+        f"sb3_steps_a_second_at_batch_{batch}": float(
+            timed(peers_python, HERE / "peer_training.py", "stepping", batch, ROWS_A_STEP)[1]
+        )
+        for batch in THEIR_BATCHES
+    }
+    rate = (many - few) / (long - short)
+    return {"forge_steps_vs_sb3": rate / max(theirs.values()), "forging_steps_a_second": rate, **theirs}
+
+
+def solving(peers_python, folder):
+    """Ours is the slowest of its seeds, and theirs the quickest of its tries. One that falls behind that is cut off."""
+    script = HERE.parent / "examples" / "doorkey.py"
+    keys = ["world=gymnasium", f"world.id=minigrid:{TASK}", "world.observe=[image]", "workers=1", "pretrain.tune=[]"]
+    keys += [f"world.{name}={script}:{name}" for name in ("inventory", "demonstrator")]
+    keys += [f"record.episodes={DEMONSTRATIONS}", f"pretrain.updates={UPDATES}", "world.rut_penalty=0.03"]
+    ours, rates, theirs = [], [], float(LONGEST)
+    for seed in SEEDS:
+        run = folder / f"solve-{seed}"
+        ours.append(seconds_for("run", *keys, "evaluate.episodes=100", f"seed={seed}", f"run_dir={run}"))
+        rates.append(forger.run(recipe=run / "config.yaml", run_dir=run)["items"]["goal"]["rate"])
+    for seed, view in itertools.product(SEEDS[:2], VIEWS):
+        seconds, solved = timed(peers_python, HERE / "peer_training.py", "solving", TASK, view, seed, theirs)
+        theirs = min(theirs, seconds) if float(solved) else theirs
+    return {
+        "time_to_solve_vs_sb3": theirs / max(ours) if min(rates) >= SOLVED and theirs < LONGEST else float("nan"),
+        "seconds_to_solve": max(ours),
+        "lowest_success": min(rates),
+        "sb3_seconds_to_solve": theirs,
+    }
+
+
+def first_action(_peers_python, _folder):
+    """Both leave at once, so that Python's shutdown isn't counted. The first turn fills the caches."""
+    scripts = FIRST_ACTION, "import os; os.environ['TF_CPP_MIN_LOG_LEVEL'] = '3'; import tensorflow; os._exit(0)"
+    turns = [[timed(sys.executable, "-c", script)[0] for script in scripts] for _ in range(6)][1:]
+    return {
+        "first_action_vs_import": median(theirs / ours for ours, theirs in turns),
+        "first_action_seconds": median(ours for ours, _ in turns),
+        "tensorflow_import_seconds": median(theirs for _, theirs in turns),
+    }
