@@ -55,6 +55,10 @@ def one_hot(x: Any, choices: int) -> Any:
     return floats(tf.cast(x, tf.int32)[..., None] == np.arange(choices, dtype=np.int32))
 
 
+def rows_of(table: np.ndarray, numbers: Any) -> Any:
+    return tf.gather(table, tf.cast(numbers, tf.int32))
+
+
 def marks(x: Any, count: int) -> Any:
     """How far each number has come from 0 to 1, from 1 to 2, and so on."""
     return tf.clip_by_value(x[..., None] - np.arange(count, dtype=np.float32), 0, 1)

@@ -2,15 +2,13 @@
 
 import contextlib
 import math
-import os
 import tempfile
-from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-_BYTES_A_CALL = 2**28  # the system cuts a call short at 2 GiB
+from forger.errors import ForgerError
 
 
 class FrameFile:
@@ -19,7 +17,6 @@ class FrameFile:
     def __init__(self, shape: tuple[int, ...], folder: Path) -> None:
         self.shape = shape
         self._bytes = math.prod(shape)
-        self._most_at_once = 1 + _BYTES_A_CALL // self._bytes
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._rows = 0
 
@@ -34,12 +31,11 @@ class FrameFile:
         self._file.flush()
 
     def read(self, rows: np.ndarray) -> np.ndarray:
-        frames = np.empty((rows.size, *self.shape), np.uint8)
-        descriptor, size, room = self._file.fileno(), self._bytes, frames.reshape(-1).data
-        flat = rows.ravel().astype(np.int64)
-        breaks = np.flatnonzero((np.diff(flat, prepend=-2) != 1) | (np.arange(len(flat)) % self._most_at_once == 0))
-        for (start, end), row in zip(pairwise([*breaks.tolist(), len(flat)]), flat[breaks].tolist(), strict=True):
-            os.preadv(descriptor, [room[start * size : end * size]], row * size)  # neighbours in one call
+        from forger.replay.gather import gather  # imports numba, which takes a second
+
+        frames = np.empty((rows.size, self._bytes), np.uint8)
+        if not gather(self._file.fileno(), rows.ravel().astype(np.int64), frames):
+            raise ForgerError("The scratch file of frames can't be read. Check the disk that run_dir is on.")
         return frames.reshape(*rows.shape, *self.shape)
 
     def close(self) -> None:

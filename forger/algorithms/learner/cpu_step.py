@@ -63,7 +63,6 @@ class CpuStep:
         judges = [state.target, *[parameters] * (self._loss.needs_online_later and not batch.sequences)]
         judging = [[self._submit(self._q, judge, part) for part in self._later_parts(batch)] for judge in judges]
         forward = [self._submit(self._forward, parameters, part) for part in self._parts(batch, len(batch.heads))]
-        drawing = self._pool.submit(meanwhile)  # fills the gap in which one thread works out the loss
         passes: list[_Pass] = _results(forward)
         judged = [np.concatenate(_results(tasks)) for tasks in judging]
         outputs = Outputs(*map(_joined, zip(*(one.outputs for one in passes), strict=True)))
@@ -72,9 +71,11 @@ class CpuStep:
         else:
             later = [q.reshape(*batch.next_states.shape[:2], -1) for q in (judged[-1], judged[0])]
         of_outputs, report, is_finite = self._loss(Values(outputs, *later), batch)
-        if is_finite:
-            _results([self._submit(_backward, one, of_outputs, len(batch.heads)) for one in passes])
-            parameters, is_finite = self._step(parameters, state, passes, trained, rate)
+        if not is_finite:
+            return parameters, report, False
+        _results([self._submit(_backward, one, of_outputs, len(batch.heads)) for one in passes])
+        drawing = self._pool.submit(meanwhile)  # only now, when the other threads seldom need Python's lock
+        parameters, is_finite = self._step(parameters, state, passes, trained, rate)
         drawing.result()
         return parameters, report._replace(memory=outputs.state if batch.sequences else ()), is_finite
 

@@ -36,6 +36,10 @@ def one_hot(x: np.ndarray, choices: int) -> np.ndarray:
     return np.eye(choices + 1, choices, dtype=np.float32).take(np.minimum(x.astype(np.int32).view("u4"), choices), 0)
 
 
+def rows_of(table: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    return table.take(numbers.astype(np.intp), 0)
+
+
 def marks(x: np.ndarray, count: int) -> np.ndarray:
     return np.minimum(np.maximum(x[..., None] - np.arange(count, dtype=np.float32), 0), 1)
 

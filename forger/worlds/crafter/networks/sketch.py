@@ -12,6 +12,7 @@ from forger.worlds.crafter.encoder.sketch import FULL, SKETCH
 
 _MARKS = 9
 _CONTEXT = 64
+_MOST_STEPS = 6  # on a tile, that are told apart
 
 
 class SketchNetwork(Network):
@@ -31,6 +32,9 @@ class SketchNetwork(Network):
         self.value = Dense("value", hidden, 1, rng, noisy, heads, gain=0.1)
         self.common = Dense("common", hidden, len(actions), rng, noisy, gain=1.0)
         self.advantage = Dense("advantage", hidden, len(actions), rng, noisy, heads, gain=0.01)
+        # For each kind of tile and each number of steps on it: the kind, whether it is trodden, and how much.
+        kinds, steps = np.indices((FULL + 1, _MOST_STEPS + 1)).reshape(2, -1, 1)
+        self.cells = np.hstack([kinds == np.arange(sketch.kinds), (steps > 0) / 2, steps / 4]).astype(np.float32)
         # For each facing, from the outputs to the screen's actions.
         self.turns = np.tile(np.eye(len(actions), dtype=np.float32), (4, 1, 1))
         moves = [actions.index(move) for move in sketch.moves]
@@ -45,8 +49,7 @@ class SketchNetwork(Network):
         heeded = 4 * sketch.landmarks
         meanings, heed = ops.split(self.gate(context), [self.gate.units - heeded, heeded], axis=1)
 
-        trodden = [ops.minimum(trail[:, :, None], most) / unit for most, unit in ((1, 2), (6, 4))]
-        cells = ops.concat([ops.one_hot(tiles, sketch.kinds), *trodden], axis=2)
+        cells = ops.rows_of(self.cells, tiles * (_MOST_STEPS + 1) + ops.minimum(trail, _MOST_STEPS))
         narrow = meanings.shape[1] // cells.shape[2]
         ground = ops.matmul_each(cells, ops.reshape(meanings, [-1, cells.shape[2], narrow]))
         middle = np.s_[side // 2 - 2 : side // 2 + 3]
