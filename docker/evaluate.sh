@@ -29,6 +29,7 @@ if docker info >/dev/null 2>&1; then
   [ "$target" != gpu ] || mounts+=(--gpus all)
   docker run --rm --init --network none --user "$(id -u):$(id -g)" "${mounts[@]}" "$image" "${evaluate[@]}"
 elif command -v buildah >/dev/null; then
+  command -v ip >/dev/null || fail "buildah needs the ip command here, to give the container a loopback. Install iproute2."
   # Rootless buildah maps the caller to root, so root in the container owns the results as the caller.
   [ "$(id -u)" = 0 ] && enter=() || enter=(buildah unshare)
   export BUILDAH_ISOLATION=chroot STORAGE_DRIVER=vfs
@@ -36,8 +37,9 @@ elif command -v buildah >/dev/null; then
   container=$(buildah from --pull-never "localhost/$image")
   trap 'buildah rm "$container" >/dev/null' EXIT
   read -ra entrypoint <<<"$(buildah inspect --format '{{range .OCIv1.Config.Entrypoint}}{{.}} {{end}}' "$container")"
-  # A chroot has no network settings of its own, so it runs in an empty network namespace.
-  ${enter[@]+"${enter[@]}"} unshare --net \
+  # A chroot has no network settings of its own, so it runs in an empty network namespace. Its loopback is brought
+  # up, as Docker's is, since a game's client talks to its server over that.
+  ${enter[@]+"${enter[@]}"} unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
     buildah run --user 0:0 "${mounts[@]}" "$container" -- "${entrypoint[@]}" "${evaluate[@]}"
 else
   fail "there is no running Docker engine and no buildah. Start Docker, or install buildah."

@@ -90,7 +90,8 @@ class Game:
 
     def _require_alive(self, deadline: float) -> None:
         if self.process.poll() is not None:
-            last_words = (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
+            lines = (self._folder / "log").read_text(errors="replace").splitlines() or [""]
+            last_words = ([line for line in lines if "ERROR" in line] or lines)[-1]  # it goes on to say that it stops
             raise WorldLostError(f"Luanti ended with status {self.process.returncode}: {last_words:.200}")
         if time.monotonic() > deadline:
             raise WorldLostError(f"no answer from Luanti within world.timeout={self._timeout:g} seconds")
