@@ -1,5 +1,7 @@
 """A portable network's Q values and updates on the CPU's kernels, against TensorFlow's."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -134,3 +136,15 @@ def test_a_rows_q_values_are_tensorflows_and_have_the_same_bits_in_any_batch(cas
     history = History(memory[:, None], np.ones((ROWS, 1), np.float32)) if subagents.state_size else None
     theirs = subagents.apply([*map(tf.constant, subagents.parameters[*ITEMS])], states, heads, None, None, history)
     assert q == pytest.approx(theirs.q.numpy(), abs=1e-4)
+
+
+def test_the_shipped_agents_play_with_no_tensorflow():
+    script = """if True:
+        import sys
+        sys.modules.update(tensorflow=None, keras=None)
+        import numpy, forger
+        for name in ("crafter-pretrained", "luanti-pretrained"):
+            forger.load(name).act(numpy.arange(64 * 64 * 3).astype("u1").reshape(64, 64, 3))
+        assert "crafter" not in sys.modules
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -98,3 +98,11 @@ def test_every_released_name_preset_and_key_still_works(tmp_path, monkeypatch):
         settings = COMMANDS[command].configure(keys).settings
         renamed = {"online.loss": "ppo"} if "online.loss" in keys else {}
         assert {name: value_of(settings, name) for name in keys} == keys | renamed
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_stopped_quick_start_keeps_the_recipe_that_it_began_with(version, tmp_path):
+    (tmp_path / "config.yaml").write_text(f"defaults_version: {version}\npretrain: {{updates: 3500}}\n")
+    settings = COMMANDS["run"].configure({"run_dir": tmp_path}).settings
+    expected = (1000, 512, "muon") if version == 3 else (3500, 256, "adam")
+    assert (settings.pretrain.updates, settings.learner.batch_size, settings.learner.optimiser) == expected

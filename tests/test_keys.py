@@ -138,3 +138,10 @@ def test_quoted_values_can_be_swept(capsys):
     assert main(["run", "--multirun", "world=gymnasium", "world.arguments.map_name='4x4','8,8',3", "--cfg", "job"]) == 0
     jobs = yaml.safe_load_all(capsys.readouterr().out)
     assert [job["world"]["arguments"]["map_name"] for job in jobs] == ["4x4", "8,8", 3]
+
+
+def test_a_recipes_keys_for_one_network_reach_no_other_and_yield_to_the_users():
+    def batch_size(**keys):
+        return COMMANDS["run"].configure(keys).settings.learner.batch_size
+
+    assert (batch_size(), batch_size(network="general"), batch_size(learner={"batch_size": 8})) == (512, 256, 8)

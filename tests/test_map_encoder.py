@@ -9,7 +9,8 @@ import forger
 from forger.agent.policy import PolicyState
 from forger.agent.storage import read_weights
 from forger.agent.subagents import SubAgents
-from forger.config.sections import WorldSettings
+from forger.algorithms import demo_frames
+from forger.config.sections import WorkerSettings, WorldSettings
 from forger.errors import ForgerError
 from forger.worlds.crafter import ACTIONS, KIND
 from forger.worlds.crafter.encoder import legend
@@ -154,3 +155,13 @@ def test_weights_of_a_later_sketch_are_refused(tiny_run, tmp_path):
     manifest.write_text(json.dumps(json.loads(manifest.read_text())).replace('"sketch": 1', '"sketch": 2'))
     with pytest.raises(ForgerError, match=r"The encoder of .* version 2"):
         forger.load(manifest.parent)
+
+
+def test_workers_read_a_store_into_the_same_sketches_in_the_same_order(tiny_run, monkeypatch):
+    monkeypatch.setattr(demo_frames, "_FRAMES_A_WORKER", 10)
+    weights = read_weights(tiny_run / "weights")
+    with forger.read_demos(tiny_run / "demos.h5") as demos:
+        here = [frames for _, frames in demo_frames.with_frames(demos, weights, None)]
+        monkeypatch.setattr(demo_frames, "_frames", None)  # only a worker can read now
+        apart = [frames for _, frames in demo_frames.with_frames(demos, weights, WorkerSettings(count=2))]
+    assert len(here) == 5 and all(np.array_equal(*pair) for pair in zip(here, apart, strict=True))

@@ -43,16 +43,20 @@ def compose(
     inherited: Mapping[str, Any] | None = None,
     version: int | None = None,
     bare: bool = False,
+    network: str | None = None,
 ) -> Composed:
     """The settings for `keys`, which are dotted or nested. `inherited` sections stand in for the defaults.
 
     With a `version`, the world and a ready-made recipe choose as they did in that version of the defaults.
-    `bare` leaves the recipe out.
+    `bare` leaves the recipe out. A ready-made one may have further keys `with_network`, for the one that is chosen.
     """
     known, inherited = keys_of(schema), inherited or {}
     chosen, values = _sort_keys(schema, keys)
     recipe_name = (values.get("recipe") or schema.recipe) if "recipe" in known and not bare else None
-    recipe_chosen, recipe = _sort_keys(schema, read_recipe(recipe_name, version) if recipe_name else {})
+    written = read_recipe(recipe_name, version) if recipe_name else {}
+    further = written.pop("with_network", {}) if recipe_name and is_ready_made(recipe_name) else {}
+    recipe_chosen, recipe = _sort_keys(schema, written)
+    recipe |= _sort_keys(schema, further.get(network, {}))[1]
     # Choosing a group on the command line also sets aside the recipe's changes to it.
     replaced = {group for group, name in chosen.items() if _differs(schema, group, name, recipe_chosen, recipe)}
     recipe = {name: value for name, value in recipe.items() if name.split(".")[0] not in replaced}
@@ -87,9 +91,10 @@ def compose(
     own = {*recipe_chosen, *recipe} if recipe_name and not is_ready_made(recipe_name) else set()
     usual = {name: setting.default for name, setting in known.items()} | defaults
     changing = {name for name in own if name not in recipe or (recipe[name] or None) != (usual.get(name) or None)}
-    return Composed(
-        _typed(schema, defaults | values, told), presets, direct | own, direct | changing, set(values), named
-    )
+    settings = _typed(schema, defaults | values, told)
+    if further and not network and settings.network.name in further:
+        return compose(schema, keys, inherited, version, bare, settings.network.name)
+    return Composed(settings, presets, direct | own, direct | changing, set(values), named)
 
 
 def _preset(schema: Any, group: str, name: str) -> Mapping[str, Any]:

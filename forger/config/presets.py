@@ -43,9 +43,9 @@ def is_ready_made(recipe: str | os.PathLike[str]) -> bool:
 
 
 def as_of(version: int | None, file: Path) -> Path:
-    """A packaged file as that version of the defaults had it, if it has changed since."""
-    earlier = file.parent / f"version-{version}" / file.name
-    return earlier if earlier.is_file() else file
+    """A packaged file as that version of the defaults had it. A folder version-N has those that changed after N."""
+    kept = {int(one.parent.name.split("-")[1]): one for one in file.parent.glob(f"version-*/{file.name}")}
+    return next((kept[last] for last in sorted(kept) if version and version <= last), file)
 
 
 def other_sections_of(world: str, version: int | None) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from forger.networks.table import ARCHITECTURES, architecture
 from forger.rollout.recorder import RecordStage
 from forger.worlds.seeds import MAX_EPISODES, MAX_SEED
 
-DEFAULTS_VERSION = 2
+DEFAULTS_VERSION = 3
 _world = partial(key, WorldSettings, preset="crafter")
 _network = partial(
     key,

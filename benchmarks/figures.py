@@ -1,0 +1,104 @@
+"""Measure the manual's tables, all or by name: `make figures ARGS="suite ablation"`. `ARGS=--list` shows them.
+
+Each one's output goes to runs/figures/NAME.txt, under its commands, its commit and its processor. A table that has
+its file is skipped, and a stopped one goes on, so delete runs/figures to measure afresh.
+"""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from timing import machine
+
+ROOT = Path(__file__).parents[1]
+FOLDER = ROOT / "runs" / "figures"
+
+
+def run(name, *keys, recipe=None):
+    return " ".join([f"forger run recipe={recipe or name} run_dir={name}", *keys])
+
+
+def in_stock_crafter(weights, episodes):
+    return f"stock_crafter.py {weights} --episodes {episodes}"
+
+
+TABLES = {
+    "speed": ["make bench"],
+    "quickstart": [run("quickstart")],
+    "quickstart-time": ["quick_start.py 40fe931 quickstart-time"],
+    "steadiness": ["steadiness.py steadiness.png"],
+    "size": ["size.py size"],
+    "few-demos": [
+        run("few-demos"),
+        run("few-demos-1", "seed=1", recipe="few-demos"),
+        in_stock_crafter("few-demos/weights", 500),
+        "few_demos.py few-demos few-demos-arms few-demos.svg",
+    ],
+    "forgetting": ["forgetting.py forgetting"],
+    "paper": [
+        run("forger-paper"),
+        "forger evaluate weights=forger-paper/pretrained/weights run_dir=forger-paper/pretrained",
+        "forger evaluate weights=forger-paper/forging/last run_dir=forger-paper/forging",
+    ],
+    "luanti-iron": [run("luanti-iron"), "luanti_arms.py luanti-iron luanti-arms"],
+    "luanti-treechop": [run("luanti-treechop")],
+    "luanti-world": ["luanti.py"],
+    "suite": [
+        "suite.py suite --only KeyCorridor --seeds 0 1 2 --forge 50000",
+        "suite.py suite --only Memory --seeds 0 1 2",
+        "suite.py suite",
+    ],
+    "ablation": ["make .venv-peers/.installed", "ablation.py suite"],
+    "play-settings": ["play_settings.py suite"],
+    "pixels": [
+        run("pixels"),
+        in_stock_crafter("pixels/weights", 500),
+        run("pixels-plain", "demos=pixels/demos.h5"),
+        in_stock_crafter("pixels-plain/weights", 500),
+    ],
+    "diamond": [
+        run("diamond"),
+        run("diamond-1", "seed=1", recipe="diamond"),
+        in_stock_crafter("diamond/weights", 1000),
+    ],
+    "variants": [run("diamond"), "crafter_variants.py diamond variants"],
+    "goals": [
+        f"forger evaluate weights=crafter-pretrained goal={goal} episodes=200 run_dir=goal-{goal.split(':')[0]}"
+        for goal in ("iron:3", "stone:9", "furnace")
+    ],
+    "forging": [run("quickstart"), "forging.py quickstart forging"],
+}
+
+
+def output_of(line):
+    program, *arguments = shlex.split(line)
+    starts = {"forger": [sys.executable, "-m", "forger"], "make": ["make", "--silent", "-C", ROOT]}
+    command = [*starts.get(program, [sys.executable, ROOT / "benchmarks" / program]), *arguments]
+    started = time.monotonic()
+    done = subprocess.run(
+        command, cwd=FOLDER, stdout=subprocess.PIPE, text=True, env=os.environ | {"MAKEFLAGS": "", "ARGS": ""}
+    )
+    if done.returncode:
+        raise SystemExit(f"{done.stdout}\n'{line}' failed in {FOLDER}.")
+    return f"$ {line}\n{done.stdout}[{time.monotonic() - started:.0f} s]\n"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--list", action="store_true")
+    args = parser.parse_args()
+    if unknown := [name for name in args.names if name not in TABLES]:
+        parser.error(f"there is no table {unknown[0]}. Choose from: {', '.join(TABLES)}")
+
+    commit = subprocess.run(["git", "describe", "--always", "--dirty"], cwd=ROOT, capture_output=True, text=True).stdout
+    for name in args.names or TABLES:
+        file = FOLDER / f"{name}.txt"
+        if not (args.list or file.exists()):
+            FOLDER.mkdir(parents=True, exist_ok=True)
+            file.write_text("\n".join([f"Commit {commit.strip()}, on {machine()}", *map(output_of, TABLES[name])]))
+        print(f"== {name}", *(TABLES[name] if args.list else [file.read_text()]), sep="\n", flush=True)
