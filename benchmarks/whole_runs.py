@@ -1,10 +1,12 @@
 """The parts of `make bench` that time whole processes: forging, solving a task, and the first action."""
 
-import itertools
+import json
+import math
 import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -13,8 +15,9 @@ from forger.agent.storage import read_weights
 
 HERE = Path(__file__).parent
 ROWS_A_STEP, OUR_BATCH, THEIR_BATCHES = 8, 512, (32, 512)  # DQN's published 32 rows for every 4 steps
-TASK, SEEDS, VIEWS, LONGEST = "MiniGrid-DoorKey-6x6-v0", (0, 1, 2), ("one-hot", "codes", "zoo"), 300
-SOLVED, DEMONSTRATIONS, UPDATES = 0.9, 20, 100
+SIDES, SEEDS, LONGEST = (6, 8), (0, 1, 2), 200  # of DoorKey; seconds
+TRIES = ((("one-hot", 0), ("codes", 0)), (("one-hot", 1), ("zoo", 0)))  # a view and a seed; two at a time, a core each
+SOLVED, DEMONSTRATIONS, UPDATES = 0.9, 40, 100
 FIRST_ACTION = (
     "import os, numpy, forger; "
     "forger.load('crafter-pretrained').act(numpy.arange(12288).astype('u1').reshape(64, 64, 3)); os._exit(0)"
@@ -55,25 +58,40 @@ def forging(peers_python, folder):
 
 
 def solving(peers_python, folder):
-    """Ours is the slowest of its seeds, and theirs the quickest of its tries. One that falls behind that is cut off."""
-    script = HERE.parent / "examples" / "doorkey.py"
-    keys = ["world=gymnasium", f"world.id=minigrid:{TASK}", "world.observe=[image]", "workers=1", "pretrain.tune=[]"]
+    """The ratio is that of the largest world that they solve."""
+    figures = {"time_to_solve_vs_sb3": math.nan}
+    for side in SIDES:
+        task = f"MiniGrid-DoorKey-{side}x{side}-v0"
+        ours, theirs = our_seconds_to_solve(task, folder), their_seconds_to_solve(task, peers_python)
+        figures |= {f"seconds_to_solve_{side}x{side}": ours, f"sb3_seconds_to_solve_{side}x{side}": theirs}
+        if not math.isnan(theirs):
+            figures["time_to_solve_vs_sb3"] = theirs / ours
+    return figures
+
+
+def our_seconds_to_solve(task, folder):
+    """The slowest of its seeds, from the process's start to its score. Every one must solve it."""
+    script, seconds = HERE.parent / "examples" / "doorkey.py", []
+    keys = ["world=gymnasium", f"world.id=minigrid:{task}", "world.observe=[image]", "workers=1", "pretrain.tune=[]"]
     keys += [f"world.{name}={script}:{name}" for name in ("inventory", "demonstrator")]
     keys += [f"record.episodes={DEMONSTRATIONS}", f"pretrain.updates={UPDATES}", "world.rut_penalty=0.03"]
-    ours, rates, theirs = [], [], float(LONGEST)
     for seed in SEEDS:
-        run = folder / f"solve-{seed}"
-        ours.append(seconds_for("run", *keys, "evaluate.episodes=100", f"seed={seed}", f"run_dir={run}"))
-        rates.append(forger.run(recipe=run / "config.yaml", run_dir=run)["items"]["goal"]["rate"])
-    for seed, view in itertools.product(SEEDS[:2], VIEWS):
-        seconds, solved = timed(peers_python, HERE / "peer_training.py", "solving", TASK, view, seed, theirs)
-        theirs = min(theirs, seconds) if float(solved) else theirs
-    return {
-        "time_to_solve_vs_sb3": theirs / max(ours) if min(rates) >= SOLVED and theirs < LONGEST else float("nan"),
-        "seconds_to_solve": max(ours),
-        "lowest_success": min(rates),
-        "sb3_seconds_to_solve": theirs,
-    }
+        run = folder / f"{task}-{seed}"
+        seconds.append(seconds_for("run", *keys, "evaluate.episodes=100", f"seed={seed}", f"run_dir={run}"))
+        if json.loads((run / "evaluation.json").read_text())["items"]["goal"]["rate"] < SOLVED:
+            return math.nan
+    return max(seconds)
+
+
+def their_seconds_to_solve(task, peers_python):
+    """The quickest of its tries. One that falls behind that is cut off."""
+    solved = []
+    for pair in TRIES:
+        most = min(solved, default=LONGEST)
+        commands = [(peers_python, HERE / "peer_training.py", "solving", task, *one, most) for one in pair]
+        with ThreadPoolExecutor(len(pair)) as threads:
+            solved += [seconds for seconds, won in threads.map(lambda words: timed(*words), commands) if float(won)]
+    return min(solved, default=math.nan)
 
 
 def first_action(_peers_python, _folder):

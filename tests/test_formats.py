@@ -102,7 +102,9 @@ def test_every_released_name_preset_and_key_still_works(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stopped_quick_start_keeps_the_recipe_that_it_began_with(version, tmp_path):
-    (tmp_path / "config.yaml").write_text(f"defaults_version: {version}\npretrain: {{updates: 3500}}\n")
+    (tmp_path / "config.yaml").write_text(
+        f"defaults_version: {version}\npretrain: {{updates: 3500}}\nlearner: {{batch_size: 256}}"
+    )
     settings = COMMANDS["run"].configure({"run_dir": tmp_path}).settings
     expected = (1000, 512, "muon") if version == 3 else (3500, 256, "adam")
     assert (settings.pretrain.updates, settings.learner.batch_size, settings.learner.optimiser) == expected
