@@ -4,10 +4,13 @@ python benchmarks/quick_start.py 40fe931 runs/quickstart-time
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
+import tomllib
+from importlib import metadata
 from pathlib import Path
 
 from rates import evaluated, print_table, with_interval
@@ -22,6 +25,10 @@ def unpacked(commit, folder):
         (folder / place).mkdir(parents=True)
         archive = subprocess.run(["git", "archive", f"{commit}:{name}"], cwd=ROOT, check=True, capture_output=True)
         subprocess.run(["tar", "-x", "-C", folder / place], input=archive.stdout, check=True)
+    needs = tomllib.loads(subprocess.check_output(["git", "show", f"{commit}:pyproject.toml"], cwd=ROOT, text=True))
+    names = {re.split(r"[^\w-]", line)[0].lower() for line in needs["project"]["dependencies"]}
+    if missing := names - {one.name.lower() for one in metadata.distributions()}:
+        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, *missing], check=True)
     return folder
 
 

@@ -136,6 +136,19 @@ def test_the_loss_in_play_by_hand():
     assert total() == pytest.approx(1 + math.log(2) * (math.e + 1 / math.e) / 2)
 
 
+@pytest.mark.parametrize("temperature", [0.05, 0.1, 0.4])
+def test_average_moves_leave_the_policy_that_made_them_as_it_is(temperature):
+    q, ones = tf.constant([[0.0, -temperature * math.log(3)]] * 4), tf.ones(4)  # it takes the first move 3 times in 4
+    nothing, later = tf.zeros((2, 4)), tf.zeros((2, 4, 2))
+    batch = Batch(None, None, tf.constant([0, 0, 0, 1]), 0 * ones, ones, None, nothing, nothing, ones, {"scale": ones})
+    with tf.GradientTape() as tape:
+        tape.watch(q)
+        objective = DQfD(LearnerSettings(td_weight=0), OnlineSettings(temperature=temperature))
+        objective.add_to(losses := Losses(), Values(Outputs(None, None, None, q=q), later, later), batch)
+    by_row = tape.gradient(losses.total, q).numpy()
+    assert by_row.all() and by_row.sum(axis=0) == pytest.approx([0, 0], abs=1e-5)
+
+
 def test_sequences_are_drawn_by_priority_and_weighted_back(tmp_path):
     inputs, learner = blank_weights().inputs, LearnerSettings(batch_size=64, sequence_length=2, td_share=1)
     online = OnlineSettings(capacity=33, priority_floor=1e-9)

@@ -112,7 +112,9 @@ class DQfD(OnlineObjective):
         from forger.algorithms.losses import in_own_units, self_imitation_loss, tf
 
         weights = batch.weights * batch.from_agent * known
-        loss = self_imitation_loss(q, batch.actions, in_own_units(advantages, weights), self.learner.temperature)
+        # At any other temperature than the actors', average moves alone would sharpen or blur the policy each round.
+        temperature = self.online.temperature or self.learner.temperature
+        loss = self_imitation_loss(q, batch.actions, in_own_units(advantages, weights), temperature)
         losses.total += self.online.self_imitation * tf.reduce_mean(weights * loss)
         losses.log("self_imitation_loss", loss, weights > 0)
 
