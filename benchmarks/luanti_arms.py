@@ -4,7 +4,8 @@ forger run recipe=luanti-iron
 python benchmarks/luanti_arms.py runs/luanti-iron runs/luanti-arms
 
 None of the ten actions crafts, so the controller gives the flat agent's commands too. That agent is one policy for
-every block: it sees the inventory, and is not told what to gather. Finished parts are kept.
+every block: it sees the inventory, and is not told what to gather. The forged one is the last, whether or not
+validation kept it. Finished parts are kept.
 """
 
 import argparse
@@ -52,7 +53,7 @@ if __name__ == "__main__":
     arms = {
         "Flat": (flat / "weights", flat),
         "The chain": (args.run / "pretrained/weights", args.folder / "chain"),
-        "The chain, forged": (args.run / "weights", args.run),
+        "The chain, forged": (args.run / "forging/last", args.folder / "forged"),
     }
     for name, places in arms.items():
         episodes = evaluated(*places, args.episodes)["episodes"][: args.episodes]

@@ -54,7 +54,7 @@ def test_epsilon_can_change_between_calls_without_a_retrace(tiny_run, traces):
     assert agent.act(image, {}) == agent.q_values("wood", image[None]).argmax()
     agent.control = replace(agent.control, epsilon=1.0)
     assert len({agent.act(image, {}) for _ in range(140)}) == 17
-    assert traces == ["_q"]
+    assert not traces
 
 
 def test_bad_arguments_are_named(agent):
