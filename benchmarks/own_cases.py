@@ -36,7 +36,9 @@ rng = np.random.default_rng(0)
 
 
 def blank_agent(keys):
-    settings = compose(PretrainSettings, {"world": "minerl", "network": "minerl_dqfd", "learner": "paper"} | keys).settings
+    settings = compose(
+        PretrainSettings, {"world": "minerl", "network": "minerl_dqfd", "learner": "paper"} | keys
+    ).settings
     return settings, SubAgents(Weights(settings.world, settings.network, settings.control, (), NO_RULES), [FLAT])
 
 
