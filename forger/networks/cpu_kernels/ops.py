@@ -33,7 +33,7 @@ def ones_for(x: np.ndarray) -> np.ndarray:
 
 
 def one_hot(x: np.ndarray, choices: int) -> np.ndarray:
-    return np.eye(choices + 1, choices, dtype=np.float32).take(np.minimum(x.astype(np.int32).view("u4"), choices), 0)
+    return floats(x.astype(np.int32)[..., None] == np.arange(choices, dtype=np.int32))
 
 
 def rows_of(table: np.ndarray, numbers: np.ndarray) -> np.ndarray:

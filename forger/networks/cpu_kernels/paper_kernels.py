@@ -4,7 +4,7 @@ import numpy as np
 
 from forger.networks.cpu_kernels.adam import Adam, step
 from forger.networks.cpu_kernels.convolutions import convolve
-from forger.networks.cpu_kernels.product import WIDTH, add_product, compiled, widened, zeros
+from forger.networks.cpu_kernels.product import WIDTH, add_product, compiled, paste, widened, zeros
 from forger.networks.noise import MIXERS, SHIFT, VALUES
 
 _TERMS_AT_ONCE, _ROWS_AT_ONCE, _FEW_ROWS = 48, 12, 4
@@ -34,7 +34,7 @@ def affine(x: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
         # A little longer than they need be, rows don't all fall on the same sets of the cache.
         width, terms = -(-len(bias) // WIDTH) * WIDTH, _active_columns(x)
         left, out, block = zeros(len(x), x.shape[1] + 16), zeros(len(x), width + 16), zeros(_TERMS_AT_ONCE, width + 16)
-        _paste(x, left)
+        paste(x, left)
         rows = np.arange(len(x)) * left.shape[1]
         for start in range(0, len(terms), _TERMS_AT_ONCE):
             some = terms[start : start + _TERMS_AT_ONCE]
@@ -61,7 +61,7 @@ def learn_affine(
     kernel, mean, variance, updated = tensors
     units, batch = upstream.shape[1], np.arange(len(x)) * x.shape[1]
     right, transposed, terms = zeros(len(x), units + 16), widened(upstream.T), np.arange(units)
-    _paste(upstream, right)
+    paste(upstream, right)
     gradient, back = zeros(_ROWS_AT_ONCE + 1, units), zeros(_ROWS_AT_ONCE, transposed.shape[1])
     out, active, row = zeros(len(x), stop - start), _active_columns(x), start
     active = active[(active >= start) & (active < stop)]
@@ -104,10 +104,3 @@ def _active_columns(x: np.ndarray) -> np.ndarray:
         for column in range(len(sizes)):
             sizes[column] += abs(x[row, column])
     return np.flatnonzero(sizes)
-
-
-@compiled
-def _paste(matrix: np.ndarray, wider: np.ndarray) -> None:
-    for row in range(len(matrix)):
-        for column in range(matrix.shape[1]):
-            wider[row, column] = matrix[row, column]

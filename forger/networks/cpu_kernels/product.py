@@ -176,7 +176,12 @@ def empty(rows: int, columns: int) -> np.ndarray:
 def widened(matrix: np.ndarray) -> np.ndarray:
     """A copy that `add_product` is quickest with: aligned, with zeros up to a multiple of WIDTH columns."""
     wide = zeros(len(matrix), -(-matrix.shape[1] // WIDTH) * WIDTH)
+    paste(matrix, wide)
+    return wide
+
+
+@compiled
+def paste(matrix: np.ndarray, wider: np.ndarray) -> None:
     for row in range(len(matrix)):
         for column in range(matrix.shape[1]):
-            wide[row, column] = matrix[row, column]
-    return wide
+            wider[row, column] = matrix[row, column]
