@@ -19,22 +19,25 @@ from forger.chains.forms import read_chain
 from forger.chains.rules import load_rules
 from forger.commands.settings.schemas import PretrainSettings
 from forger.config.compose import compose
-from forger.networks.cpu_kernels import convolutions, muon, ops
+from forger.networks.cpu_kernels import grids, muon, ops, patches
 from forger.replay.frames import FrameFile
 from forger.replay.sampler import portions_by_size
 
 SETTINGS = compose(PretrainSettings, {"network": "general"}).settings
 RATE = SETTINGS.learner.learning_rate / 4
-# The multiply-adds of each kernel, from its arguments and its result.
+# The multiply-adds of each kernel, from its arguments and its result. Cells that are worked out twice count once.
 COUNTS = {
     (muon, "step"): lambda _, gradient, *rest: muons_count(gradient, rest[-1]),
     (ops, "matmul"): lambda out, left, *_: out.size * left.shape[1],
     (ops, "matmul_by_head"): lambda out, x, *_: out.size * x.shape[1],
     (ops, "add_affine_gradients"): lambda _, x, upstream, *__: upstream.size * x.shape[1],
     (ops, "add_gradients_by_head"): lambda _, x, upstream, *__: upstream.size * x.shape[1],
-    (convolutions, "convolve"): lambda out, _, view, *__: out.size * len(view.patch),
-    (convolutions, "add_gradients"): lambda _, __, view, upstream, *___: upstream.size * len(view.patch),
-    (convolutions, "image_gradient"): lambda _, __, view, upstream, *___: upstream.size * len(view.patch),
+    (patches, "read_and_halve"): lambda out, _, view, *__: 4 * out.size * (len(view.patch) + out.shape[1]),
+    (patches, "gradients"): lambda *given: 4 * given[-1].size * (len(given[2].patch) + 2 * given[-1].shape[1]),
+    (grids, "residual"): lambda out, _, __, view, ___: out.size * len(view.patch),
+    (grids, "residual_gradients"): lambda _, x, __, view, *___: 2 * x.size * len(view.patch),
+    (grids, "summary"): lambda _, x, __, layer: x.size * len(layer[1]),
+    (grids, "summary_gradients"): lambda _, x, __, kernel, *___: 2 * x.size * kernel.shape[1],
 }
 
 

@@ -18,6 +18,7 @@ from forger.networks.cpu_kernels import paper_kernels as kernels
 from forger.networks.cpu_kernels.matrices import matmul
 from forger.networks.cpu_kernels.product import add_product, widened, zeros
 from forger.networks.cpu_kernels.subnormals import flushed
+from forger.networks.cpu_kernels.transposing import transpose
 
 
 @pytest.mark.parametrize("rows", [1, 4, 7, 8, 13, 21])
@@ -95,3 +96,10 @@ def test_q_and_a_noisy_update_are_tensorflows(name, dueling, rows, online):
     for ours, theirs in zip((subagents.parameters["wood",], state.mean, state.variance), tensors, strict=True):
         for name, one, other in zip(subagents.names, ours, theirs, strict=True):
             assert np.linalg.norm(one - other) < 2e-3 * np.linalg.norm(other), name
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (16, 32), (37, 50)])
+def test_a_transposed_copy_fills_its_corner_and_no_more(shape):
+    source = np.random.default_rng(0).random((shape[0], shape[1] + 3), np.float32)[:, 3:]
+    transpose(source, target := zeros(64, 64))
+    assert np.array_equal(target, np.pad(source.T, [(0, 64 - side) for side in shape[::-1]]))

@@ -15,6 +15,7 @@ from forger.replay.preprocess import join
 from forger.replay.priorities import Priorities
 from forger.replay.sampler import Portion, Replay, portions_by_size
 from forger.worlds import world_kind
+from forger.worlds.protocol import Mirror
 
 CRAFTER, PIXELS = world_kind("crafter"), blank_weights().inputs
 
@@ -106,3 +107,15 @@ def test_a_mirror_flips_the_map_and_the_action_together_and_leaves_the_inventory
         assert CRAFTER.actions[actions[row]] == towards_the_mark
         assert states[row, y, x].tolist() == states[row, 60, 0].tolist() == [1, 2, 3]
     assert np.array_equal(later, states[:8])
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("stack", [1, 2])
+def test_a_mirror_flips_its_area_of_the_chosen_states_and_nothing_else(axis, stack):
+    states = np.random.default_rng(0).integers(256, size=(4, 1, 5 + 7 * 9 * 3 + 2, stack), dtype=np.uint8)
+    expected, span, chosen = states.copy(), slice(5, -2), np.array([3, 1])
+    area = expected[:, 0, span].reshape(4, 7, 9, 3 * stack)[:, :6, :5]
+    area[chosen] = np.flip(area[chosen], axis + 1)
+    assert not np.array_equal(states, expected)
+    Mirror(axis, 6, 5, (), within=(span, (7, 9))).flip(states, chosen)
+    assert np.array_equal(states, expected)

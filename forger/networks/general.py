@@ -116,12 +116,11 @@ class Grid(Layer):
             x = self.cell(
                 ops.reshape(ops.one_hot(array, self.codes), [-1, *array.shape[1:3], self.cell.kernel.shape[0]])
             )
+            for layer in self.halvings:
+                x = ops.halve(x, *layer.values)
         else:
-            x = ops.read_patches(array, self.patch, *self.cell.values)
-        for layer in self.halvings:
-            x = ops.halve(x, *layer.values)
+            x = ops.read_patches(array, self.patch, [layer.values for layer in (self.cell, *self.halvings)])
         gates = iter(ops.split(self.gates(context), 2 * (len(self.blocks) + 1), axis=1))
         for layer in self.blocks:
-            x = x + ops.convolve(ops.gated(x, next(gates), next(gates)), *layer.values)
-        x = ops.gated(x, *gates)
-        return ops.concat([flatten(self.squeeze(x)), ops.largest_of_cells(x)], axis=1)
+            x = ops.residual(x, next(gates), next(gates), *layer.values)
+        return ops.summary(x, *gates, *self.squeeze.values)

@@ -18,9 +18,7 @@ def remember(gates: Any, candidates: Any, history: History) -> tuple[Any, Any]:
     """
     length, size = history.stored.shape[1:]
     written = ops.sigmoid(ops.reshape(gates, [-1, length, size]) - _biases(size))
-    left, restarts = 1 - written, history.restarts[:, :, None]
-    added = written * ops.reshape(candidates, [-1, length, size]) + left * (restarts * history.stored)
-    states = ops.recurrence(left * (1 - restarts), added)
+    states = ops.recurrence(written, ops.reshape(candidates, [-1, length, size]), *history)
     return ops.reshape(states, [-1, size]), states[:, -1]
 
 

@@ -1,7 +1,7 @@
 """`networks.ops` on TensorFlow."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -73,17 +73,13 @@ def normalised(x: Any) -> Any:
     return _unit_size(x - tf.reduce_mean(x, axis=-1, keepdims=True))
 
 
-def gated(x: Any, scale: Any, shift: Any) -> Any:
-    """A grid's cells under RMS norm, which takes half the time of layer norm, their row's gate and a ReLU."""
-    return relu(_unit_size(x) * (1 + scale[:, None, None]) + shift[:, None, None])
+def recurrence(written: Any, candidates: Any, stored: Any, restarts: Any) -> Any:
+    """h[t] = (1 - written[t]) h[t - 1] + written[t] candidates[t] along the second axis, in log2(length) vector steps.
 
-
-def largest_of_cells(x: Any) -> Any:
-    return tf.reduce_max(x, axis=[1, 2])
-
-
-def recurrence(kept: Any, added: Any) -> Any:
-    """h[t] = kept[t] h[t - 1] + added[t] along the second axis, in log2(length) vector steps and no loop."""
+    At a restart, `stored` stands for the state before.
+    """
+    left, restarts = 1 - written, restarts[:, :, None]
+    kept, added = left * (1 - restarts), written * candidates + left * (restarts * stored)
     for lag in (2**power for power in range((added.shape[1] - 1).bit_length())):
         earlier = [[0, 0], [lag, 0], [0, 0]]
         added += kept * tf.pad(added[:, :-lag], earlier)
@@ -100,9 +96,12 @@ def affine_by_head(x: Any, kernel: Any, bias: Any, heads: Any) -> Any:
     return tf.reduce_sum(every_head * tf.one_hot(heads, kernel.shape[0])[:, :, None], axis=1)
 
 
-def read_patches(pixels: Any, side: int, kernel: Any, bias: Any) -> Any:
-    """Each whole square of that side as one cell, with bytes taken from -1 to 1."""
-    return affine(floats(_patches(pixels, side)) / 127.5 - 1, kernel, bias)
+def read_patches(pixels: Any, side: int, layers: Sequence[tuple[Any, Any]]) -> Any:
+    """Each whole square of that side as one cell, with bytes taken from -1 to 1. Layers after the first `halve`."""
+    x = affine(floats(_patches(pixels, side)) / 127.5 - 1, *layers[0])
+    for layer in layers[1:]:
+        x = halve(x, *layer)
+    return x
 
 
 def halve(x: Any, kernel: Any, bias: Any) -> Any:
@@ -112,9 +111,16 @@ def halve(x: Any, kernel: Any, bias: Any) -> Any:
     )
 
 
-def convolve(x: Any, kernel: Any, bias: Any) -> Any:
-    """3x3, to a grid of the same shape."""
-    return tf.nn.conv2d(x, tf.reshape(kernel, [3, 3, x.shape[3], -1]), 1, "SAME") + bias
+def residual(x: Any, scale: Any, shift: Any, kernel: Any, bias: Any) -> Any:
+    """A grid plus a 3x3 convolution of its gated cells."""
+    return x + (tf.nn.conv2d(_gated(x, scale, shift), tf.reshape(kernel, [3, 3, x.shape[3], -1]), 1, "SAME") + bias)
+
+
+def summary(x: Any, scale: Any, shift: Any, kernel: Any, bias: Any) -> Any:
+    """A grid's gated cells as a row: each one through the layer, and then the largest value of each channel."""
+    x = _gated(x, scale, shift)
+    views = tf.reshape(affine(x, kernel, bias), [-1, x.shape[1] * x.shape[2] * kernel.shape[1]])
+    return tf.concat([views, tf.reduce_max(x, axis=[1, 2])], axis=1)
 
 
 def factor_noise(rows: Any, sizes: list[int], seed: Any, layer: str) -> Any:
@@ -135,6 +141,11 @@ def _patches(x: Any, side: int) -> Any:
     rows, columns, channels = x.shape[1] // side, x.shape[2] // side, x.shape[3]
     x = tf.reshape(x[:, : rows * side, : columns * side], [-1, rows, side, columns, side * channels])
     return tf.reshape(tf.transpose(x, [0, 1, 3, 2, 4]), [-1, rows, columns, side * side * channels])
+
+
+def _gated(x: Any, scale: Any, shift: Any) -> Any:
+    """A grid's cells under RMS norm, which takes half the time of layer norm, their row's gate and a ReLU."""
+    return relu(_unit_size(x) * (1 + scale[:, None, None]) + shift[:, None, None])
 
 
 def _unit_size(x: Any) -> Any:

@@ -73,8 +73,11 @@ class Mirror:
     within: tuple[slice, tuple[int, ...]] | None = None
 
     def flip(self, states: np.ndarray, rows: np.ndarray) -> None:
-        area = pixels_of(states, self.within)[:, : self.rows, : self.columns]
-        area[rows] = np.flip(area[rows], self.axis + 1)
+        from forger.worlds.flipping import flip  # imports numba, which takes a second
+
+        area = pixels_of(states, self.within)[:, : self.rows, : self.columns, 0]
+        starts = area.ctypes.data - states.ctypes.data + rows * area.strides[0]
+        flip(states.reshape(-1, copy=False), starts, area.strides[1], area.shape[1:], self.axis, (0,) * area.itemsize)
 
 
 def pixels_of(states: np.ndarray, within: tuple[slice, tuple[int, ...]] | None) -> np.ndarray:
@@ -82,7 +85,7 @@ def pixels_of(states: np.ndarray, within: tuple[slice, tuple[int, ...]] | None) 
     if within:
         span, sides = within
         image = states[:, 0, span] if states.shape[1] == 1 else states
-        states = image.reshape(len(states), *sides, math.prod(image.shape[1:]) // math.prod(sides))
+        states = image.reshape(len(states), *sides, math.prod(image.shape[1:]) // math.prod(sides), copy=False)
     return states.view(np.dtype((np.void, states.shape[-1])))
 
 

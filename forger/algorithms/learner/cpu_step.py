@@ -1,5 +1,6 @@
 """An update of a portable network on the CPU's kernels. It computes what `GraphStep` does, and is tested against it."""
 
+import math
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ from forger.algorithms.learner.muon import ADAMS_SIZE, BLOCK, ITERATIONS, POLYNO
 from forger.algorithms.learner.optimiser import BETA1, BETA2, EPSILON, Training, is_regularised
 from forger.algorithms.objectives.protocol import Values
 from forger.algorithms.objectives.table import Loss
-from forger.networks.cpu_kernels import adam, muon
+from forger.networks.cpu_kernels import adam, muon, sums
+from forger.networks.cpu_kernels.rows import scaled
 from forger.networks.cpu_kernels.subnormals import flushed
 from forger.networks.cpu_kernels.tape import Traced, Watched, plain, rewind
 from forger.networks.cpu_kernels.thread_pool import Task, ThreadPool
@@ -21,7 +23,7 @@ from forger.networks.layers import History, Outputs
 from forger.networks.ops import CPU
 from forger.replay.sampler import Batch
 
-_FEWEST_ROWS, _MOST_ROWS = 32, 128  # of a pass: Python's share grows below, and the cache is outgrown above
+_FEWEST_ROWS, _MOST_ROWS = 32, 256  # of a pass: Python's share grows below, and the cache is outgrown above
 _MUON = muon.Muon(BLOCK, POLYNOMIAL, ITERATIONS, ADAMS_SIZE)
 
 
@@ -63,6 +65,8 @@ class CpuStep:
         judges = [state.target, *[parameters] * (self._loss.needs_online_later and not batch.sequences)]
         judging = [[self._submit(self._q, judge, part) for part in self._later_parts(batch)] for judge in judges]
         forward = [self._submit(self._forward, parameters, part) for part in self._parts(batch, len(batch.heads))]
+        # These two fill the time that a thread would wait for the loss.
+        drawing, of_l2 = self._pool.submit(meanwhile), self._submit(self._l2_gradients, parameters)
         passes: list[_Pass] = _results(forward)
         judged = [np.concatenate(_results(tasks)) for tasks in judging]
         outputs = Outputs(*map(_joined, zip(*(one.outputs for one in passes), strict=True)))
@@ -71,49 +75,48 @@ class CpuStep:
         else:
             later = [q.reshape(*batch.next_states.shape[:2], -1) for q in (judged[-1], judged[0])]
         of_outputs, report, is_finite = self._loss(Values(outputs, *later), batch)
+        backward = [self._submit(_backward, one, of_outputs, len(batch.heads)) for one in passes if is_finite]
+        _, gradients, *_ = _results([drawing, of_l2, *backward])
         if not is_finite:
             return parameters, report, False
-        _results([self._submit(_backward, one, of_outputs, len(batch.heads)) for one in passes])
-        drawing = self._pool.submit(meanwhile)  # only now, when the other threads seldom need Python's lock
-        parameters, is_finite = self._step(parameters, state, passes, trained, rate)
-        drawing.result()
+        parameters, is_finite = self._step(parameters, state, gradients, passes, trained, rate)
         return parameters, report._replace(memory=outputs.state if batch.sequences else ()), is_finite
 
     def _step(
-        self, parameters: Parameters, state: Training, passes: list[_Pass], trained: np.ndarray, rate: float
+        self,
+        parameters: Parameters,
+        state: Training,
+        gradients: Parameters,
+        passes: list[_Pass],
+        trained: np.ndarray,
+        rate: float,
     ) -> tuple[Parameters, bool]:
-        """A layer's kernel and bias are neighbours. The largest step first, so that the threads end together."""
-        layers = range(0, len(parameters), 2)
-        tasks = [self._submit(self._gradients, number, passes) for number in layers]
-        found = _results(tasks)
-        length, most = sum(squares for _, squares in found) ** 0.5, self._settings.max_gradient_norm
+        """A layer's kernel and bias are neighbours. The largest go first, so that the threads end together."""
+        layers = sorted(range(0, len(parameters), 2), key=lambda first: -parameters[first].size)
+        squares = self._each(lambda first: _add_passes(first, gradients, passes), layers)
+        length, most = sum(squares) ** 0.5, self._settings.max_gradient_norm
         if not np.isfinite(length):
             return parameters, False
         scale = most / length if most and length > most else 1.0
         rule = adam.Adam(
             float(rate), *state.corrections, BETA1, BETA2, EPSILON, float(self._settings.weight_decay), 0.0
         )
-        updated = [np.empty_like(tensor) for tensor in parameters]
+        updated, any_frozen = [np.empty_like(tensor) for tensor in parameters], not trained.all()
 
         def step(first: int) -> None:
-            for number, gradient in enumerate(found[first // 2][0], first):
+            for number in (first, first + 1):
                 tensors = parameters[number], state.mean[number], state.variance[number], updated[number]
-                self._move(number, gradient, scale, tensors, rule)
-                frozen = trained == 0 if self._subagents.per_item[number] else not trained.all()
-                updated[number][frozen] = parameters[number][frozen]
+                self._move(number, gradients[number], scale, tensors, rule)
+                if any_frozen:
+                    frozen = trained == 0 if self._subagents.per_item[number] else ...
+                    updated[number][frozen] = parameters[number][frozen]
 
-        _results([self._submit(step, number) for number in sorted(layers, key=lambda n: -parameters[n].size)])
+        self._each(step, layers)
         return updated, bool(np.isfinite(updated[0]).all())
 
-    def _gradients(self, first: int, passes: list[_Pass]) -> tuple[list[np.ndarray], float]:
-        """Of one layer, and their squared length."""
-        names, watched = self._subagents.names[first : first + 2], passes[0].parameters[first : first + 2]
-        pair = [2 * self._settings.l2 * is_regularised(name) * w.value for name, w in zip(names, watched, strict=True)]
-        for one in passes:
-            for add in one.parameters[first].adders:
-                add(*pair)
-            one.parameters[first].adders.clear()
-        return pair, sum(adam.squared_length(gradient.ravel()) for gradient in pair)
+    def _l2_gradients(self, parameters: Parameters) -> Parameters:
+        pairs = zip(self._subagents.names, parameters, strict=True)
+        return [scaled(x.ravel(), 2.0 * self._settings.l2 * is_regularised(name)).reshape(x.shape) for name, x in pairs]
 
     def _move(self, number: int, gradient: np.ndarray, scale: float, tensors: tuple[Any, ...], rule: adam.Adam) -> None:
         if self._settings.optimiser == "muon" and not self._subagents.per_item[number] and suits_muon(gradient.shape):
@@ -143,13 +146,24 @@ class CpuStep:
 
     def _parts(self, batch: Batch, rows: int) -> list[_Part]:
         length, threads = batch.sequences.restarts.shape[1] if batch.sequences else 1, self._pool.size
-        count = max(1, min(-(-rows // (_MOST_ROWS * threads)) * threads, rows // max(length, _FEWEST_ROWS)))
-        parts = []
-        for start, end in pairwise(rows // length * number // count for number in range(count + 1)):
-            own = slice(start * length, end * length)
-            history = History(*(array[start:end] for array in batch.sequences[:2])) if batch.sequences else None
+        unit, parts = math.lcm(length, sums.ROWS), []
+        count = max(1, min(-(-rows // (_MOST_ROWS * threads)) * threads, rows // max(unit, _FEWEST_ROWS)))
+        for start, end in pairwise([*(rows // unit * number // count * unit for number in range(count)), rows]):
+            own, sequences = slice(start, end), slice(start // length, end // length)
+            history = History(*(array[sequences] for array in batch.sequences[:2])) if batch.sequences else None
             parts.append(_Part(own, batch.states[own], batch.heads[own], history))
         return parts
+
+    def _each(self, work: Callable[[int], Any], layers: list[int]) -> list[Any]:
+        """Each thread takes layer after layer. Most are so small that a task for each would cost more than they do."""
+        left, results = iter(layers), {}
+
+        def take() -> None:
+            for layer in left:
+                results[layer] = work(layer)
+
+        _results([self._submit(take) for _ in range(self._pool.size)])
+        return [results[layer] for layer in layers]
 
     def _submit(self, work: Callable[..., Any], *arguments: Any) -> Task:
         def run() -> Any:
@@ -165,6 +179,16 @@ def _backward(one: _Pass, gradients: dict[str, np.ndarray], rows: int) -> None:
         name: slice(*(end * len(g) // rows for end in (one.rows.start, one.rows.stop))) for name, g in gradients.items()
     }
     rewind(one.parameters[0].tape, [(getattr(one.outputs, name), g[spans[name]]) for name, g in gradients.items()])
+
+
+def _add_passes(first: int, gradients: Parameters, passes: list[_Pass]) -> float:
+    """To the gradients of one layer. Returns their squared length."""
+    pair = gradients[first : first + 2]
+    for one in passes:
+        for add in one.parameters[first].adders:
+            add(*pair)
+        one.parameters[first].adders.clear()
+    return sum(adam.squared_length(gradient.ravel()) for gradient in pair)
 
 
 def _joined(parts: Iterable[Any]) -> np.ndarray | None:

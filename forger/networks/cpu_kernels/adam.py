@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forger.io.compiling import compiler
-from forger.networks.cpu_kernels.product import SOURCES, ZERO, compiled
+from forger.networks.cpu_kernels.product import ZERO, compiled, reordering
 
 
 class Adam(NamedTuple):
@@ -38,7 +37,7 @@ def step(gradient: np.ndarray, tensors: tuple[np.ndarray, ...], adam: Adam) -> N
         updated[i] = ZERO if abs(value) < tiny else value
 
 
-@compiler(SOURCES, nogil=True, fastmath={"contract", "reassoc"})
+@reordering
 def squared_length(x: np.ndarray) -> float:
     total = ZERO
     for i in range(len(x)):

@@ -56,7 +56,7 @@ def convolve(images: np.ndarray, view: Window, kernel: np.ndarray, bias: np.ndar
     canvas, cells = zeros(view.height, view.width), len(view.corners)
     out, biases = empty(len(images) * cells, len(bias)), repeated(bias, cells)
     for number in range(len(images)):
-        _paste(images[number], view, canvas)
+        paste_picture(images[number], view, canvas)
         product(canvas.ravel(), view.corners, view.patch, kernel, biases, out[number * cells :])
     return out.reshape(len(images), view.rows, view.columns, len(bias))
 
@@ -66,7 +66,7 @@ def add_gradients(images: np.ndarray, view: Window, upstream: np.ndarray, kernel
     """Into `kernel` and `bias`. `upstream` is the gradient of the output."""
     canvas = zeros(view.height, view.width)
     for number in range(len(images)):
-        _paste(images[number], view, canvas)
+        paste_picture(images[number], view, canvas)
         own = upstream[number].reshape(len(view.corners), len(bias))
         add_product(canvas.ravel(), view.patch, view.corners, own, kernel)
         add_rows(own, bias)
@@ -110,7 +110,7 @@ def _untile(patches: np.ndarray, view: Window, seen: np.ndarray, out: np.ndarray
 
 
 @compiled
-def _paste(image: np.ndarray, view: Window, canvas: np.ndarray) -> None:
+def paste_picture(image: np.ndarray, view: Window, canvas: np.ndarray) -> None:
     """The indices are unsigned, since a signed one is checked for counting from the end."""
     rows, left = image.reshape(len(image), -1), np.uint64(view.left)
     for y in range(len(rows)):

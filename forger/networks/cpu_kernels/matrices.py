@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from forger.networks.cpu_kernels.product import compiled, empty, product, repeated
+from forger.networks.cpu_kernels.transposing import transpose
 
 _PIECE, _FEW_ROWS = (128, 64), 6
 _NONE = np.zeros(0, np.float32)
@@ -87,7 +88,7 @@ def _in_pieces(
     """A piece of `right` is copied out first, since rows a power of two apart would crowd a few sets of the cache."""
     if not len(left):
         return
-    down, across = _multiples(len(left), left.shape[1]), _multiples(left.shape[1], 1)
+    down, across = multiples(len(left), left.shape[1]), multiples(left.shape[1], 1)
     rows, terms = (across, down) if left_turned else (down, across)
     if len(rows) <= _FEW_ROWS and not right_turned:
         product(left.ravel(), rows, terms, right, before, out)
@@ -99,9 +100,7 @@ def _in_pieces(
             part = out[:, first : first + piece.shape[1]]
             top, left_edge = np.uint64(start), np.uint64(first)  # a signed index is checked for counting from the end
             if right_turned:
-                for column in range(np.uint64(part.shape[1])):
-                    for row in range(np.uint64(len(some))):
-                        piece[row, column] = right[left_edge + column, top + row]
+                transpose(right[first : first + part.shape[1], start : start + len(some)], piece)
             else:
                 for row in range(np.uint64(len(some))):
                     for column in range(np.uint64(part.shape[1])):
@@ -110,7 +109,7 @@ def _in_pieces(
 
 
 @compiled
-def _multiples(count: int, step: int) -> np.ndarray:
+def multiples(count: int, step: int) -> np.ndarray:
     out = np.empty(count, np.int64)
     for number in range(count):
         out[number] = number * step

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from forger.networks.cpu_kernels import cells, convolutions
+from forger.networks.cpu_kernels import convolutions, grids, patches, rows
 from forger.networks.cpu_kernels.matrices import add_affine_gradients, add_gradients_by_head, matmul, matmul_by_head
 from forger.networks.cpu_kernels.product import widened
+from forger.networks.cpu_kernels.sums import add_sums
 from forger.networks.cpu_kernels.tape import Traced, plain, recorded
 from forger.networks.ops import EPSILON
 
@@ -68,7 +69,7 @@ def transpose(x: Any, axes: Sequence[int]) -> Any:
 
 def relu(x: Any) -> Any:
     y = np.maximum(plain(x), 0)
-    return recorded(y, [x], lambda g: [g * (y > 0)])
+    return recorded(y, [x], lambda g: [rows.where_positive(y.ravel(), g.ravel()).reshape(y.shape)])
 
 
 def sigmoid(x: Any) -> Any:
@@ -77,49 +78,14 @@ def sigmoid(x: Any) -> Any:
 
 
 def normalised(x: Any) -> Any:
-    def mean(x: np.ndarray) -> np.ndarray:
-        return np.add.reduce(x, -1, keepdims=True) / x.shape[-1]
-
-    y = plain(x) - mean(plain(x))
-    y *= (factor := (mean(y * y) + EPSILON) ** -0.5)
-    return recorded(y, [x], lambda g: [factor * (g - mean(g) - y * mean(g * y))])
+    y, factors = rows.normalised(_packed(plain(x)), EPSILON)
+    return recorded(y, [x], lambda g: [rows.normalised_gradient(y, factors, _packed(g))])
 
 
-def gated(x: Any, scale: Any, shift: Any) -> Any:
-    flat, own = _packed(plain(x)).reshape(x.shape[0], -1, x.shape[3]), _packed(plain(scale))
-    y, factors = cells.gated(flat, own, _packed(plain(shift)), EPSILON)
-
-    def backward(upstream: np.ndarray) -> list[np.ndarray]:
-        of_x, *others = cells.gated_gradients(flat, own, y, factors, _packed(upstream).reshape(flat.shape))
-        return [of_x.reshape(x.shape), *others]
-
-    return recorded(y.reshape(x.shape), [x, scale, shift], backward)
-
-
-def largest_of_cells(x: Any) -> Any:
-    most, places = cells.largest(flat := _packed(plain(x)).reshape(x.shape[0], -1, x.shape[3]))
-
-    def backward(upstream: np.ndarray) -> list[np.ndarray]:
-        whole = np.zeros(flat.shape, np.float32)
-        np.put_along_axis(whole, places[:, None], upstream[:, None], 1)
-        return [whole.reshape(x.shape)]
-
-    return recorded(most, [x], backward)
-
-
-def recurrence(kept: Any, added: Any) -> Any:
-    factors, states = plain(kept), plain(added).copy()
-    for step in range(1, states.shape[1]):
-        states[:, step] += factors[:, step] * states[:, step - 1]
-
-    def backward(upstream: np.ndarray) -> list[np.ndarray]:
-        of_added, of_kept = upstream.copy(), np.zeros_like(states)
-        for step in reversed(range(1, states.shape[1])):
-            of_added[:, step - 1] += factors[:, step] * of_added[:, step]
-        of_kept[:, 1:] = of_added[:, 1:] * states[:, :-1]
-        return [of_kept, of_added]
-
-    return recorded(states, [kept, added], backward)
+def recurrence(written: Any, candidates: Any, stored: np.ndarray, restarts: np.ndarray) -> Any:
+    arrays = [_packed(plain(x), np.float32) for x in (written, candidates, stored, restarts)]
+    states = rows.recurrence(*arrays)
+    return recorded(states, [written, candidates], lambda g: rows.recurrence_gradients(*arrays, states, _packed(g)))
 
 
 def matmul_each(left: Any, right: Any) -> Any:
@@ -154,10 +120,27 @@ def affine_by_head(x: Any, kernel: Any, bias: Any, heads: np.ndarray) -> Any:
     return recorded(matmul_by_head(flat, matrices, False, plain(bias), heads), [x, kernel], backward)
 
 
-def read_patches(pixels: np.ndarray, side: int, kernel: Any, bias: Any) -> Any:
-    sides = pixels.shape[1] // side, pixels.shape[2] // side
-    view = convolutions.window(pixels.shape[1:], sides, side, side, scale=1 / 127.5, offset=-1)
-    return _convolution(pixels, view, kernel, bias, None)
+def read_patches(pixels: np.ndarray, side: int, layers: Sequence[tuple[Any, Any]]) -> Any:
+    in_fours = len(layers) > 1 and not any(length // side % 2 for length in pixels.shape[1:3])
+    view = patches.patch_window(pixels.shape[1:], side, in_fours)
+    x = _read_and_halve(pixels, view, *layers[:2]) if in_fours else _convolution(pixels, view, *layers[0], None)
+    for layer in layers[1 + in_fours :]:
+        x = halve(x, *layer)
+    return x
+
+
+def _read_and_halve(pixels: np.ndarray, view: convolutions.Window, first: Any, second: Any) -> Any:
+    layers = [(widened(plain(kernel)), plain(bias)) for kernel, bias in (first, second)]
+    y = patches.read_and_halve(pixels, view, *layers)
+
+    def backward(upstream: np.ndarray) -> list[Any]:
+        transposed = widened(_packed(second[0].value.T))
+        both = patches.gradients(pixels, view, layers[0], transposed, _packed(upstream).reshape(y.shape))
+        for (kernel, _), sums in zip((first, second), both, strict=True):
+            kernel.adders.append(partial(add_sums, sums))
+        return []
+
+    return recorded(y.reshape(len(pixels), view.rows // 2, view.columns // 2, -1), [first[0]], backward)
 
 
 def halve(x: Any, kernel: Any, bias: Any) -> Any:
@@ -169,14 +152,31 @@ def halve(x: Any, kernel: Any, bias: Any) -> Any:
     return _convolution(x, view, kernel, bias, back)
 
 
-def convolve(x: Any, kernel: Any, bias: Any) -> Any:
+def residual(x: Any, scale: Any, shift: Any, kernel: Any, bias: Any) -> Any:
     view, width = convolutions.window(x.shape[1:], x.shape[1:3], 3, 1, pad=1), x.shape[3]
+    grid, gate = _packed(plain(x)), (_packed(plain(scale)), _packed(plain(shift)))
 
-    def back(upstream: np.ndarray) -> np.ndarray:
-        flipped = kernel.value.reshape(9, width, width)[::-1].mT.reshape(-1, width)
-        return convolutions.convolve(upstream, view, widened(_packed(flipped)), np.zeros(width, np.float32))
+    def backward(upstream: np.ndarray) -> list[Any]:
+        flipped = widened(_packed(kernel.value.reshape(9, width, width)[::-1].mT.reshape(-1, width)))
+        of_x, of_gate, sums = grids.residual_gradients(grid, gate, view, flipped, _packed(upstream))
+        kernel.adders.append(partial(add_sums, sums))
+        return [of_x, *of_gate]
 
-    return _convolution(x, view, kernel, bias, back)
+    return recorded(
+        grids.residual(grid, gate, view, (widened(plain(kernel)), plain(bias))), [x, scale, shift], backward
+    )
+
+
+def summary(x: Any, scale: Any, shift: Any, kernel: Any, bias: Any) -> Any:
+    grid, gate = _packed(plain(x)), (_packed(plain(scale)), _packed(plain(shift)))
+    y, places = grids.summary(grid, gate, (plain(kernel), plain(bias)))
+
+    def backward(upstream: np.ndarray) -> list[Any]:
+        of_x, of_gate, sums = grids.summary_gradients(grid, gate, kernel.value, places, _packed(upstream))
+        kernel.adders.append(partial(add_sums, sums))
+        return [of_x, *of_gate]
+
+    return recorded(y, [x, scale, shift], backward)
 
 
 def _convolution(x: Any, view: convolutions.Window, kernel: Any, bias: Any, back: Any) -> Any:

@@ -18,19 +18,11 @@ WIDTH, _WIDE = (32, 64) if _HAS_AVX512 else (16, 16)
 _HEIGHT, _UNROLLED, _LAST = 6, 4, 16
 _TERMS_AT_ONCE = 128  # their rows of `right` then stay in the first cache
 
-_FILES = (
-    "product.py",
-    "matrices.py",
-    "convolutions.py",
-    "cells.py",
-    "adam.py",
-    "muon.py",
-    "paper_kernels.py",
-    "../noise.py",
-)
-SOURCES = [Path(__file__).parent / name for name in _FILES]
+SOURCES = [*Path(__file__).parent.glob("*.py"), *(Path(__file__).parents[1] / name for name in ("noise.py", "ops.py"))]
 compiled = compiler(SOURCES, nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
-ZERO = np.float32(0)  # a plain 0 would make a choice between the two a float64
+# For loops that add up a row, which LLVM vectorises only if it may reorder the terms.
+reordering = compiler(SOURCES, nogil=True, error_model="numpy", fastmath={"contract", "arcp", "reassoc", "nsz"})
+ZERO, ONE = np.float32(0), np.float32(1)  # a plain number would make the result a float64
 
 
 def _tile(height: int, width: int, masked: bool) -> Callable[..., None]:
@@ -170,6 +162,11 @@ def zeros(rows: int, columns: int) -> np.ndarray:
 @compiled
 def empty(rows: int, columns: int) -> np.ndarray:
     return aligned(np.empty(rows * columns + 16, np.float32), rows, columns)
+
+
+@compiled
+def empty_like(x: np.ndarray) -> np.ndarray:
+    return empty(1, x.size).reshape(x.shape)
 
 
 @compiled

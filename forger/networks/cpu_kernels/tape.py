@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,16 +21,37 @@ class Watched:
     adders: list[Callable[[np.ndarray, np.ndarray], None]] = field(default_factory=list)
 
 
+class Partial(NamedTuple):
+    """A gradient that is zero but for a part. `add_to` adds that to a whole array."""
+
+    add_to: Callable[[np.ndarray], Any]
+
+
 class Traced:
     """An array that depends on a watched parameter. `backward` takes its gradient to those of its `inputs`."""
 
-    __slots__ = ("backward", "gradient", "inputs", "shape", "tape", "value")
+    __slots__ = ("backward", "gradient", "inputs", "owns_gradient", "shape", "tape", "value")
     __array_ufunc__ = None  # so that NumPy leaves `array * traced` to this class
 
     def __init__(self, value: np.ndarray, inputs: Sequence[Any], backward: Backward, tape: list["Traced"]) -> None:
         self.value, self.shape, self.inputs, self.backward, self.tape = value, value.shape, inputs, backward, tape
         self.gradient: np.ndarray | None = None
+        self.owns_gradient = False  # or else others may hold the same array
         tape.append(self)
+
+    def add_gradient(self, gradient: np.ndarray | Partial) -> None:
+        if isinstance(gradient, Partial):
+            if self.gradient is None or not self.owns_gradient:
+                self.gradient = np.zeros(self.shape, np.float32) if self.gradient is None else self.gradient.copy()
+            gradient.add_to(self.gradient)
+        elif self.gradient is None:
+            self.gradient = gradient
+            return
+        else:
+            self.gradient = np.add(
+                self.gradient, gradient, out=self.gradient if self.owns_gradient else None, order="C"
+            )
+        self.owns_gradient = True
 
     def __add__(self, other: Any) -> Any:
         return _pairwise(self.value + plain(other), (self, lambda g: g), (other, lambda g: g))
@@ -48,10 +69,8 @@ class Traced:
     __radd__, __rmul__ = __add__, __mul__
 
     def __getitem__(self, where: Any) -> Any:
-        def backward(upstream: np.ndarray) -> list[np.ndarray]:
-            whole = np.zeros(self.shape, np.float32)
-            whole[where] = upstream
-            return [whole]
+        def backward(upstream: np.ndarray) -> list[Partial]:
+            return [Partial(lambda whole: np.add(whole[where], upstream, out=whole[where]))]
 
         return recorded(self.value[where], [self], backward)
 
@@ -81,7 +100,7 @@ def rewind(tape: list[Traced], seeds: Iterable[tuple[Any, np.ndarray]]) -> None:
 def _hand_on(gradients: Iterable[tuple[Any, np.ndarray]]) -> None:
     for x, gradient in gradients:
         if isinstance(x, Traced):
-            x.gradient = gradient if x.gradient is None else x.gradient + gradient
+            x.add_gradient(gradient)
 
 
 def _pairwise(value: np.ndarray, *sides: tuple[Any, Callable[[np.ndarray], np.ndarray]]) -> Any:
