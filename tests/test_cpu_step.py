@@ -22,7 +22,7 @@ from forger.networks.layers import History
 from forger.replay.preprocess import Preprocessing, join
 from forger.replay.sampler import Batch, Sequences
 
-ITEMS, ROWS, LENGTH = ["wood", "stone", "iron"], 96, 8
+ITEMS, ROWS, LENGTH = ["wood", "stone", "iron"], 104, 8  # the last rows don't fill a group of sums
 # The first picture has a margin that no patch covers, and odd sides to halve. Some codes are none of the choices.
 PARTS = (
     Part(("picture",), "image", (47, 34, 3)),
@@ -146,5 +146,14 @@ def test_the_shipped_agents_play_with_no_tensorflow():
         for name in ("crafter-pretrained", "luanti-pretrained"):
             forger.load(name).act(numpy.arange(64 * 64 * 3).astype("u1").reshape(64, 64, 3))
         assert "crafter" not in sys.modules
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_what_a_forging_actor_is_sent_needs_no_tensorflow():
+    script = """if True:
+        import sys
+        sys.modules.update(tensorflow=None, keras=None)
+        import forger.algorithms.experience, forger.algorithms.objectives.dqfd, forger.algorithms.objectives.ppo
     """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -13,7 +13,7 @@ import forger
 from forger.agent.adaptive import AdaptiveController
 from forger.agent.policy import PolicyState
 from forger.agent.storage import read_weights
-from forger.algorithms.forge import to_experience
+from forger.algorithms.experience import to_experience
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.losses import in_own_units, self_imitation_loss, tf
 from forger.algorithms.objectives.dqfd import DQfD

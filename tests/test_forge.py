@@ -10,7 +10,7 @@ from helpers import blank_weights, numbered_frames
 import forger
 from forger.agent.policy import PolicyState
 from forger.agent.storage import read_weights
-from forger.algorithms.forge import to_experience
+from forger.algorithms.experience import to_experience
 from forger.algorithms.forgetting import Forgetting, demo_share
 from forger.algorithms.objectives.ppo import PPO
 from forger.algorithms.resources import bytes_per_transition, capacity_of, require_resources

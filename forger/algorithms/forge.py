@@ -7,15 +7,13 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from forger.agent.subagents import SubAgents
 from forger.agent.weights import Weights
 from forger.algorithms.demo_buffers import DemoBuffers
+from forger.algorithms.experience import to_experience
 from forger.algorithms.forgetting import Forgetting
 from forger.algorithms.learner.optimiser import learning_rate
 from forger.algorithms.learner.trainer import Trainer
-from forger.algorithms.objectives.protocol import OnlineObjective
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.pace import Pace, Progress, Round
 from forger.algorithms.rewards import PseudoReward
@@ -26,11 +24,10 @@ from forger.io import console
 from forger.io.checkpoint import Checkpoint
 from forger.replay.agent_buffers import AgentBuffers, Experience
 from forger.replay.frames import FrameFile
-from forger.replay.preprocess import Preprocessing
 from forger.replay.sequences import SequenceReplay
-from forger.replay.transitions import make_transitions, transition_type
+from forger.replay.transitions import transition_type
 from forger.rollout.actor import Actor, split_seeds
-from forger.rollout.collect import Assignment, OptionRollout
+from forger.rollout.collect import Assignment
 from forger.rollout.failures import Lost, play_each
 from forger.rollout.outcome import Outcome
 from forger.rollout.workers import Workers
@@ -183,29 +180,6 @@ class Forging:
         self._trainer.restore(state["trainer"])
         self._buffers.restore(state["played"])
         validation.restore(state["validation"], self._subagents.export())
-
-
-def to_experience(
-    objective: OnlineObjective, paying: Mapping[str, PseudoReward], preprocessing: Preprocessing, rollout: OptionRollout
-) -> Experience:
-    """An item that has no pseudo-reward is paid what the world pays."""
-    per_frame, reward, learner = np.array(rollout.rewards[1:]), paying.get(rollout.item), objective.learner
-    if reward:
-        names = {rollout.item, *reward.guarded}
-        levels = {name: np.array([held.get(name, 0) for held in rollout.inventories]) for name in names}
-        per_frame = reward.pay(levels, rollout.most_held)
-    rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), preprocessing.skip))
-    moves, per_choice = np.array([choice.move for choice in rollout.choices]), Preprocessing(1, preprocessing.stack)
-    transitions = make_transitions(
-        moves, rewards, rollout.last_q is None, per_choice, learner.gamma, learner.n_step, objective.columns
-    )
-    memory = np.zeros((len(moves), max(len(choice.memory) for choice in rollout.choices)), np.float16)
-    for row, choice in zip(memory, rollout.choices if memory.size else (), strict=False):
-        row[: len(choice.memory)] = choice.memory  # an episode's first is empty
-    scale = reward.scale if reward else 1.0
-    experience = Experience(rollout.item, np.stack(rollout.frames), transitions, scale, memory)
-    objective.annotate(experience, rollout, rewards)
-    return experience
 
 
 def _last_to_play(weights: Weights, items: list[str]) -> str | None:
