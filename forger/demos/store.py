@@ -164,8 +164,8 @@ def write_episode(group: h5py.Group, episode: Trajectory) -> None:
     images = group.create_dataset("images", (rows, *frame), np.uint8, chunks=chunks, compression=1)
     for start in range(0, rows, CHUNK_FRAMES):
         frames = np.ascontiguousarray(episode.images[start : start + CHUNK_FRAMES], np.uint8).tobytes()
-        # HDF5's own deflate takes three times as long as ISA-L's, and gives larger files.
-        packed = isal_zlib.compress(frames.ljust(math.prod(chunks), b"\0"), isal_zlib.ISAL_BEST_COMPRESSION)
+        # HDF5's own deflate takes five times as long as ISA-L's.
+        packed = isal_zlib.compress(frames.ljust(math.prod(chunks), b"\0"), isal_zlib.ISAL_DEFAULT_COMPRESSION)
         images.id.write_direct_chunk((start, *[0] * len(frame)), packed)
     items = sorted(episode.inventory)
     arrays: dict[str, Any] = {

@@ -4,10 +4,11 @@ HDF5 takes no notice of what follows its own end, and cuts it off when a program
 """
 
 import os
-import zlib
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
+
+from isal import isal_zlib
 
 _MARK, _CRC_BYTES = b"forger-crc32", 4
 _BYTES_AT_ONCE, _LEAST_REMEMBERED = 2**22, 2**25
@@ -35,5 +36,5 @@ def _matches(path: Path, size: int, _changed: int) -> bool:
 def _crc(file: IO[bytes], end: int) -> bytes:
     crc = file.seek(0)
     for start in range(0, end, _BYTES_AT_ONCE):
-        crc = zlib.crc32(file.read(min(_BYTES_AT_ONCE, end - start)), crc)
+        crc = isal_zlib.crc32(file.read(min(_BYTES_AT_ONCE, end - start)), crc)
     return crc.to_bytes(_CRC_BYTES)

@@ -43,7 +43,7 @@ class SketchLayout:
 
     def parts(self, sketch: np.ndarray) -> Parts:
         """Views into one sketch."""
-        tiles, trail, bearings, levels, facing = (sketch[0, 0, span] for span in self.spans)
+        tiles, trail, bearings, levels, facing = map(sketch[0, 0].__getitem__, self.spans)
         return Parts(
             tiles.reshape(self.side, -1), trail.reshape(self.side, -1), bearings.reshape(-1, 4), levels, facing
         )

@@ -1,13 +1,13 @@
 """The scripted demonstrator's ways of getting about in one sketch. A way is ahead, right, behind or left."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from forger.worlds.crafter.encoder.legend import DAY, FAINTEST, KINDS, LANDMARKS, LEVELS, MOVES, SIDE, STRONGEST, WAYS
 from forger.worlds.crafter.encoder.sketch import AHEAD, BEHIND, FULL, SKETCH
-from forger.worlds.crafter.expert.routes import MIDDLE, find_dens, find_routes
+from forger.worlds.crafter.expert.routes import MIDDLE, find_dens, find_routes, find_tolls
 
 GROUND = ("grass", "sand", "path")
 _IS_GROUND = np.isin(KINDS, GROUND)
@@ -25,7 +25,7 @@ _TOLLS = {
     "iron": (2.0, "stone_pickaxe"),
     "water": (3.2, "stone"),
 }
-_TOLL_OF_A_VISIT, _VISITS_COUNTED = 0.4, 12
+_MEANS = sorted({needed for _, needed in _TOLLS.values() if needed})
 
 
 class Surroundings:
@@ -38,7 +38,7 @@ class Surroundings:
         self.hour = self._level("hour") * DAY
 
     def kind_at(self, way: int, distance: int = 1) -> str:
-        return KINDS[self._parts.tiles[_place(way, distance)]]
+        return KINDS[self._parts.tiles.item(_place(way, distance))]
 
     def visits(self, way: int) -> int:
         return int(self._parts.trail[_place(way)])
@@ -62,9 +62,9 @@ class Surroundings:
         return "place_stone" if kind == "water" else "do"
 
     def hit_nearest(self, kind: str, within: float = np.inf) -> str | None:
-        wanted = self._where(kind)
-        if not wanted.any():
+        if KINDS.index(kind) not in self._parts.tiles.tobytes():
             return None
+        wanted = self._where(kind)
         steps, firsts = (table[wanted] for table in self._routes)
         if steps.min() >= within:
             return None
@@ -94,7 +94,7 @@ class Surroundings:
         return self.advance(self._routes[1].flat[costs.argmin()])
 
     def _level(self, name: str) -> float:
-        return self._parts.levels[LEVELS.index(name)] / FULL
+        return self._parts.levels.item(LEVELS.index(name)) / FULL
 
     def _where(self, kind: str) -> np.ndarray:
         return self._parts.tiles == KINDS.index(kind)
@@ -113,17 +113,8 @@ class Surroundings:
 
     @cached_property
     def _tolls(self) -> np.ndarray:
-        by_kind = np.full(len(KINDS), np.inf)
-        for kind, (steps, needed) in _TOLLS.items():
-            if not needed or self.inventory[needed]:
-                by_kind[KINDS.index(kind)] = steps
-        tolls = by_kind[self._parts.tiles] + _TOLL_OF_A_VISIT * np.minimum(self._parts.trail, _VISITS_COUNTED)
-        for row, column in zip(*self._where("zombie").nonzero(), strict=True):
-            tolls += np.maximum(0, 4 - abs(_ROWS + MIDDLE - row) - abs(_COLUMNS + MIDDLE - column))
-        for row, column in zip(*self._where("skeleton").nonzero(), strict=True):  # its lines of fire
-            tolls[row] += 1
-            tolls[:, column] += 1
-        return tolls
+        by_kind = _tolls_by_kind(*(name for name in _MEANS if self.inventory[name]))
+        return find_tolls(self._parts.tiles, self._parts.trail, by_kind)
 
     @cached_property
     def _routes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -134,5 +125,12 @@ class Surroundings:
         return self._routes[0] + self._tolls[..., None]
 
 
+@cache
+def _tolls_by_kind(*held: str) -> np.ndarray:
+    tolls = (_TOLLS.get(kind, (np.inf, None)) for kind in KINDS)
+    return np.array([steps if needed in (None, *held) else np.inf for steps, needed in tolls])
+
+
+@cache
 def _place(way: int, distance: int = 1) -> tuple[int, int]:
     return MIDDLE + distance * WAYS[way][1], MIDDLE + distance * WAYS[way][0]
