@@ -91,7 +91,7 @@ def peers(run, python):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--peers-python", default=".venv-peers/bin/python")
+    parser.add_argument("--peers-python", default=Path(__file__).parents[1] / ".venv-peers/bin/python")
     args = parser.parse_args()
 
     worlds = "KeyCorridor", "Memory"

@@ -60,10 +60,10 @@ TABLES = {
         run("pixels-plain", "demos=pixels/demos.h5"),
         in_stock_crafter("pixels-plain/weights", 500),
     ],
-    "diamond": [
-        run("diamond"),
-        run("diamond-1", "seed=1", recipe="diamond"),
-        in_stock_crafter("diamond/weights", 1000),
+    "diamond": [run("diamond"), run("diamond-1", "seed=1", recipe="diamond")],
+    "shipped": [
+        "forger evaluate weights=crafter-pretrained episodes=1000 run_dir=shipped",
+        in_stock_crafter("crafter-pretrained", 1000),
     ],
     "variants": [run("diamond"), "crafter_variants.py diamond variants"],
     "goals": [

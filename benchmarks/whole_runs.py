@@ -46,7 +46,8 @@ def forging(peers_python, folder):
         seconds = seconds_for("forge", *keys, "weights=null", f"steps={steps}", f"run_dir={run}")
         return read_weights(run / "weights").training["forge_settings"]["steps"], seconds
 
-    (few, short), (many, long) = ours(2_000), ours(22_000)  # the difference leaves start-up out
+    # The first run compiles, and the difference between the others leaves start-up out.
+    _, (few, short), (many, long) = ours(200), ours(2_000), ours(22_000)
     theirs = {
         f"sb3_steps_a_second_at_batch_{batch}": float(
             timed(peers_python, HERE / "peer_training.py", "stepping", batch, ROWS_A_STEP)[1]
