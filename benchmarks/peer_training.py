@@ -1,7 +1,7 @@
 """Stable-Baselines3 in play, for `make bench`. It runs in the peers' environment, and prints its figure last.
 
 peer_training.py stepping BATCH ROWS_A_STEP
-peer_training.py solving TASK VIEW SEED MOST_SECONDS
+peer_training.py solving TASK SETTINGS SEED MOST_SECONDS
 """
 
 import math
@@ -13,21 +13,25 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import torch
-from gymnasium.wrappers import FlattenObservation
-from minigrid.wrappers import FlatObsWrapper, ImgObsWrapper, OneHotPartialObsWrapper
+from gymnasium.wrappers import DtypeObservation, FlattenObservation
+from minigrid.wrappers import ImgObsWrapper, OneHotPartialObsWrapper
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 ENVIRONMENTS, WARM_UP, STEPS = 8, 1024, 4096
+SOLVED = 90  # of the last 100 episodes
 FEATURES = 704  # under its usual convolutions, as many parameters as the general network has
-# RL Baselines3 Zoo's for MiniGrid, which go with the first view. The others leave out the mission, as ours does.
-ZOO = {"n_steps": 128, "batch_size": 64, "gae_lambda": 0.95, "n_epochs": 10, "ent_coef": 0.0, "learning_rate": 2.5e-4}
-VIEWS = {
-    "zoo": FlatObsWrapper,
-    "codes": lambda game: FlattenObservation(ImgObsWrapper(game)),
-    "one-hot": lambda game: FlattenObservation(ImgObsWrapper(OneHotPartialObsWrapper(game))),
+# Published for MiniGrid, with their numbers of environments: RL Baselines3 Zoo's, and those of rl-starter-files.
+SETTINGS = {
+    "zoo": (8, {"batch_size": 64, "n_epochs": 10, "ent_coef": 0.0, "learning_rate": 2.5e-4}),
+    "starter": (16, {"batch_size": 256, "n_epochs": 4, "ent_coef": 0.01, "learning_rate": 1e-3}),
 }
+
+
+def one_hot(game):
+    """With no mission, like ours. Floats, or else its buffer would round what the Zoo's settings normalise."""
+    return DtypeObservation(FlattenObservation(ImgObsWrapper(OneHotPartialObsWrapper(game))), np.float32)
 
 
 class Crafter(gymnasium.Env):
@@ -69,18 +73,21 @@ def stepping(batch, rows_a_step):
     return STEPS / (time.perf_counter() - started)
 
 
-def solving(task, view, seed, most_seconds):
-    """Whether PPO came to win 90 of its last 100 episodes in time. The caller has the clock."""
+def solving(task, settings, seed, most_seconds):
+    """Whether PPO came to solve it in time. The caller has the clock."""
     torch.set_num_threads(1)  # its small network is slower on more
-    games = VecNormalize(make_vec_env(task, ENVIRONMENTS, int(seed), wrapper_class=VIEWS[view]))
-    agent, end = PPO("MlpPolicy", games, seed=int(seed), device="cpu", **ZOO), time.monotonic() + float(most_seconds)
+    count, keys = SETTINGS[settings]
+    games = make_vec_env(task, count, int(seed), wrapper_class=one_hot)
+    games = VecNormalize(games) if settings == "zoo" else games
+    agent = PPO("MlpPolicy", games, n_steps=128, seed=int(seed), device="cpu", **keys)
+    end = time.monotonic() + float(most_seconds)
 
-    def is_solved():
-        return sum(episode["r"] > 0 for episode in agent.ep_info_buffer) >= 90
+    def wins():
+        return sum(episode["r"] > 0 for episode in agent.ep_info_buffer)
 
-    agent.learn(10**9, lambda *_: not is_solved() and time.monotonic() < end)
-    print(f"{task} with the view {view}: {agent.num_timesteps:,} steps", file=sys.stderr)
-    return float(is_solved())
+    agent.learn(10**9, lambda *_: wins() < SOLVED and time.monotonic() < end)
+    print(f"{task}, {settings}: {wins()} wins in 100 after {agent.num_timesteps:,} steps", file=sys.stderr)
+    return float(wins() >= SOLVED)
 
 
 if __name__ == "__main__":

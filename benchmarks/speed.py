@@ -36,7 +36,7 @@ TARGETS = {
     "two_workers_vs_one": 1.7,
 }
 MATMUL_GFLOP = 2 * 2048**3 / 1e9
-ROUNDS, EPISODES = 11, 256
+ROUNDS, EPISODES = 11, 384
 # Cases that are compared run next to each other.
 CASES = [
     *("d3rlpy_update", "plain_update", "sb3_update", "d3rlpy_act", "plain_act", "sb3_act", "dqfd_act"),

@@ -15,8 +15,8 @@ from forger.agent.storage import read_weights
 
 HERE = Path(__file__).parent
 ROWS_A_STEP, OUR_BATCH, THEIR_BATCHES = 8, 512, (32, 512)  # DQN's published 32 rows for every 4 steps
-SIDES, SEEDS, LONGEST = (6, 8), (0, 1, 2), 200  # of DoorKey; seconds
-TRIES = ((("one-hot", 0), ("codes", 0)), (("one-hot", 1), ("zoo", 0)))  # a view and a seed; two at a time, a core each
+SIDES, SEEDS, LONGEST = (6, 8), (0, 1, 2), 400  # of DoorKey; seconds
+TRIES = [[(settings, seed) for seed in (0, 1)] for settings in ("starter", "zoo")]  # two at a time, a core each
 SOLVED, DEMONSTRATIONS, UPDATES = 0.9, 40, 100
 FIRST_ACTION = (
     "import os, numpy, forger; "
