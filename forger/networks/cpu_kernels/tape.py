@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +21,6 @@ class Watched:
     adders: list[Callable[[np.ndarray, np.ndarray], None]] = field(default_factory=list)
 
 
-class Partial(NamedTuple):
-    """A gradient that is zero but for a part. `add_to` adds that to a whole array."""
-
-    add_to: Callable[[np.ndarray], Any]
-
-
 class Traced:
     """An array that depends on a watched parameter. `backward` takes its gradient to those of its `inputs`."""
 
@@ -39,19 +33,13 @@ class Traced:
         self.owns_gradient = False  # or else others may hold the same array
         tape.append(self)
 
-    def add_gradient(self, gradient: np.ndarray | Partial) -> None:
-        if isinstance(gradient, Partial):
-            if self.gradient is None or not self.owns_gradient:
-                self.gradient = np.zeros(self.shape, np.float32) if self.gradient is None else self.gradient.copy()
-            gradient.add_to(self.gradient)
-        elif self.gradient is None:
+    def add_gradient(self, gradient: np.ndarray) -> None:
+        if self.gradient is None:
             self.gradient = gradient
-            return
+        elif self.owns_gradient:
+            self.gradient += gradient
         else:
-            self.gradient = np.add(
-                self.gradient, gradient, out=self.gradient if self.owns_gradient else None, order="C"
-            )
-        self.owns_gradient = True
+            self.gradient, self.owns_gradient = self.gradient + gradient, True
 
     def __add__(self, other: Any) -> Any:
         return _pairwise(self.value + plain(other), (self, lambda g: g), (other, lambda g: g))
@@ -69,8 +57,15 @@ class Traced:
     __radd__, __rmul__ = __add__, __mul__
 
     def __getitem__(self, where: Any) -> Any:
-        def backward(upstream: np.ndarray) -> list[Partial]:
-            return [Partial(lambda whole: np.add(whole[where], upstream, out=whole[where]))]
+        def backward(upstream: np.ndarray) -> list[np.ndarray]:
+            """It adds to its own part, which saves a whole array of zeros for each slice."""
+            if self.gradient is None:
+                self.gradient = np.zeros(self.shape, np.float32)
+            elif not self.owns_gradient:
+                self.gradient = self.gradient.copy()
+            self.gradient[where] += upstream
+            self.owns_gradient = True
+            return []
 
         return recorded(self.value[where], [self], backward)
 
