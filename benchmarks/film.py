@@ -21,7 +21,7 @@ weights = open_weights(locate_weights(weights))
 kind = world_kind(weights.world)
 with contextlib.closing(Actor(weights, 0)) as actor:
     jobs = split_seeds(world_seeds("validation", 0, 8 if kind.heavy else 32), weights.world)
-    episodes = [episode for seeds in jobs for episode in actor.evaluate(seeds)]
+    episodes = [episode for seeds in jobs for episode in actor.film(seeds)]
 outcome, clip = min(
     (episode for episode in episodes if episode[0].ending == GOAL), key=lambda episode: episode[0].steps
 )

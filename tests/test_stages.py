@@ -39,6 +39,18 @@ def test_evaluation_repeats_on_workers_and_leaves_the_weights_alone(tiny_run, tm
     assert before == {file: file.read_bytes() for file in (tiny_run / "weights").iterdir()}
 
 
+def test_the_report_films_the_best_and_the_worst_episode_of_all_jobs(tmp_path):
+    keys = {"goal": "stone", "episodes": 9, "world": {"copies": 3, "max_steps": 40}, "workers": 1}
+    episodes = forger.evaluate(weights="crafter-pretrained", run_dir=tmp_path, **keys)["episodes"]
+    merit = {
+        one["seed"]: (len({"wood", "table", "wood_pickaxe", "stone"} & {*one["items"]}), -one["steps"])
+        for one in episodes
+    }
+    filmed = [int(seed) for seed in re.findall(r"episode\.</b> Seed (\d+)", (tmp_path / "report.html").read_text())]
+    assert filmed == [max(merit, key=merit.get), min(merit, key=merit.get)]
+    assert merit[filmed[0]] > merit[filmed[1]]
+
+
 def test_a_runs_config_is_a_recipe_and_a_changed_one_is_named(tiny_run, tmp_path, capsys):
     folder = shutil.copytree(tiny_run, tmp_path / "run")
     with pytest.raises(ForgerError, match=r"pretrain\.updates was 60 and is now 61"):

@@ -10,7 +10,6 @@ from typing import Any
 
 from forger.agent.loading import open_weights, weights_to_play
 from forger.agent.weights import Weights
-from forger.chains.chain import items_of
 from forger.commands.provenance import settings_of, training_seconds, unusual
 from forger.commands.resuming import checkpoint_of
 from forger.commands.settings.schemas import EvaluateSettings
@@ -21,11 +20,9 @@ from forger.io.checkpoint import Checkpoint
 from forger.io.files import checksum, owning, write_text
 from forger.rollout.actor import Actor, split_seeds, start_actors
 from forger.rollout.failures import LOST, Lost, play_each
-from forger.rollout.outcome import Clip, Outcome
+from forger.rollout.outcome import Clip, Filmed, Outcome, best_and_worst
 from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
-
-WithClip = tuple[Outcome, Clip]
 
 
 def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str, Any]:
@@ -38,7 +35,7 @@ def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str,
             print_rates(summary := json.loads(path.read_bytes()))
             console.say(f"That was measured already: see {report}")
             return summary
-        outcomes, best_and_worst = _play(weights, settings, checkpoint)
+        outcomes, filmed = _play(weights, settings, checkpoint)
         keys, threshold = (
             settings_of(open_weights(Path(settings.weights), settings.chain), settings),
             world_kind(weights.world).reward_threshold,
@@ -46,7 +43,7 @@ def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str,
         least = settings.success_reward if settings.success_reward is not None or weights.chain else threshold()
         summary = {**summarise(outcomes, weights, least), "seed": settings.seed, "settings": keys}
         origin = Origin(unusual(keys), training_seconds(Path(settings.weights)))
-        write_report(report, summary, outcomes, best_and_worst, weights, origin)
+        write_report(report, summary, outcomes, filmed, weights, origin)
         text = json.dumps(summary, indent=1, allow_nan=False) + "\n"
         checkpoint.finish(hashlib.sha256(text.encode()).hexdigest(), partial(write_text, path, text))
     print_rates(summary)
@@ -54,15 +51,10 @@ def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str,
     return summary
 
 
-def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) -> tuple[list[Outcome], list[WithClip]]:
+def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) -> tuple[list[Outcome], list[Filmed]]:
     """Every episode's outcome, and the clips of the best and the worst. A lost episode counts as a failure."""
-    items = items_of(weights.chain)
     outcomes: list[Outcome] = []
-    kept: list[WithClip] = []
-
-    def score(episode: WithClip) -> tuple[float, int]:
-        outcome = episode[0]
-        return sum(item in outcome.reached for item in items) if items else outcome.reward, -outcome.steps
+    kept: list[Filmed] = []
 
     def state() -> dict[str, Any]:
         return {"outcomes": [*map(asdict, outcomes)], "filmed": [(asdict(o), clip.state()) for o, clip in kept]}
@@ -83,8 +75,10 @@ def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) 
             if isinstance(episode, Lost):
                 outcomes.append(Outcome(episode.seed, ending=LOST))
             else:
-                outcomes.append(episode[0])
-                kept = [max(*kept, episode, episode, key=score), min(*kept, episode, episode, key=score)]
+                outcome, clip = episode
+                outcomes.append(outcome)
+                if clip:
+                    kept = best_and_worst([*kept, (outcome, clip)], weights.chain)
             if outcomes[-1].seed in last_of_a_job:  # a resumed run must play the same worlds side by side
                 checkpoint.save_if_due(state)
             advance()

@@ -13,7 +13,7 @@ from forger.agent.weights import Weights
 from forger.evaluation.pages import data_url, plot, to_csv, validation_curve, write_page
 from forger.evaluation.scores import REPEATED_ACTIONS, is_success, score_subagents
 from forger.evaluation.video import to_mp4
-from forger.rollout.outcome import GOAL, Clip, Outcome
+from forger.rollout.outcome import GOAL, Filmed, Outcome
 from forger.step import TIME_LIMIT
 from forger.worlds import world_kind
 
@@ -46,7 +46,7 @@ def write_report(
     path: Path,
     summary: Mapping[str, Any],
     outcomes: Sequence[Outcome],
-    best_and_worst: Sequence[tuple[Outcome, Clip]],
+    best_and_worst: Sequence[Filmed],
     weights: Weights,
     origin: Origin,
 ) -> None:

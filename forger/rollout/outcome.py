@@ -1,13 +1,13 @@
 """What happened in an episode."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
-from forger.chains.chain import Subtask
+from forger.chains.chain import Chain, Subtask, items_of
 from forger.step import Step
 
 GOAL = "goal"
@@ -129,3 +129,17 @@ class Clip:
         return cls(
             list(zip(state["numbers"], state["images"], state["captions"], strict=True)), state.get("actions", [])
         )
+
+
+Filmed = tuple[Outcome, Clip]
+
+
+def best_and_worst(episodes: Sequence[Filmed], chain: Chain) -> list[Filmed]:
+    """By the chain's items that they reach, or else by reward, and then by speed. A tie goes to the earlier."""
+    items = items_of(chain)
+
+    def merit(episode: Filmed) -> tuple[float, int]:
+        outcome = episode[0]
+        return sum(item in outcome.reached for item in items) if items else outcome.reward, -outcome.steps
+
+    return [max(episodes, key=merit), min(episodes, key=merit)] if episodes else []
