@@ -1,7 +1,9 @@
 """What is changed for a whole process, and so only in one that is forger's own: the command line's or a worker's."""
 
+import atexit
 import contextlib
 import ctypes
+import gc
 import math
 import os
 import platform
@@ -19,10 +21,25 @@ def take_over() -> None:
     """An update frees and allocates the same megabytes each time. glibc would return them, and fault them in again."""
     global _is_ours
     _is_ours = True
+    atexit.register(gc.freeze)  # or else Python's shutdown walks TensorFlow's objects for a second
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(_TRIM_THRESHOLD, 512 * 2**20)
+
+
+@contextlib.contextmanager
+def never_collected() -> Iterator[None]:
+    """After `take_over`, the garbage collector never walks what a large import in the block has made."""
+    if not _is_ours:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextlib.contextmanager

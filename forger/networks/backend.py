@@ -3,13 +3,13 @@
 import os
 
 from forger.errors import ForgerError
-from forger.io.process import native_log_held_back
+from forger.io.process import native_log_held_back, never_collected
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
-with native_log_held_back():  # TensorFlow's C++ side writes before it reads its log level
+with never_collected(), native_log_held_back():  # TensorFlow's C++ side writes before it reads its log level
     try:
         import keras
         import tensorflow as tf
