@@ -13,6 +13,7 @@ import crafter
 from scipy.stats import binomtest
 
 import forger
+from forger.io.process import usable_cores
 
 load_once = cache(forger.load)
 
@@ -38,7 +39,7 @@ if __name__ == "__main__":
 
     seeds = range(args.first_seed, args.first_seed + args.episodes)
     os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1")
-    with multiprocessing.get_context("spawn").Pool() as workers:
+    with multiprocessing.get_context("spawn").Pool(usable_cores()) as workers:
         counts = Counter(item for held in workers.imap_unordered(partial(play, args.weights), seeds) for item in held)
     for item in ("wood_pickaxe", "stone_pickaxe", "iron", "iron_pickaxe", "diamond"):
         low, high = binomtest(counts[item], len(seeds)).proportion_ci(method="wilson")

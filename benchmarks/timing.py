@@ -63,6 +63,5 @@ def machine() -> str:
     """A virtual processor's name often says little, so its family and model go with it."""
     facts = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
     name = facts.get("model name", platform.machine())
-    return (
-        f"{len(os.sched_getaffinity(0))} cores of {name} (family {facts.get('cpu family')}, model {facts.get('model')})"
-    )
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} of the cores of {name} (family {facts.get('cpu family')}, model {facts.get('model')})"
