@@ -15,6 +15,7 @@ from forger.algorithms.objectives.table import Loss
 from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.networks.backend import tf
 from forger.networks.cpu_kernels import paper_kernels as kernels
+from forger.networks.cpu_kernels.adam import Adam
 from forger.networks.cpu_kernels.matrices import matmul
 from forger.networks.cpu_kernels.product import add_product, widened, zeros
 from forger.networks.cpu_kernels.subnormals import flushed
@@ -44,6 +45,19 @@ def test_a_product_of_any_size_or_transposed_touches_only_its_own_columns(shape)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors are quick with subnormal numbers")
+@pytest.mark.parametrize("batch", [3, 32, 150])
+def test_stepping_rows_of_a_kernel_takes_a_batch_smaller_or_larger_than_its_units(batch):
+    rng = np.random.default_rng(batch)
+    x, upstream, kernel = (rng.random(shape, np.float32) for shape in ((batch, 90), (batch, 64), (90, 64)))
+    x[:, ::7] = 0
+    mean, variance, updated = np.zeros((3, 90, 64), np.float32)
+    tensors = tuple(tensor.ravel() for tensor in (kernel, mean, variance, updated))
+    of_x = kernels.learn_affine(x, upstream, tensors, Adam(0.1, 1.0, 1.0, 0.5, 0.5, 1e-8, 0.0, 0.0), 10, 80)
+    assert of_x == pytest.approx((upstream @ kernel.T * (x > 0))[:, 10:80], rel=1e-5)
+    assert mean[10:80] == pytest.approx(0.5 * (x.T @ upstream)[10:80], rel=1e-5)
+    assert not (updated[:10].any() or updated[80:].any())
+
+
 def test_subnormal_numbers_are_zero_only_inside_the_block():
     small = np.full(1, 1e-20, np.float32)
     with flushed():

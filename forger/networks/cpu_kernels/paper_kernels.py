@@ -4,10 +4,11 @@ import numpy as np
 
 from forger.networks.cpu_kernels.adam import Adam, step
 from forger.networks.cpu_kernels.convolutions import convolve
-from forger.networks.cpu_kernels.product import WIDTH, add_product, compiled, paste, widened, zeros
+from forger.networks.cpu_kernels.product import WIDTH, add_product, compiled, paste, product, repeated, zeros
+from forger.networks.cpu_kernels.transposing import transpose
 from forger.networks.noise import MIXERS, SHIFT, VALUES
 
-_TERMS_AT_ONCE, _ROWS_AT_ONCE, _FEW_ROWS = 48, 12, 4
+_TERMS_AT_ONCE, _ROWS_AT_ONCE, _FEW_ROWS = 48, 24, 4
 
 
 @compiled
@@ -59,17 +60,21 @@ def learn_affine(
     `tensors` are as for `step`, and the kernel has a multiple of WIDTH columns. Its gradient never leaves the cache.
     """
     kernel, mean, variance, updated = tensors
-    units, batch = upstream.shape[1], np.arange(len(x)) * x.shape[1]
-    right, transposed, terms = zeros(len(x), units + 16), widened(upstream.T), np.arange(units)
+    units, batch = upstream.shape[1], np.arange(len(x))
+    # Turned or padded, rows don't all fall on the same sets of the cache.
+    left, right = zeros(stop - start, len(x)), zeros(len(x), units + 16)
+    transposed, terms = zeros(units, -(-len(x) // WIDTH) * WIDTH), np.arange(units)
+    transpose(x[:, start:stop], left)
+    transpose(upstream, transposed)
     paste(upstream, right)
-    gradient, back = zeros(_ROWS_AT_ONCE + 1, units), zeros(_ROWS_AT_ONCE, transposed.shape[1])
+    gradient, back = zeros(_ROWS_AT_ONCE + 1, units + 16), zeros(_ROWS_AT_ONCE, transposed.shape[1])
+    nothing = repeated(zeros(1, max(units, back.shape[1]))[0], _ROWS_AT_ONCE)
     out, active, row = zeros(len(x), stop - start), _active_columns(x), start
     active = active[(active >= start) & (active < stop)]
     for first in range(0, len(active) + 1, _ROWS_AT_ONCE):
         rows = active[first : first + _ROWS_AT_ONCE]
-        gradient[:], back[:] = 0, 0
-        add_product(x.ravel(), rows, batch, right, gradient)
-        add_product(kernel, rows * units, terms, transposed, back)
+        product(left.ravel(), (rows - start) * len(x), batch, right, nothing, gradient[:, :units])
+        product(kernel, rows * units, terms, transposed, nothing, back)
         place, end = 0, rows[-1] + 1 if len(rows) == _ROWS_AT_ONCE else stop
         while row < end:
             own, is_active = slice(row * units, (row + 1) * units), place < len(rows) and rows[place] == row
