@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from forger.evaluation.statistics import Estimate, wilson
+from forger.evaluation.statistics import Z_95, Estimate, wilson
 from forger.io.files import write_text
-
-_Z = 1.96
 
 
 class Curve(NamedTuple):
@@ -49,7 +47,7 @@ def validation_curve(scores: Sequence[Mapping[str, Any]], item: str | None) -> C
     """The rate of `item`, or with none the reward. Scores of version 1 don't say how many episodes they had."""
 
     def point(score: Mapping[str, Any]) -> Estimate:
-        episodes, half = score.get("episodes"), _Z * score.get("error", 0)
+        episodes, half = score.get("episodes"), Z_95 * score.get("error", 0)
         if item:
             return wilson(score["rates"][item] * episodes, episodes) if episodes else Estimate(score["rates"][item])
         return Estimate(score["reward"], score["reward"] - half, score["reward"] + half)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scipy.special import bdtr, stdtr, stdtrit
 
-_Z = NormalDist().inv_cdf(0.975)
+Z_95 = NormalDist().inv_cdf(0.975)
 
 
 class Estimate(NamedTuple):
@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
 
 
 def wilson(count: float, total: int) -> Estimate:
-    share, spread = count / total, _Z**2 / total
+    share, spread = count / total, Z_95**2 / total
     centre, half = share + spread / 2, (spread * share * (1 - share) + spread**2 / 4) ** 0.5
     return Estimate(share, max(0.0, (centre - half) / (1 + spread)), min(1.0, (centre + half) / (1 + spread)))
 
