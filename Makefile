@@ -53,7 +53,7 @@ bench: install .venv-peers/.installed
 figures: install
 	$(BIN)/python benchmarks/figures.py $(ARGS)
 
-# The agent that ships as weights=crafter-pretrained is the diamond recipe's.
+# Replaces the agent that ships as weights=crafter-pretrained. Its figures must then be measured again.
 pretrained: install
 	$(BIN)/forger run recipe=diamond run_dir=runs/pretrained
 	rm -rf pretrain/weights/crafter-pretrained

@@ -41,10 +41,11 @@ TABLES = {
     "forgetting": ["forgetting.py forgetting"],
     "paper": [
         run("forger-paper"),
-        "forger evaluate weights=forger-paper/pretrained/weights run_dir=forger-paper/pretrained",
-        "forger evaluate weights=forger-paper/forging/last run_dir=forger-paper/forging",
+        "forger evaluate weights=forger-paper/pretrained/weights episodes=100 run_dir=forger-paper/pretrained",
+        "forger evaluate weights=forger-paper/forging/last episodes=100 run_dir=forger-paper/forging",
     ],
     "luanti-iron": [run("luanti-iron"), "luanti_arms.py luanti-iron luanti-arms"],
+    "luanti-shipped": ["forger evaluate weights=luanti-pretrained episodes=200 run_dir=luanti-shipped"],
     "luanti-treechop": [run("luanti-treechop")],
     "luanti-world": ["luanti.py"],
     "suite": [

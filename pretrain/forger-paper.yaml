@@ -1,4 +1,4 @@
-# The method as published, on Crafter, cut down to about four minutes of learning on two cores.
+# The method as published, on Crafter, cut down to about four minutes on two cores.
 network: minerl_dqfd
 learner: paper
 online: paper
