@@ -44,7 +44,6 @@ def test_a_product_of_any_size_or_transposed_touches_only_its_own_columns(shape)
         matmul(left, np.tile(right, (2, 1)))
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors are quick with subnormal numbers")
 @pytest.mark.parametrize("batch", [3, 32, 150])
 def test_stepping_rows_of_a_kernel_takes_a_batch_smaller_or_larger_than_its_units(batch):
     rng = np.random.default_rng(batch)
@@ -58,6 +57,7 @@ def test_stepping_rows_of_a_kernel_takes_a_batch_smaller_or_larger_than_its_unit
     assert not (updated[:10].any() or updated[80:].any())
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors are quick with subnormal numbers")
 def test_subnormal_numbers_are_zero_only_inside_the_block():
     small = np.full(1, 1e-20, np.float32)
     with flushed():
