@@ -1,0 +1,150 @@
+world:
+  name: custom
+  max_steps: 4
+  rules: null
+  frame_skip: 1
+  frame_stack: 1
+  gather_patience: 150
+  make_patience: 20
+  rut_penalty: 0.0
+  copies: 1
+  timeout: 60.0
+  id: own_worlds:Slow
+  arguments: {}
+  observe: []
+  inventory: null
+  demonstrator: own_worlds:press_the_lit
+  encoder: null
+  health: null
+  rewindable: false
+  symmetries: []
+  cell_size: 0
+  wide_seeds: false
+  layout: '{"parts": [[[], "vector", [3], 0]], "actions": ["first", "second", "third"]}'
+  ports: []
+network:
+  name: general
+  shared: true
+  noisy: false
+  dueling: max
+  channels: 32
+  blocks: 1
+  hidden: 4
+  memory: null
+  version: 2
+  trunk: null
+learner:
+  batch_size: 8
+  sequence_length: 32
+  td_share: 0.06
+  augmentation: 0.25
+  gamma: 0.997
+  n_step: 10
+  margin_loss: soft
+  extra_loss: null
+  l2: 1.0e-06
+  weight_decay: 1.0
+  learning_rate: 0.004
+  optimiser: muon
+  max_gradient_norm: 1.0
+  held_out: 0.1
+  cosine_decay: true
+  target_every: 250
+  priority_exponent: 0.6
+  priority_floor: 0.2
+  margin_priority: true
+  importance_exponent: 0.4
+  rare_actions: 0.0
+  shift: 0
+  mirror: true
+  td_weight: 1.0
+  huber_delta: 0.4
+  margin: 0.4
+  temperature: 0.1
+online:
+  schedule: floor
+  demo_share: 0.25
+  making_share: 0.0
+  forget_over: null
+  learner: null
+  batch_size: 8
+  td_share: 1.0
+  learning_rate: 0.0015
+  weight_decay: 0.3
+  gamma: 0.99
+  n_step: 5
+  td_weight: 3.0
+  huber_delta: 1.0
+  optimiser: adam
+  target_every: 100
+  updates_per_step: null
+  round: 4
+  retries: 0
+  rewind: 15
+  capacity: 40
+  memory_gib: null
+  start: 5
+  priority_floor: 0.05
+  importance_exponent: 0.6
+  net_gains: true
+  harm_penalty: 0.0
+  waste_penalty: 0.0
+  death_penalty: 0.0
+  time_penalty: 0.0
+  temperature: 0.1
+  epsilon: 0.0
+  final_epsilon: 0.0
+  trace: 0.6
+  clip: 0.3
+  value_weight: 0.75
+  self_imitation: 1.0
+  double_q: false
+  scale_errors: true
+  loss: dqfd
+control:
+  mode: adaptive
+  temperature: 0.03
+  epsilon: 0.0
+  noise: false
+workers:
+  name: local
+  count: 1
+  address: auto
+logger:
+  name: none
+  entity: null
+  project: forger
+record:
+  episodes: 2
+  stumble: 0.04
+  player: scripted
+  corrupt: 0.0
+pretrain:
+  updates: 6
+  item_updates: {}
+  tune:
+  - control.temperature
+  - world.rut_penalty
+warm_up:
+  steps: null
+  chain: null
+  id: null
+forge:
+  steps: 60
+  minutes: null
+  validations: 2
+  validation_episodes: 1
+evaluate:
+  episodes: 3
+  success_reward: null
+  seed: null
+recipe: quickstart
+run_dir: null
+source: null
+demos: null
+goal: null
+chain: null
+trust: false
+checkpoint_every: 0.0
+seed: 0
+defaults_version: 3
