@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_FLAGS ?= --quiet
 RESULTS ?= runs/docker
+IS_SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
 export WEIGHTS RESULTS
 
 .PHONY: install install-luanti install-minerl install-minerl-client run test lint bench figures pretrained install-test docker-eval docker-test
@@ -10,6 +11,9 @@ export WEIGHTS RESULTS
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c '$(IS_SUPPORTED)' || \
+	  { echo "forger needs Python 3.11 to 3.13, and $(PYTHON) isn't. Name one, as in: make install PYTHON=python3.12"; exit 1; }
+	@$(BIN)/python -c '$(IS_SUPPORTED)' 2>/dev/null || rm -f $(BIN)/python*  # or venv would keep the wrong one
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -74,8 +74,10 @@ def peers(run, python):
         def wins(seed, temperature, penalty):
             step, rng, repeats = world.reset(seed), np.random.default_rng(seed), RepeatPenalty()
             while not step.ending:
-                q = q_values(features_of(kind.layout.observation_of(step.image)["image"], step.inventory).tobytes())
-                action = repeats.choose(q, q + temperature * rng.gumbel(size=len(q)), penalty, step.image)
+                q = q_values(
+                    features_of(kind.layout.observation_of(step.observation)["image"], step.inventory).tobytes()
+                )
+                action = repeats.choose(q, q + temperature * rng.gumbel(size=len(q)), penalty, step.observation)
                 before, step = step, world.step(action)
                 if step.inventory != before.inventory:
                     repeats.clear()

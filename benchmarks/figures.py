@@ -44,6 +44,7 @@ TABLES = {
         "forger evaluate weights=forger-paper/pretrained/weights episodes=100 run_dir=forger-paper/pretrained",
         "forger evaluate weights=forger-paper/forging/last episodes=100 run_dir=forger-paper/forging",
     ],
+    "atari": ["atari.py atari"],
     "luanti-iron": [run("luanti-iron"), "luanti_arms.py luanti-iron luanti-arms"],
     "luanti-shipped": ["forger evaluate weights=luanti-pretrained episodes=200 run_dir=luanti-shipped"],
     "luanti-treechop": [run("luanti-treechop")],

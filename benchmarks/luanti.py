@@ -20,7 +20,7 @@ KIND = world_kind("luanti")
 def play(world, seed, decisions):
     """Random moves, with a frame and the inventory after each."""
     rng = np.random.default_rng(seed)
-    frames, held = [world.reset(seed).image], []
+    frames, held = [world.reset(seed).observation], []
     for move in np.repeat(rng.integers(len(KIND.actions), size=decisions // 4), 4):
         steps = [world.step(KIND.encode(move, None, rng)) for _ in range(4)]
         frames.append(world.look())

@@ -47,11 +47,11 @@ class Crafter(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        return self.world.reset(int(self.np_random.integers(2**31))).image, {}
+        return self.world.reset(int(self.np_random.integers(2**31))).observation, {}
 
     def step(self, action):
         step = self.world.step(action)
-        return step.image, step.reward, step.terminal, bool(step.ending) and not step.terminal, {}
+        return step.observation, step.reward, step.terminal, bool(step.ending) and not step.terminal, {}
 
 
 def stepping(batch, rows_a_step):

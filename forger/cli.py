@@ -27,17 +27,27 @@ _USAGE = "Usage: forger {} [key=value ...] [--help] [--cfg job] [--multirun]"
 
 def main(argv: Sequence[str] | None = None) -> int:
     process.take_over()
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    signals: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    stopping = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, interrupt) for number in stopping}
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
-    except ForgerError as error:
+    except (Exception, KeyboardInterrupt) as error:
+        if signals or isinstance(error, KeyboardInterrupt):  # native code passes an interrupt on as some other error
+            console.say("Interrupted.", stderr=True)
+            return INTERRUPTED
+        if not isinstance(error, ForgerError):
+            raise
         console.say(f"Error: {error}", "red", stderr=True)
         return BAD_INPUT
-    except KeyboardInterrupt:
-        console.say("Interrupted.", stderr=True)
-        return INTERRUPTED
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -75,6 +85,8 @@ def _dispatch(arguments: list[str]) -> int:
             if multirun:
                 console.say(f"Job {number} of {len(jobs)}", "bold")
             results.append(job.execute())
+            if folder:
+                sweep.note_finished(number, folder)
     finally:
         if folder and results:
             sweep.compare(keys, results, folder)

@@ -9,10 +9,10 @@ TIME_LIMIT = "time limit"
 class Step(NamedTuple):
     """What a player sees after a reset or an action. `ending` says why the episode is over, if it is.
 
-    A world of the user's own may give a vector or a dict of arrays for the image.
+    The `observation` is an array, or a dict of arrays.
     """
 
-    image: Any
+    observation: Any
     inventory: Mapping[str, int]
     reward: float = 0.0
     ending: str | None = None

@@ -9,5 +9,5 @@ goal: diamond
 pretrain:
   item_updates: {log: 150000, cobblestone: 50000, iron_ore: 50000, diamond: 50000}
 warm_up: {id: MineRLTreechop-v0, chain: minerl-treechop, steps: 2000000}  # 250 episodes of 8,000 frames
-forge: {steps: 4000000, validation_episodes: 8}  # a million decisions of four frames
+forge: {steps: 4000000}  # a million decisions of four frames
 evaluate: {episodes: 1000}

@@ -9,5 +9,5 @@ online: paper
 control: {mode: strict, temperature: 0.0, epsilon: 0.01}
 chain: minerl-treechop
 pretrain: {updates: 100000}
-forge: {steps: 4000000, validation_episodes: 8}  # a million decisions of four frames
+forge: {steps: 4000000}  # a million decisions of four frames
 evaluate: {episodes: 100}

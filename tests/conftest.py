@@ -62,6 +62,22 @@ def tiny_run(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory):
+    """A finished run in a world of three numbers, for tests of commands. They must leave it as it is."""
+    folder = tmp_path_factory.mktemp("small") / "run"
+    world = {"name": "custom", "id": "own_worlds:Slow", "demonstrator": "own_worlds:press_the_lit", "max_steps": 4}
+    sizes = {
+        "record.episodes": 2,
+        "record.stumble": 0,
+        "network.hidden": 4,
+        "pretrain.updates": 2,
+        "evaluate.episodes": 2,
+    }
+    forger.run(world=world, run_dir=folder, workers=1, **sizes)
+    return folder
+
+
 @pytest.fixture
 def no_screen(monkeypatch):
     """Windows open in memory."""
@@ -73,7 +89,8 @@ def checkpoints(samples, tmp_path_factory):
     """Checkpoints in the original's three forms, and the Q values that it gives for them."""
     folder = tmp_path_factory.mktemp("checkpoints")
     with tarfile.open(samples / "checkpoints" / "original-format.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder)
     return folder
 
 

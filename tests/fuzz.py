@@ -30,6 +30,7 @@ import forger
 from forger.chains.check import check_chain
 from forger.chains.extract import extract_chain
 from forger.chains.forms import read_chain, to_tokens
+from forger.chains.routes import Played
 from forger.chains.rules import load_rules
 from forger.chains.sequences import read_sequences
 from forger.commands.import_demos import import_demos
@@ -115,8 +116,8 @@ class Documents:
         if kind != "sequences":
             check_chain(read_chain(self.path if kind == "chain" else f"{world}-diamond", rules), rules)
         if kind != "chain":
-            sequences = read_sequences(self.path, rules) if kind == "sequences" else [self.chains[world]]
-            extract_chain(sequences, rules, rules.goal)
+            sequences = read_sequences(self.path, rules).values() if kind == "sequences" else [self.chains[world]]
+            extract_chain([*map(Played, sequences)], rules, rules.goal)
 
 
 class Importers:

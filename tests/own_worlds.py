@@ -198,3 +198,27 @@ class Named(Lights):
     def look(self, ending):
         step = super().look(ending)
         return step._replace(inventory=dict(zip(self.names, (min(self.coins, 1), max(self.coins - 1, 0)), strict=True)))
+
+
+def push_left(env, observation):
+    return 0
+
+
+def fumble(observation, reward, info, held):
+    return info["no such key"]
+
+
+class Judged(gymnasium.Env):
+    """It pays in every episode, and calls those of even seeds a success."""
+
+    observation_space, action_space = spaces.Box(0, 1, (1,)), spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.is_even = seed % 2 == 0
+        return np.zeros(1, "f4"), {}
+
+    def step(self, action):
+        return np.zeros(1, "f4"), 1.0, True, False, {"is_success": self.is_even}
+
+
+gymnasium.register("Judged-v0", Judged)

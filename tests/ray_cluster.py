@@ -5,7 +5,6 @@ Ray asks cloud metadata addresses when it starts, so this refuses to run where t
 
 import json
 import os
-import secrets
 import shutil
 import socket
 import subprocess
@@ -18,11 +17,12 @@ import forger
 from forger.agent.storage import read_weights
 
 ADDRESS = "127.0.0.1:6399"
+RAY = Path(sys.executable).with_name("ray")
 
 
 def start_node(*role, **environment):
     """A node doesn't see our working folder, and dies whole with its first process."""
-    ray = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1", "--object-store-memory=300000000"]
+    ray = [RAY, "start", "--block", "--num-cpus=1", "--object-store-memory=300000000"]
     hide = ["sh", "-c", 'mount -t tmpfs none "$0" && cd / && exec "$@"', Path.cwd()]
     apart = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
     return subprocess.Popen([*apart, *hide, *ray, *role], env=os.environ | environment, stdout=subprocess.DEVNULL)
@@ -42,9 +42,9 @@ def main():
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "there is a way out of this network namespace"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
-    os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
     os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  # or the other tests would starve them
     (Path.home() / "ray_bootstrap_config.yaml").write_text("cluster_name: test\n")
+    subprocess.run([RAY, "get-auth-token", "--generate"], check=True, stdout=subprocess.DEVNULL)  # as the manual has it
     start_node("--head", "--port=6399", "--include-dashboard=false")
     # The setting that keeps addresses on loopback also forbids joining, so this node is given its address outright.
     second = start_node(f"--address={ADDRESS}", "--node-ip-address=127.0.0.2", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1")

@@ -92,6 +92,6 @@ def test_check_names_the_world_that_it_assumed_and_what_adaptive_control_would_p
     (tmp_path / "chain.json").write_text('["iron:3"]')
     assert not forger.check(chain=tmp_path / "chain.json").ok
     said = capsys.readouterr().out
-    assert "world=crafter" in said and "repairs it as it plays, to: wood:6 wood_pickaxe:1 stone:1" in said
+    assert "world=crafter" in said and "would play it, the chain is: wood:6 wood_pickaxe:1 stone:1" in said
     (tmp_path / "chain.json").write_text('["stone:1", "place:0:table", "place:0:furnace", "stone_pickaxe:1"]')
     assert "wood_pickaxe" in forger.check(chain=tmp_path / "chain.json").message

@@ -121,7 +121,7 @@ def test_a_flat_agent_has_a_success_rate_and_its_report_the_worlds_own_limit_and
         "control.temperature": 0,
         "run_dir": tmp_path,
     }
-    assert forger.evaluate(**keys)["success"] == {"count": 0, "rate": 0, "interval": [0, 0.6576]}
+    assert forger.evaluate(**keys)["success"] == {"count": 0, "rate": 0, "interval": [0, 0.6576], "median_steps": None}
     page = (tmp_path / "report.html").read_text()
     assert "cut off after 100 steps" in page and "with 100% success" in page
     assert {image.shape for _, image, _ in clips[0].frames} == {(320, 320, 3)}

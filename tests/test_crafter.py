@@ -37,7 +37,7 @@ def play_beside_stock(seed, corner, steps=450):
     """The demonstrator and random keys take turns through a night, kept alive and supplied. Returns what they did."""
     ours, stock, rng = KIND.start(WorldSettings(max_steps=10**6), 0), OrderedStock(seed=seed), np.random.default_rng(0)
     step, action = ours.reset(seed), None
-    assert np.array_equal(step.image, stock.reset())
+    assert np.array_equal(step.observation, stock.reset())
     if corner:
         stock._world.move(stock._player, corner)
         ours._state["occupant"][32, 32] = 0
@@ -53,7 +53,7 @@ def play_beside_stock(seed, corner, steps=450):
         planned = scripted(step, action)
         action = int(rng.integers(17)) if number % 50 > 35 else planned
         step, (image, reward, done, info) = ours.step(action), stock.step(action)
-        assert np.array_equal(step.image, image)
+        assert np.array_equal(step.observation, image)
         assert (step.reward, step.terminal, step.inventory) == (reward, done, info["inventory"])
     assert_same_world(ours, stock)
     return {name for name, count in info["achievements"].items() if count}
@@ -70,7 +70,7 @@ def test_a_restored_world_plays_on_as_it_did_the_first_time():
     world.restore(saved)
     for action, expected in zip(actions, first, strict=True):
         step = world.step(action)
-        assert np.array_equal(step.image, expected.image) and step[1:] == expected[1:]
+        assert np.array_equal(step.observation, expected.observation) and step[1:] == expected[1:]
     assert step.ending == "time limit"
 
 

@@ -185,7 +185,7 @@ def test_forging_keeps_to_its_steps_and_says_so_if_it_hands_back_the_start(forge
     )
     weights = forge(steps=250)
     assert weights.training["forge_settings"]["steps"] == 250
-    assert weights.training["validation"][0]["episodes"] == 4
+    assert weights.training["validation"][0]["episodes"] == 30
     assert weights.fingerprint() == read_weights(tiny_run / "weights").fingerprint()
     assert "didn't beat the agent that it began with" in capsys.readouterr().out
 

@@ -64,7 +64,7 @@ def test_an_export_plays_with_no_tensorflow_as_its_source_does(tmp_path, no_scre
 
     with pytest.raises(ForgerError, match="an export, which only plays"):
         forger.forge(weights=folder, demos=None, run_dir=tmp_path / "forged")
-    with pytest.raises(ForgerError, match="something other than an export"):
+    with pytest.raises(ForgerError, match="is not as forger wrote it"):
         forger.export(weights=folder, into=tmp_path / "run")
     both = forger.combine(weights=["crafter-pretrained", folder], run_dir=tmp_path / "both")
     assert forger.load(forger.export(weights=both, into=folder)).chain == forger.load("crafter-pretrained").chain

@@ -11,6 +11,7 @@ from forger.chains.check import check_chain
 from forger.chains.extract import extract_chain, mine
 from forger.chains.forms import read_chain
 from forger.chains.repair import repair
+from forger.chains.routes import Played
 from forger.chains.rules import load_rules
 from forger.chains.sequences import read_sequences, sequence_of
 from forger.errors import ForgerError
@@ -20,7 +21,7 @@ MINERL = load_rules("minerl")
 
 @pytest.fixture(scope="module")
 def humans(samples):
-    return read_sequences(samples / "minerl" / "human-chains.json", MINERL)
+    return [*map(Played, read_sequences(samples / "minerl" / "human-chains.json", MINERL).values())]
 
 
 def test_a_command_repeated_during_a_run_of_gains_stays_with_that_run():
@@ -45,7 +46,7 @@ def test_order_and_amounts_follow_the_many_and_not_the_outlier():
 
 def test_mined_amounts_stand_where_they_are_enough_and_support_counts_every_demonstration():
     texts = ["log:7 dirt:3 planks:12"] * 3 + ["log:1"]
-    result = extract_chain([chain_of(text, MINERL) for text in texts], MINERL, "planks")
+    result = extract_chain([Played(chain_of(text, MINERL)) for text in texts], MINERL, "planks")
     assert result.chain == chain_of("log:7 craft:0:planks planks:12", MINERL)
     assert result.support == (1.0, 0.75)
     assert "Dropped dirt: not needed for planks." in result.changes
@@ -53,7 +54,7 @@ def test_mined_amounts_stand_where_they_are_enough_and_support_counts_every_demo
 
 def test_demonstrations_that_show_nothing_of_the_goal_are_an_error():
     with pytest.raises(ForgerError, match="No demonstration gains furnace"):
-        extract_chain([chain_of("dirt:3", MINERL)], MINERL, "furnace")
+        extract_chain([Played(chain_of("dirt:3", MINERL))], MINERL, "furnace")
 
 
 def test_a_full_inventory_is_topped_up_at_the_first_chance(crafter_rules):
@@ -72,7 +73,7 @@ def test_whatever_was_demonstrated_the_chain_passes_check(world, data):
     goal = data.draw(st.sampled_from(rules.items))
     steps = st.builds(Subtask, st.sampled_from(rules.items), st.integers(1, 9 if world == "minerl" else 2))
     sequences = data.draw(st.lists(st.lists(steps, max_size=12), min_size=1, max_size=4))
-    chain = extract_chain([(*sequence, Subtask(goal, 1)) for sequence in sequences], rules, goal).chain
+    chain = extract_chain([Played((*sequence, Subtask(goal, 1))) for sequence in sequences], rules, goal).chain
     verdict = check_chain(chain, rules)
     assert verdict.ok and not verdict.warnings
     assert chain[-1].item == goal

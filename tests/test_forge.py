@@ -235,7 +235,9 @@ def test_each_retry_begins_from_the_same_untouched_moment():
 
 def test_later_weights_give_way_only_to_a_score_that_is_clearly_better():
     def wins(*earlier):
-        return is_best(Score(0, 0, 0.5, {}, error=0.05), [Score(0, 0, value, {}) for value in earlier])
+        return is_best(
+            Score(0, 0, 0, {}, error=0.05, value=0.5), [Score(0, 0, 0, {}, value=value) for value in earlier]
+        )
 
     assert wins() and wins(0.4, 0.59) and not wins(0.4, 0.61)
     assert wins(0.5) and not wins(0.51)  # nothing below the start is handed back

@@ -12,8 +12,9 @@ from forger.agent.storage import read_weights
 from forger.commands.table import COMMANDS
 from forger.config.keys import value_of
 
-V1 = Path(__file__).parent / "formats" / "v1"
-RELEASED = V1 / "released"  # whole runs, written by commit 40fe931 with the keys below
+FORMATS = Path(__file__).parent / "formats"
+V1, V2 = FORMATS / "v1", FORMATS / "v2"
+RELEASED = {1: V1 / "released", 2: V2}  # whole runs, written by the commits 40fe931 and 9dfd5c1 with the keys below
 SMALL = {"record": {"episodes": 2}, "learner": {"batch_size": 8}, "pretrain": {"updates": 6}, "workers": 1}
 KEYS = {
     "crafter": {
@@ -34,10 +35,14 @@ KEYS = {
 }
 
 
+def keys_of(world, version):
+    return SMALL | KEYS[world] | ({"online": "dqfd"} if (world, version) == ("lights", 2) else {})
+
+
 def still_says(new, old):
     """Fields may have been added."""
     if isinstance(old, dict):
-        return all(still_says(new[name], value) for name, value in old.items())
+        return all(still_says(new[name], value) for name, value in old.items() if name != "version")
     return len(new) == len(old) and all(map(still_says, new, old)) if isinstance(old, list) else new == old
 
 
@@ -61,27 +66,31 @@ def test_version_1_weights_give_the_values_they_gave():
 
 
 @pytest.mark.parametrize("stopped", ["crafter-in-forge", "lights-in-pretrain", "lights-in-forge", "lights-in-evaluate"])
-def test_a_stopped_run_goes_on_to_where_its_release_took_it(stopped, tmp_path, capsys):
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_stopped_run_goes_on_to_where_its_release_took_it(version, stopped, tmp_path, capsys):
     world, _, stage = stopped.split("-")
-    folder, finished = shutil.copytree(RELEASED / stopped, tmp_path / "run"), RELEASED / f"{world}-finished"
+    folder = shutil.copytree(RELEASED[version] / stopped, tmp_path / "run")
+    finished = RELEASED[version] / f"{world}-finished"
     for _ in range(2):
-        result = forger.run(run_dir=folder, **SMALL, **KEYS[world])
+        result = forger.run(run_dir=folder, **keys_of(world, version))
     assert f"{stage}-checkpoint.h5" in capsys.readouterr().out
     assert still_says(result["episodes"], json.loads((finished / "evaluation.json").read_text())["episodes"])
     ours, theirs = read_weights(folder / "weights"), read_weights(finished / "weights")
     assert ours.training["forge_settings"]["updates"] == theirs.training["forge_settings"]["updates"] > 0
     for name, tensor in theirs.trunk.items():  # another processor adds in another order
-        assert np.median(np.abs(ours.trunk[name] - tensor)) < 1e-5, name
+        assert np.median(gaps := np.abs(ours.trunk[name] - tensor)) < 1e-5 and gaps.max() < 1e-3, name
 
 
 @pytest.mark.parametrize("world", KEYS)
-def test_a_finished_runs_files_open_and_play(world, tmp_path, capsys):
-    folder = shutil.copytree(RELEASED / f"{world}-finished", tmp_path / "run")
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_finished_runs_files_open_and_play(version, world, tmp_path, capsys):
+    folder = shutil.copytree(RELEASED[version] / f"{world}-finished", tmp_path / "run")
     measured = json.loads((folder / "evaluation.json").read_text())
     forger.inspect(source=folder, sheet=tmp_path / "sheet.png")
     assert "2 episodes of" in capsys.readouterr().out
     keys = {"weights": folder / "weights", "chain": folder / "chain.json", "trust": True, "workers": 1}
-    assert still_says(forger.evaluate(episodes=len(measured["episodes"]), run_dir=tmp_path, **keys), measured)
+    again = forger.evaluate(episodes=len(measured["episodes"]), run_dir=tmp_path, **keys)
+    assert still_says(again, measured)
     assert still_says(forger.run(recipe=folder / "config.yaml", run_dir=folder), measured)
     (row,) = forger.compare(runs=[folder], run_dir=tmp_path)
     assert row["mean reward"] == pytest.approx(measured["mean_reward"], abs=1e-4)
@@ -89,7 +98,7 @@ def test_a_finished_runs_files_open_and_play(world, tmp_path, capsys):
 
 def test_every_released_name_preset_and_key_still_works(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    released = json.loads((RELEASED / "interface.json").read_text())
+    released = json.loads((RELEASED[1] / "interface.json").read_text())
     assert set(released["names"]) <= set(forger.__all__) <= set(dir(forger))
     for group, names in released["choices"].items():
         for name in names:
@@ -100,11 +109,18 @@ def test_every_released_name_preset_and_key_still_works(tmp_path, monkeypatch):
         assert {name: value_of(settings, name) for name in keys} == keys | renamed
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
-def test_a_stopped_quick_start_keeps_the_recipe_that_it_began_with(version, tmp_path):
-    (tmp_path / "config.yaml").write_text(
-        f"defaults_version: {version}\npretrain: {{updates: 3500}}\nlearner: {{batch_size: 256}}"
-    )
-    settings = COMMANDS["run"].configure({"run_dir": tmp_path}).settings
-    expected = (1000, 512, "muon") if version == 3 else (3500, 256, "adam")
-    assert (settings.pretrain.updates, settings.learner.batch_size, settings.learner.optimiser) == expected
+@pytest.mark.parametrize("name", ["lights-finished/weights", "export", "combined"])
+def test_version_2_agents_give_the_values_they_gave_and_play(name, tmp_path):
+    agent = forger.load(V2 / name, trust=True)
+    for item, q in json.loads((V2 / "q.json").read_text())[name].items():
+        assert agent.q_values(item, list(np.eye(3))) == pytest.approx(np.array(q), abs=1e-5)
+    assert forger.evaluate(weights=V2 / name, trust=True, episodes=2, workers=1, run_dir=tmp_path)["episodes"][1][
+        "steps"
+    ]
+
+
+def test_an_earlier_releases_run_keeps_its_settings_but_for_those_that_are_given(tmp_path):
+    shutil.copy(V2 / "crafter-finished" / "config.yaml", tmp_path)
+    settings = COMMANDS["run"].configure({"run_dir": tmp_path, "pretrain.updates": 7}).settings
+    assert (settings.pretrain.updates, settings.learner.batch_size, settings.learner.before_death) == (7, 8, 0)
+    assert COMMANDS["run"].configure({"run_dir": tmp_path, "recipe": "diamond"}).settings.learner.batch_size == 256

@@ -45,17 +45,18 @@ def read(sample, items=(), held=None):
 
 @pytest.mark.parametrize(
     "form",
-    [
-        lambda x: x,
-        lambda x: x.transpose(0, 3, 1, 2),
-        lambda x: x / 255,
-        lambda x: (x / 127.5 - 1).transpose(0, 3, 1, 2),
-        lambda x: x.transpose(0, 3, 1, 2)[..., None],
-    ],
-    ids=["plain", "channels first", "float", "signed and channels first", "a stack of grey frames"],
+    [lambda x: x / 255, lambda x: (x / 127.5 - 1).transpose(0, 3, 1, 2), lambda x: x.transpose(0, 3, 1, 2)[..., None]],
+    ids=["float", "signed and channels first", "a stack of grey frames"],
 )
-def test_a_picture_is_the_same_picture_in_any_form(form):
+def test_a_picture_of_floats_is_the_same_picture_in_any_form_and_units(form):
     part, arrays = read(form(PICTURES))
+    assert (part.kind, part.shape) == ("floats", PICTURES.shape[1:])
+    assert arrays["observation"] == pytest.approx(read(PICTURES.astype(float))[1]["observation"], abs=1e-4)
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2, 3), (0, 3, 1, 2)])
+def test_a_picture_of_bytes_is_itself_with_its_channels_first_or_last(axes):
+    part, arrays = read(PICTURES.transpose(axes))
     assert (part.kind, part.choices) == ("image", 0)
     assert np.array_equal(arrays["observation"], PICTURES)
 

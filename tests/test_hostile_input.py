@@ -43,7 +43,8 @@ def test_an_awkward_path_works_in_every_key(tiny_run):
         ["check", f"chain={chain}", "--multirun"],
         ["pretrain", f"demos={demos}", f"chain={chain}", f"run_dir={AWKWARD}", "updates=1", "learner.batch_size=32"],
         ["evaluate", f"weights={AWKWARD}/weights", f"run_dir={AWKWARD}", "episodes=1", "world.max_steps=2"],
-        ["inspect", f"source={AWKWARD}", f"sheet={AWKWARD}.png"],
+        ["inspect", f"source={AWKWARD}"],
+        ["inspect", f"source={demos}", f"sheet={AWKWARD}.png"],
     ):
         assert main(line) == 0, line
     assert len(forger.read_demos(demos)) == 6 and Path(AWKWARD, "report.html").exists()

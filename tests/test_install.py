@@ -12,7 +12,18 @@ def test_doctor_gives_a_fix_for_what_is_missing_and_asks_no_server(monkeypatch, 
     monkeypatch.delenv("WANDB_API_KEY")
     wandb_server.state.operations.clear()
     found = {finding.part: finding for finding in forger.doctor()}
-    assert list(found) == ["Python", "TensorFlow", "GPU", "Luanti", "minerl", "Java", "Display", "wandb login", "Disk"]
+    assert list(found) == [
+        "Python",
+        "TensorFlow",
+        "GPU",
+        "Atari",
+        "Luanti",
+        "minerl",
+        "Java",
+        "Display",
+        "wandb login",
+        "Disk",
+    ]
     assert not found["Python"].fix and not found["TensorFlow"].fix
     assert found["Java"].found == "17.0.1" and "Java 8" in found["Java"].fix
     assert "wandb login" in found["wandb login"].fix

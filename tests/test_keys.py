@@ -1,15 +1,17 @@
-"""A key takes effect, or warns that it can't."""
+"""A key takes effect, or is refused."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import yaml
 
 from forger.algorithms.settings import forging_learner
 from forger.cli import main
-from forger.commands.settings.effects import warn_of_idle_keys
+from forger.commands.settings.effects import require_effect
 from forger.commands.table import COMMANDS
 from forger.config.overrides import parse_overrides
+from forger.errors import ForgerError
 
 LIGHTS = "world=custom world.id=own_worlds:Lights"
 FORGE = "forge weights=crafter-pretrained"
@@ -29,7 +31,10 @@ def configured(line):
 def warned(capsys):
     def warned(line):
         call = configured(line)
-        warn_of_idle_keys(call.settings, call.given)
+        try:
+            require_effect(call.settings, call.given)
+        except ForgerError as error:
+            return f"Error: {error}"
         return capsys.readouterr().out
 
     return warned
@@ -69,9 +74,11 @@ def warned(capsys):
         ("inspect source=crafter-diamond", "sheet=a.png", "a store", None),
     ],
 )
-def test_a_key_warns_where_it_has_no_effect_and_only_there(warned, line, key, reason, cure):
+def test_a_key_is_refused_where_it_has_no_effect_and_only_there(warned, line, key, reason, cure):
     name = key.partition("=")[0]
     assert any(name in said and reason in said for said in warned(f"{line} {key}").splitlines())
+    is_only_out_of_place = name in ("world.timeout", "workers.address", "world.frame_skip")
+    assert warned(f"{line} {key}").startswith("Warning" if is_only_out_of_place else "Error")
     assert cure is None or name not in warned(f"{line} {cure} {key}")
 
 
@@ -80,12 +87,11 @@ def test_a_ready_made_recipe_warns_of_nothing(warned, recipe):
     assert not warned(f"run recipe={recipe}")
 
 
-def test_a_recipe_of_the_users_warns_only_of_what_it_changes(warned, tiny_run):
+def test_a_recipe_of_the_users_answers_for_what_it_changes_and_a_runs_config_for_nothing(warned, tiny_run):
+    Path("mine.yaml").write_text("online: {round: 3, start: 100}")
+    assert warned("run recipe=mine.yaml").startswith("Error: online.round: no effect")
     shutil.copy(tiny_run / "config.yaml", "mine.yaml")  # the smoke recipe's, with its forging taken out
-    assert warned("run recipe=mine.yaml").partition(": no effect")[0] == (
-        "Warning: forge.validation_episodes, forge.validations, "
-        "online.batch_size, online.round, online.updates_per_step"
-    )
+    assert not warned("run recipe=mine.yaml")
 
 
 def learner_of(line):

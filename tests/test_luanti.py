@@ -155,7 +155,11 @@ def test_a_game_that_dies_or_hangs_is_lost_and_the_next_has_the_same_world(fault
         world.step(KIND.encode(0, None, np.random.default_rng(0)))
     again = world.reset(5)
     assert process.poll() is not None and world.view() == blocks
-    assert np.mean(first.image != again.image) < 0.05 < np.mean(first.image != world.reset(6).image)
+    assert (
+        np.mean(first.observation != again.observation)
+        < 0.05
+        < np.mean(first.observation != world.reset(6).observation)
+    )
     world.close()
 
 

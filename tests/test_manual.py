@@ -19,8 +19,8 @@ from forger.config.overrides import parse_overrides
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a 3-D game or take an hour, so only their keys are checked.
-NOT_RUN = {"luanti.md", "minerl.md", "results.md", "from-forger.md"}
+# These need a 3-D game, a download or an hour, so only their keys are checked.
+NOT_RUN = {"atari.md", "luanti.md", "minerl.md", "results.md", "from-forger.md"}
 PLAY = "workers=1 world.max_steps=20 episodes=1"
 FORGE = "steps=60 validations=1 validation_episodes=1 online.round=2 online.start=5 online.updates_per_step=0.05"
 SMALL = {
@@ -71,6 +71,8 @@ def test_a_pages_examples_run_in_order(page, tiny_run, tmp_path, monkeypatch, no
                 assert main([*line[1:], *SMALL.get(line[1], "").split()]) == 0, line
             elif line[0] == "python":
                 runpy.run_path(line[1], run_name="__main__")
+            else:
+                assert (page.name, line[0]) == ("README.md", "make"), f"{line} is neither run nor known"
 
 
 def test_contributings_additions_work_and_touch_only_their_own_files(tmp_path):

@@ -38,7 +38,7 @@ def sketch_after(world, *moves):
     sketch = memory(draw(world._state, 1.0), world.inventory, None)
     for action in (ACTIONS.index(f"move_{move}") for move in moves):
         step = world.step(action)
-        sketch = memory(step.image, step.inventory, action)
+        sketch = memory(step.observation, step.inventory, action)
     return sketch
 
 
@@ -57,8 +57,8 @@ def test_tiles_are_read_and_moves_are_counted_through_a_night_of_play():
         world, rng, memory = KIND.start(WorldSettings(max_steps=300), 0), np.random.default_rng(seed), MapEncoder()
         scripted, step, action = KIND.demonstrator(None, rng), world.reset(seed), None
         while not step.ending:
-            memory(step.image, step.inventory, action)
-            screen, (x, y) = read(step.image), world._state["creatures"][ME, [X, Y]].tolist()
+            memory(step.observation, step.inventory, action)
+            screen, (x, y) = read(step.observation), world._state["creatures"][ME, [X, Y]].tolist()
             assert (memory._x - 64, memory._y - 64) == (x - 32, y - 32)
             assert (screen.facing is None) == bool(world._state["sleeping"])
             for (column, row), kind in np.ndenumerate(screen.kinds):

@@ -41,7 +41,7 @@ def wins(agent, seed):
     agent.reset(seed)
     step = world.reset(seed)
     while not step.ending:
-        step = world.step(agent.act(step.image, step.inventory))
+        step = world.step(agent.act(step.observation, step.inventory))
     return step.reward
 
 

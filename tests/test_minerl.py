@@ -145,7 +145,7 @@ def test_frames_are_upright_and_every_key_is_sent(server):
     step = world.step(kind.encode(6, Command("nearbySmelt", "iron_ingot"), np.random.default_rng(0)))
     world.close()
     sent = server.last_commands
-    assert (step.image[0, 0, 0], step.image[-1, 0, 0], server.seeds) == (1, 0, [3])
+    assert (step.observation[0, 0, 0], step.observation[-1, 0, 0], server.seeds) == (1, 0, [3])
     assert {button: sent[button] for button in BUTTONS} == {
         b: str(int(b in ("forward", "jump", "attack"))) for b in BUTTONS
     }

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,16 @@ def test_the_patch_fits_the_real_source_package_and_nothing_else(tmp_path):
     assert os.access(file.with_name("gradlew"), os.X_OK)
     with pytest.raises(ForgerError, match="not the one of minerl"):
         install.patch(source)
+
+
+def test_the_source_package_unpacks_on_a_python_whose_tarfile_has_no_filters(tmp_path, monkeypatch):
+    extractall = tarfile.TarFile.extractall
+    with tarfile.open(tmp_path / "minerl-0.4.4.tar.gz", "w:gz") as archive:
+        archive.add(__file__, "minerl-0.4.4/setup.py")
+    monkeypatch.delattr(tarfile, "data_filter", raising=False)
+    monkeypatch.setattr(tarfile.TarFile, "extractall", lambda archive, path: extractall(archive, path))
+    monkeypatch.setattr(install, "_pip", lambda *arguments, **environment: None)
+    assert (install.download(tmp_path) / "setup.py").is_file()
 
 
 def test_the_makefile_and_the_image_install_the_game_in_the_same_way():

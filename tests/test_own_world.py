@@ -77,7 +77,7 @@ def test_a_gymnasium_world_with_no_rules_runs_from_its_demonstrator_to_a_report(
         ({"id": None}, "needs an environment"),
         ({"id": "minigrid:MiniGrid-Empty-5x5-v0"}, r"mission is a MissionSpace.*world.observe="),
         (MIXED | {"observe": ["veiw"]}, "Did you mean 'view'"),
-        (MIXED | {"inventory": "bag"}, "as observation.KEY"),
+        (MIXED | {"inventory": "bag"}, "as rewards, observation.KEY"),
         (MIXED | {"inventory": "info.count"}, "Did you mean 'counts'"),
         (MIXED | {"inventory": "observation.grid"}, "one whole number"),
         (MIXED | {"demonstrator": "own_worlds:pick_berry"}, "Did you mean 'pick_berries'"),
@@ -172,5 +172,6 @@ def test_forging_learns_a_small_task_from_its_rewards_alone(online):
     pace = {"batch_size": 32, "updates_per_step": 0.3, "learning_rate": 3e-3, "start": 20}
     weights = forger.forge(demos=None, weights=None, steps=1500, validations=1, online=online | pace, **keys)
     before, after = read_weights(weights).training["validation"]
-    assert before["rates"]["coin"] < 0.8 and after["rates"]["coin"] > 0.98
+    assert before["rates"]["coin"] < 0.1 and after["rates"]["coin"] > 0.5  # of all five
+    assert forger.evaluate(weights=weights, trust=True, episodes=160, workers=1)["items"]["coin"]["rate"] > 0.98
     assert forger.load(weights).q_values("coin", np.eye(3)).argmax(axis=1).tolist() == [0, 1, 2]

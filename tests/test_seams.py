@@ -81,7 +81,7 @@ def test_a_fault_in_the_users_code_is_named(key, code, message):
 def test_weights_are_not_played_with_another_version_of_a_users_encoder():
     Path("new.py").write_text((EXAMPLES / "encoder.py").read_text().replace("version = 1", "version = 2"))
     keys = {"weights": pretrain(**{"world.encoder": f"{EXAMPLES}/encoder.py:Trail"}), "trust": True, "workers": 1}
-    assert json.loads((keys["weights"] / "manifest.json").read_text())["version"] == 2
+    assert json.loads((keys["weights"] / "manifest.json").read_text())["version"] == 3
     with pytest.raises(ForgerError, match=r"version 1 of their encoder, and new\.py:Trail is version 2"):
         forger.evaluate(world={"encoder": "new.py:Trail"}, **keys)
     with pytest.raises(ForgerError, match=r"was trained with world\.encoder="):

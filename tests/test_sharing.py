@@ -14,6 +14,7 @@ from wandb_server import State
 import forger
 from forger.errors import ForgerError
 from forger.hub.locate import locate_weights
+from forger.hub.wandb_session import finishing, start_run
 
 NAME = "me/forger/agent"
 
@@ -130,6 +131,14 @@ def test_weights_are_linked_to_the_run_that_logged_their_training(tiny_run, serv
     server.deleted.append(server.runs[0])
     assert forger.publish(weights=weights, artifact=NAME) == f"{NAME}:v1"
     assert server.versions[1].facts["runName"] not in server.deleted
+
+
+def test_a_run_whose_last_uploads_time_out_says_how_to_send_them(server, monkeypatch, capsys):
+    monkeypatch.setenv("WANDB_HTTP_TIMEOUT", "1")
+    with finishing(start_run(Path(), project="forger")) as run:
+        assert run.settings.x_graphql_timeout_seconds == 1
+        server.broken = "silent"
+    assert "To send the rest: wandb sync" in capsys.readouterr().out
 
 
 def test_offline_publishing_says_how_to_sync_and_that_works(server, monkeypatch, capsys):

@@ -31,7 +31,7 @@ def test_whatever_the_rules_can_make_has_a_chain_that_plays_on_paper(world):
     rules = load_rules(world)
     for name in dict.fromkeys([*rules.items, *rules.place]):
         for known in ((), SHIPPED.chain if world == "crafter" else ()):
-            *before, last = chain = chain_to(Subtask(name, 2), known, rules)
+            *before, last = chain = chain_to(name, 2, known, rules)
             player = Player(rules)
             assert (
                 str(last) == f"{name}:2" and not rehearse(before if is_placed(last, rules) else chain, player).obstacle
@@ -48,7 +48,7 @@ def test_with_no_rules_a_goal_cuts_the_chain_short():
     chain = chain_of("key:1 mod:door:1 ball:1", NO_RULES)
     for text, count in (("mod:door", 1), ("mod:door:2", 2)):
         goal = read_goal(text, [step.item for step in chain])
-        assert chain_to(goal, chain, NO_RULES) == (chain[0], Subtask("mod:door", count))
+        assert chain_to(*goal, chain, NO_RULES) == (chain[0], Subtask("mod:door", count))
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_station_is_placed_where_there_is_room_as_often_as_was_asked():
 def test_the_shipped_agent_places_a_furnace_and_counts_only_the_whole_amount(tmp_path):
     keys = {"weights": "crafter-pretrained", "episodes": 4, "workers": 1, "run_dir": tmp_path}
     result = forger.evaluate(goal="furnace", **keys)
-    assert result["success"] == result["items"]["furnace"] and result["success"]["count"] >= 3
+    assert result["success"]["count"] == result["items"]["furnace"]["count"] >= 3
     result = forger.evaluate(goal="wood:9", world={"max_steps": 15}, **keys)
     assert result["success"]["count"] == 0 < result["items"]["wood"]["count"]
 
@@ -96,7 +96,11 @@ def test_an_added_skill_leaves_the_chain_the_settings_and_the_other_skills_as_th
         "actions": [0, 15],
         "inventory": {"stone_sword": [0, 0, 1]},
     }
-    keys = {"demos": forger.add_demos([episode], demos=tmp_path / "demos.h5"), "run_dir": tmp_path, "updates": 2}
+    keys = {
+        "demos": forger.add_demos([episode], world="crafter", demos=tmp_path / "demos.h5"),
+        "run_dir": tmp_path,
+        "updates": 2,
+    }
     new = read_weights(forger.pretrain(items=["stone_sword"], chain=tmp_path / "other.json", **keys))
     assert (new.chain, new.control, new.world) == (old.chain, old.control, old.world)
     assert replace(new, items={item: new.items[item] for item in old.items}).fingerprint() == old.fingerprint()

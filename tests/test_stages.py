@@ -12,7 +12,7 @@ from forger.agent.storage import read_weights
 from forger.chains.chain import Subtask
 from forger.config.sections import LoggerSettings
 from forger.errors import ForgerError
-from forger.evaluation.report import Origin, write_report
+from forger.evaluation.report import Origin, render_report
 from forger.evaluation.scores import rate, score_subagents, summarise
 from forger.hub.logger import logging_to
 from forger.rollout.outcome import Attempt, Clip, Outcome
@@ -40,14 +40,11 @@ def test_evaluation_repeats_on_workers_and_leaves_the_weights_alone(tiny_run, tm
 
 
 def test_the_report_films_the_best_and_the_worst_episode_of_all_jobs(tmp_path):
-    keys = {"goal": "stone", "episodes": 9, "world": {"copies": 3, "max_steps": 40}, "workers": 1}
+    keys = {"goal": "stone", "episodes": 9, "world": {"copies": 3, "max_steps": 60}, "workers": 1}
     episodes = forger.evaluate(weights="crafter-pretrained", run_dir=tmp_path, **keys)["episodes"]
-    merit = {
-        one["seed"]: (len({"wood", "table", "wood_pickaxe", "stone"} & {*one["items"]}), -one["steps"])
-        for one in episodes
-    }
+    merit = {one["seed"]: (one["subtasks_passed"], -one["steps"]) for one in episodes}
     filmed = [int(seed) for seed in re.findall(r"episode\.</b> Seed (\d+)", (tmp_path / "report.html").read_text())]
-    assert filmed == [max(merit, key=merit.get), min(merit, key=merit.get)]
+    assert filmed[0] == max(merit, key=merit.get) and merit[filmed[1]][0] == min(merit.values())[0]
     assert merit[filmed[0]] > merit[filmed[1]]
 
 
@@ -96,22 +93,16 @@ def test_sub_agents_are_scored_over_the_episodes_that_gave_them_a_turn():
     assert (stone.episodes, stone.success, stone.frames, stone.repeats_itself) == (1, 0, None, True)
 
 
-def test_names_stay_text_in_the_report(tmp_path):
+def test_names_stay_text_in_the_report():
     name = "<script>$\\x$"
     weights = replace(
         blank_weights(), chain=(Subtask(name, 1),), training={"pretrain": {name: [{"update": 1, "q": 1}]}}
     )
     outcome, clip = Outcome(0, ending=name, attempts=[Attempt(name)]), Clip()
     clip.finish(np.zeros((64, 64, 3), np.uint8), name)
-    write_report(
-        tmp_path / "r.html",
-        summarise([outcome], weights),
-        [outcome],
-        [(outcome, clip)] * 2,
-        weights,
-        Origin({name: (name, name)}, {}),
+    page = render_report(
+        summarise([outcome], weights), [outcome], [(outcome, clip)] * 2, weights, Origin({name: (name, name)}, {})
     )
-    page = (tmp_path / "r.html").read_text()
     assert "&lt;script&gt;" in page and "<script>" not in page
 
 

@@ -60,12 +60,14 @@ def test_a_worlds_value_is_kept_as_it_is_or_refused_with_its_name_and_step(name,
     changes = {"gem": {"inventory": {"gem": value}}, "reward": {"reward": value}}
     filled = {"view": [[value] * 3] * 3, "pose": [value] * 2}
     try:
-        layout, step = second_step(SOUND._replace(**changes.get(name) or {"image": SOUND.image | {name: filled[name]}}))
+        layout, step = second_step(
+            SOUND._replace(**changes.get(name) or {"observation": SOUND.observation | {name: filled[name]}})
+        )
     except ForgerError as error:
         assert name in str(error) and "step 1 of seed 7" in str(error)
         assert not (isinstance(value, int) and 0 <= value < 256)
     else:
-        kept = {"gem": step.inventory["gem"], "reward": step.reward} | layout.unpack(step.image)
+        kept = {"gem": step.inventory["gem"], "reward": step.reward} | layout.unpack(step.observation)
         assert np.isfinite(kept[name]).all()
         assert np.all(kept[name] == (np.float32(value) if name == "pose" else value))
 
@@ -74,8 +76,8 @@ def test_a_worlds_value_is_kept_as_it_is_or_refused_with_its_name_and_step(name,
     ("change", "message"),
     [
         ({"reward": float("nan")}, "the reward must be finite.*is NaN"),
-        ({"image": SOUND.image | {"pose": np.array([0, 1e39])}}, r"fit in float32, and is 1e\+39 at \[1\]"),
-        ({"image": SOUND.image | {"view": np.full((3, 3), 256)}}, "from 0 to 255, and is 256"),
+        ({"observation": SOUND.observation | {"pose": np.array([0, 1e39])}}, r"fit in float32, and is 1e\+39 at \[1\]"),
+        ({"observation": SOUND.observation | {"view": np.full((3, 3), 256)}}, "from 0 to 255, and is 256"),
         ({"inventory": {"gem": 0.5}}, "gem.*whole"),
         ({"inventory": {1: 0, "1": 0}}, "twice"),
         ({"ending": float("nan")}, "ending"),
@@ -88,13 +90,13 @@ def test_a_refusal_says_what_was_wrong(change, message):
 
 
 def test_any_honest_form_of_a_number_is_taken():
-    step = second_step(forger.Step(SOUND.image, {"gem": np.array([2.0])}, Fraction(1, 4), np.True_))[1]
+    step = second_step(forger.Step(SOUND.observation, {"gem": np.array([2.0])}, Fraction(1, 4), np.True_))[1]
     assert step[1:] == ({"gem": 2}, 0.25, "True")
-    assert second_step(forger.Step(SOUND.image, None, np.array([1]), 0))[1][1:] == ({}, 1.0, None)
+    assert second_step(forger.Step(SOUND.observation, None, np.array([1]), 0))[1][1:] == ({}, 1.0, None)
 
 
 def test_whole_numbers_that_float32_rounds_are_warned_of(capsys):
-    second_step(SOUND._replace(image=SOUND.image | {"pose": np.array([0, 2**24 + 1])}))
+    second_step(SOUND._replace(observation=SOUND.observation | {"pose": np.array([0, 2**24 + 1])}))
     assert "float32 rounds" in capsys.readouterr().out
 
 
@@ -171,27 +173,37 @@ def buffer(observations):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_minaris_bad_episode_is_skipped_by_name_and_what_it_says_of_its_world_is_used_or_warned_of(capsys):
-    env = gymnasium.wrappers.ClipReward(gymnasium.make("CartPole-v1", max_episode_steps=40), 0, 1)
-    minari.create_dataset_from_buffers("pole-v0", [buffer(np.zeros((rows, 4), "f")) for rows in (6, 5, 6)], env)
+def test_minaris_bad_episode_is_skipped_by_name_and_what_it_says_of_its_world_is_used_or_refused(capsys):
+    env = gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make("CartPole-v1", max_episode_steps=40_000))
+    episodes = [buffer(np.zeros((rows, 4), "f")) for rows in (6, 5, 6)]
+    minari.create_dataset_from_buffers("pole-v0", episodes, env)
     demos = forger.read_demos(forger.import_demos(source="pole-v0"))
-    said = capsys.readouterr().out
     assert [demo.name for demo in demos] == ["pole-v0/0", "pole-v0/2"]
-    assert "pole-v0/1, with 5 actions" in said and "through ClipReward" in said
-    assert demos.world_settings["arguments"] == {"max_episode_steps": 40}
+    assert "pole-v0/1, with 5 actions" in capsys.readouterr().out
+    assert (
+        demos.world_settings["arguments"]
+        == {"max_episode_steps": demos.world_settings["max_steps"]}
+        == {"max_episode_steps": 40_000}
+    )
+    minari.create_dataset_from_buffers("clipped-v0", episodes, gymnasium.wrappers.ClipReward(env, 0, 1))
+    with pytest.raises(ForgerError, match="through ClipReward, which play wouldn't have"):
+        forger.import_demos(source="clipped-v0", demos="other.h5")
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("form", ["jpeg", "arrays", "arrays of an earlier release"])
-def test_minaris_jpegs_are_warned_of_and_its_arrays_are_exact(form, capsys):
+def test_minaris_jpegs_of_codes_are_refused_and_its_arrays_are_exact(form):
     codes = np.random.default_rng(0).integers(0, 6, (6, 32, 32), "u1")
     declared = {"observation_space": spaces.Box(0, 255, (32, 32), "u1"), "action_space": spaces.Discrete(2)}
     minari.create_dataset_from_buffers("grid-v0", [buffer(codes)], jpeg_encoding=form == "jpeg", **declared)
     if "earlier" in form:
         facts = json.loads((path := Path("minari/grid-v0/data/metadata.json")).read_text())
         path.write_text(json.dumps({key: value for key, value in facts.items() if key != "jpeg_encoding"}))
-    is_exact = np.array_equal(forger.read_demos(forger.import_demos(source="grid-v0"))[0].observations, codes)
-    assert ("JPEG" in capsys.readouterr().out) == (not is_exact) == (form == "jpeg")
+    if form == "jpeg":
+        with pytest.raises(ForgerError, match="jpeg_encoding=False"):
+            forger.import_demos(source="grid-v0")
+    else:
+        assert np.array_equal(forger.read_demos(forger.import_demos(source="grid-v0"))[0].observations, codes)
 
 
 @pytest.mark.parametrize(

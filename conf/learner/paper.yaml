@@ -14,3 +14,8 @@ mirror: false
 priority_floor: 1.0
 margin_priority: false
 held_out: 0.0
+shift: 0
+rare_actions: 0.0
+before_death: 0
+longest_idle: null
+drop_worthless: false

@@ -8,6 +8,7 @@ double_q: true
 scale_errors: false
 batch_size: 32
 td_share: 1.0
+td_weight: null
 learning_rate: 1.0e-4
 updates_per_step: 0.3
 round: 8

@@ -2,6 +2,7 @@ name: crafter
 max_steps: 1000
 gather_patience: 400  # a search may take in a night's sleep
 other_sections:
+  recipe: quickstart
   network: sketch
   online.making_share: 0.5  # or the stone pickaxe's sub-agent unlearns the sword that later ones need
   online.retries: 2

@@ -7,5 +7,7 @@ gather_patience: 2400
 make_patience: 60
 rut_penalty: 0.0  # breaking a block takes many repeats of one action
 reads: [id, timeout]
-rules_of: minerl
-other_sections: {online: dqfd, goal: iron_pickaxe}
+like: minerl
+other_sections:  # over those of minerl
+  recipe: luanti-iron
+  goal: iron_pickaxe

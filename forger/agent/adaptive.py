@@ -70,7 +70,7 @@ class AdaptiveController:
         command, manoeuvre = self._command(step), self._manoeuvre(step)
         if manoeuvre is not None:
             self._last_gain = self._frame  # patience runs once they have all been tried
-        return Decision(step, command, fresh, self._frame < self._wander_until, manoeuvre)
+        return Decision(step, command, fresh, self._frame < self._wander_until, manoeuvre, self._passed)
 
     def __copy__(self) -> Self:
         """A deep copy would take the rules along, which never change."""

@@ -12,7 +12,8 @@ from forger.agent.runtime import runtime_for
 from forger.agent.weights import Weights
 from forger.chains.chain import Chain, Subtask
 from forger.config.sections import ControlSettings
-from forger.demos.values import as_inventory
+from forger.demos.rewards import with_reward
+from forger.demos.values import as_inventory, as_reward
 from forger.errors import ForgerError, unknown
 from forger.replay.preprocess import join
 from forger.worlds import world_kind
@@ -22,7 +23,7 @@ class Agent:
     """Plays from the image, the inventory and its own past. Get one from `forger.load`.
 
     >>> agent.reset(seed=0)
-    >>> action = agent.act(image, inventory)
+    >>> action = agent.act(image, inventory)  # or, where rewards are the inventory: agent.act(image, reward=reward)
 
     Threads can share an agent: each has an episode of its own, begun by its own call to `reset`.
     `control` may be changed at any time; its `mode` takes effect at the next reset.
@@ -50,16 +51,18 @@ class Agent:
         """Begin an episode. The same seed and the same frames give the same actions."""
         rng = np.random.default_rng(seed)
         self._thread.episode = PolicyState(self._weights, self._subagents.items, self.control, rng)
+        self._thread.held = None
 
-    def act(self, image: Any, inventory: Mapping[str, int] | None = None) -> Any:
+    def act(self, image: Any, inventory: Mapping[str, int] | None = None, reward: float | None = None) -> Any:
         """One game frame in, the world's own action out. Items missing from `inventory` count as none held.
 
-        In a world of your own, `image` is the observation as the world gives it.
+        `image` is the observation as the world gives it. An agent whose inventory is its rewards takes the `reward`
+        that came with it. An episode's first frame needs neither.
         """
         frame = self._layout.pack(image)
         episode, q = self._episode, None
         episode.control = self.control
-        episode.decide(held := as_inventory(inventory))
+        episode.decide(held := self._held(inventory, reward))
         episode.see(frame, held)
         if item := episode.asks_for:
             noise = episode.rng if self.control.noise else None
@@ -84,6 +87,15 @@ class Agent:
                 f"q_values takes a batch of uint8 states of shape {shape}, or of observations."
             ) from error
         return self._values(item, join(frames))
+
+    def _held(self, inventory: Mapping[str, int] | None, reward: float | None) -> Mapping[str, int]:
+        before, counts_rewards = self._thread.held, self._weights.world.counts_rewards
+        if self.chain and before is not None and (reward if counts_rewards else inventory) is None:
+            call = "reward=reward" if counts_rewards else "inventory"
+            raise ForgerError(f"This agent follows a chain, and must see its progress. Call act(observation, {call}).")
+        held = with_reward(before or {}, as_reward(reward or 0)) if counts_rewards else as_inventory(inventory)
+        self._thread.held = held
+        return held
 
     def _values(self, item: str, states: np.ndarray) -> np.ndarray:
         if item not in self._subagents.items:

@@ -36,25 +36,32 @@ class StrictController:
         step = self._chain[self._index]
         commands = step.commands if self._rules.issues_commands else ()
         self._frames += 1
-        return Decision(step, commands[(self._frames - 1) % len(commands)] if commands else None, self._frames == 1)
+        command = commands[(self._frames - 1) % len(commands)] if commands else None
+        return Decision(step, command, self._frames == 1, passed=self._index)
 
 
 class InOrderController:
-    """For a world with no rules: on to the next subtask whose level isn't held. With no chain, one endless subtask."""
+    """For a world with no rules: on to the next subtask whose level isn't held. With no chain, one endless subtask.
 
-    def __init__(self, chain: Chain) -> None:
-        self._chain, self._index = chain, 0
+    If it is `endless`, it goes on past the chain's end by asking for one more of the last item, again and again.
+    """
+
+    def __init__(self, chain: Chain, endless: bool = False) -> None:
+        self._chain, self._endless, self._index = chain, endless, 0
         self._current: Subtask | None = None
 
     def decide(self, held: Counter[str]) -> Decision | None:
         """None once the chain is finished."""
-        chain = self._chain
+        chain, before = self._chain, self._current
         while self._index < len(chain) and held[chain[self._index].item] >= chain[self._index].count:
             self._index += 1
-        if chain and self._index == len(chain):
+        if self._index < len(chain):
+            self._current = chain[self._index]
+        elif chain and not self._endless:
             return None
-        before, self._current = self._current, chain[self._index] if chain else _ENDLESS
-        return Decision(self._current, fresh=before != self._current)
+        else:
+            self._current = Subtask(chain[-1].item, held[chain[-1].item] + 1) if chain else _ENDLESS
+        return Decision(self._current, fresh=before != self._current, passed=self._index)
 
 
 class PlacingController:
@@ -91,6 +98,8 @@ def controller_for(
         served=served,
         manoeuvres=world_kind(weights.world).manoeuvres,
     )
+    if weights.world.counts_rewards:
+        return InOrderController(chain, endless=True)
     if chain and is_placed(chain[-1], rules):
         return PlacingController(chain[-1], rules.place[chain[-1].item], partial(adaptive, chain[:-1]))
     if chain and mode == "strict":

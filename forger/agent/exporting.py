@@ -28,12 +28,13 @@ def to_onnx(weights: Weights) -> Weights:
         return replace(weights, members=tuple(map(to_onnx, weights.members)))
     if weights.graphs:
         return weights
-    subagents, graphs = SubAgents(weights), dict[str, Graph]()
-    for group in subagents.groups:
-        model = _convert(subagents, group)
-        graphs |= {item: Graph(model, head) for head, item in enumerate(group)}
-    exported = replace(weights, trunk={}, items={item: {} for item in weights.items}, graphs=graphs)
-    _require_same_values(subagents, exported)
+    with tf.device("CPU"):  # a GPU multiplies with too few bits to meet the tolerance
+        subagents, graphs = SubAgents(weights), dict[str, Graph]()
+        for group in subagents.groups:
+            model = _convert(subagents, group)
+            graphs |= {item: Graph(model, head) for head, item in enumerate(group)}
+        exported = replace(weights, trunk={}, items={item: {} for item in weights.items}, graphs=graphs)
+        _require_same_values(subagents, exported)
     return exported
 
 

@@ -30,7 +30,7 @@ def with_goal(weights: Weights, goal: str | None) -> Weights:
     if not weights.chain:
         raise ForgerError("A flat agent plays for the world's reward, and has no skills to plan with. Leave goal= out.")
     chain, rules = weights.chain, weights.rules
-    planned = chain_to(read_goal(str(goal), goal_names(chain, rules, weights.items)), chain, rules)
+    planned = chain_to(*read_goal(str(goal), goal_names(chain, rules, weights.items)), chain, rules)
     if (
         is_placed(last := planned[-1], rules)
         and not rules.issues_commands

@@ -35,6 +35,7 @@ class PolicyState:
         self._controller = controller_for(weights, control.mode, served)
         self._chain, self._encode = weights.chain, weights.inputs.start()
         self.goal = weights.chain[-1].item if weights.chain else None
+        self.counts_rewards = weights.world.counts_rewards
         self._has_encoder = weights.encoding.version is not None  # which may remember every frame
         self._frames: deque[np.ndarray] = deque(maxlen=self._preprocessing.span)
         self._repeats, self._weights = RepeatPenalty(), weights
@@ -61,6 +62,11 @@ class PolicyState:
         """The item whose Q values for `state()` the next `act` needs, if it needs any."""
         item = self._pursued.subtask.item
         return item if self._age % self._preprocessing.skip == 0 and item in self._served else None
+
+    @property
+    def passed(self) -> int:
+        """How many of the chain's steps are behind it."""
+        return self.decision.passed if self.decision else len(self._chain)
 
     @property
     def _pursued(self) -> Decision:

@@ -13,19 +13,20 @@ import numpy as np
 from forger.agent.weights import Graph, Tensors, Weights
 from forger.chains.forms import chain_from_data, to_tokens
 from forger.chains.rules import rules_from_data
-from forger.config.keys import OWN_WEIGHTS, WEIGHTS, from_file, keys_of, stored_in
+from forger.config.keys import OWN_WEIGHTS, WEIGHTS, from_file, stored_in
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.layout import Layout
 from forger.errors import ForgerError
 from forger.io import hdf5
 from forger.io.files import checksum, recover, replacing, require_version
+from forger.io.outputs import keep_earlier, require_replaceable
 from forger.networks.table import architecture
 from forger.worlds import OWN, world_kind
 from forger.worlds.encoders import Encoding, network_input
 from forger.worlds.reader import Reading
 
-FORMAT, VERSION = "forger-weights", 2
-MANIFEST = "manifest.json"
+FORMAT, VERSION = "forger-weights", 3
+MANIFEST, REQUIREMENTS = "manifest.json", "requirements.txt"
 _BUILT_IN_ENCODER = "sketch"  # the field that has the version of a world's own encoder
 _HOW_TO_GET_WEIGHTS = "Train some with 'forger run', or try weights=crafter-pretrained."
 
@@ -40,7 +41,6 @@ def save_weights(weights: Weights, folder: Path) -> None:
         stored_in(weights.world, WEIGHTS, *[OWN_WEIGHTS] * (kind.name in OWN)),
         stored_in(weights.network, WEIGHTS),
     )
-    is_newer = any([_drop_unused_newer_keys(world, WorldSettings), _drop_unused_newer_keys(network, NetworkSettings)])
     with replacing(folder) as draft:
         draft.mkdir()
         for number, member in enumerate(weights.members):
@@ -48,9 +48,7 @@ def save_weights(weights: Weights, folder: Path) -> None:
         files = {} if weights.members else _write_items(weights, draft)
         manifest = {
             "format": FORMAT,
-            "version": VERSION
-            if is_newer or weights.graphs or weights.members
-            else 1,  # so that older releases read what they can
+            "version": VERSION,
             "world": world,
             "actions": kind.actions,
             "preprocessing": frames,
@@ -65,6 +63,32 @@ def save_weights(weights: Weights, folder: Path) -> None:
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
+def replace_weights(weights: Weights, folder: Path) -> None:
+    """A copy is kept of any that are there."""
+    require_replaceable(folder, "run_dir", is_ours=is_weights)
+    if (folder / MANIFEST).exists():
+        keep_earlier(folder)
+    save_weights(weights, folder)
+
+
+def is_weights(folder: Path) -> bool:
+    """Whether it holds nothing but a manifest and what that names."""
+    try:
+        if not (present := {path.name for path in folder.iterdir()}):
+            return True
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        files = {entry["file"]: entry["sha256"] for entry in [manifest["trunk"], *manifest["items"].values()] if entry}
+        members = [str(number) for number in range(manifest.get("members", 0))]
+        is_whole = all(checksum(folder / name) == files[name] for name in present.intersection(files))
+    except (AttributeError, KeyError, OSError, TypeError, ValueError):
+        return False
+    return (
+        is_whole
+        and present <= {MANIFEST, REQUIREMENTS, *files, *members}
+        and all(is_weights(folder / n) for n in members)
+    )
+
+
 def _write_items(weights: Weights, folder: Path) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     for number, (item, tensors) in enumerate(weights.items.items()):
@@ -76,14 +100,6 @@ def _write_items(weights: Weights, folder: Path) -> dict[str, Any]:
         else:
             entries[item] = _write_tensors(tensors, folder / f"{stem}.h5")
     return entries
-
-
-def _drop_unused_newer_keys(values: dict[str, Any], schema: type) -> bool:
-    """Whether any key is left that version 1 didn't have."""
-    newer = {name: setting for name, setting in keys_of(schema).items() if setting.key.changed_in and name in values}
-    for name in [name for name, setting in newer.items() if values[name] == setting.if_absent]:
-        del values[name]
-    return bool(values.keys() & newer.keys())
 
 
 def read_weights(folder: Path) -> Weights:

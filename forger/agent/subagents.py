@@ -110,7 +110,8 @@ class SubAgents:
 
     def on_kernels(self, parameters: Parameters, states: np.ndarray, heads: np.ndarray, history: Any) -> Outputs:
         """For a network that `is_portable`. A row's result has the same bits in any batch."""
-        return self.with_q(self.streams(CPU, [*map(np.asarray, parameters)], states, heads, None, history), CPU)
+        arrays = [x if isinstance(x, np.ndarray) else np.array(x) for x in parameters]  # a tensor's view is read-only
+        return self.with_q(self.streams(CPU, arrays, states, heads, None, history), CPU)
 
     def _q(self, parameters: Parameters, states: Any, heads: Any, seed: Any, scale: Any, memory: Any = None) -> Any:
         """Each row's Q values, and after them its new memory."""

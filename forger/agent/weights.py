@@ -1,7 +1,7 @@
 """All that a trained agent is, whichever way it is stored or run."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -55,6 +55,10 @@ class Weights:
         return Preprocessing(self.world.frame_skip, self.world.frame_stack)
 
     @property
+    def plays_for_score(self) -> bool:
+        return self.world.counts_rewards or not self.chain
+
+    @property
     def is_encoded(self) -> bool:
         return self.encoding != Encoding() or bool(self.members)
 
@@ -99,6 +103,11 @@ class Weights:
         """What tells a checkpoint that its stage began with these."""
         chain, rules = to_tokens(self.chain), self.rules.fingerprint()
         return {"the weights": self.fingerprint()[:12], "the chain": chain, "the rules": rules}
+
+
+def unscored(training: Mapping[str, Any]) -> dict[str, Any]:
+    """For tensors that are about to change: scores belong to those that earned them."""
+    return {name: value for name, value in training.items() if name != "validation"}
 
 
 def new_weights(

@@ -14,6 +14,7 @@ from forger.algorithms.demo_frames import with_frames
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.rewards import PseudoReward
 from forger.config.sections import WorkerSettings
+from forger.demos.flaws import examples
 from forger.demos.segments import cut_segments
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
@@ -60,17 +61,17 @@ def load_demo_buffers(
     held_out_share: float = 0.0,
     workers: WorkerSettings | None = None,
 ) -> DemoBuffers:
-    demos.require_world(weights.world.name, world_kind(weights.world).layout)
-    episodes = []
+    demos.require_world(weights.world, world_kind(weights.world).layout)
+    episodes, flags = [], examples(demos, loss.settings, weights.world.frame_skip, world_kind(weights.world).health)
     with console.progress("Segmenting", len(demos)) as advance, closing(with_frames(demos, weights, workers)) as read:
-        for demo, seen in read:
-            episodes.append(list(_pieces(demo, seen, demos, weights, loss, frames)))
+        for (demo, seen), kept in zip(read, flags, strict=True):
+            episodes.append(list(_pieces(demo, seen, kept, demos, weights, loss, frames)))
             advance()
     count = min(round(held_out_share * len(episodes)), _MOST_HELD_OUT)
     apart = {(2 * number + 1) * len(episodes) // (2 * count) for number in range(count)}
+    shown = [{piece.item for piece in pieces if piece.succeeded and piece.counted.any()} for pieces in episodes]
     for number in sorted(apart):  # no item may lose its only example
-        others = {p.item for n, pieces in enumerate(episodes) if n not in apart for p in pieces if p.succeeded}
-        if any(piece.succeeded and piece.item not in others for piece in episodes[number]):
+        if shown[number].difference(*(items for other, items in enumerate(shown) if other not in apart)):
             apart.remove(number)
     training = [pieces for number, pieces in enumerate(episodes) if number not in apart]
 
@@ -106,15 +107,15 @@ def timeline_of(
 
 
 def _pieces(
-    demo: Trajectory, seen: Any, demos: Demos, weights: Weights, loss: Loss, frames: FrameFile
+    demo: Trajectory, seen: Any, kept: np.ndarray, demos: Demos, weights: Weights, loss: Loss, frames: FrameFile
 ) -> Iterator[_Piece]:
     """Each segment's transitions. Its frames are written to `frames`."""
     settings = loss.settings
-    for segment in cut_segments(demo, weights.chain, weights.rules):
+    for segment in cut_segments(demo, weights.chain, weights.rules, weights.world.counts_rewards):
         steps, rows = np.s_[segment.start : segment.end], np.s_[segment.start : segment.end + 1]
         rewards, succeeded = demo.rewards[steps], True
         if weights.chain:
-            levels = {item: counts[rows] for item, counts in demo.inventory.items()}
+            levels = {segment.item: np.zeros(len(rewards) + 1, int)} | {i: n[rows] for i, n in demo.inventory.items()}
             rewards = PseudoReward.of(segment.item, weights, loss.online.online).pay(levels)
             succeeded = levels[segment.item][-1] > levels[segment.item][-2]
         how = weights.preprocessing, settings.gamma, settings.n_step, loss.online.columns
@@ -125,6 +126,5 @@ def _pieces(
             with demos.reading():
                 images = seen[start : min(start + _FRAMES_AT_ONCE, segment.end + 1)]
             frames.write(first_row + start - segment.start, images)
-        counted = np.ones(len(transitions), bool) if demo.ignored is None else ~demo.ignored[steps]
         gains = transitions["rewards"][:, 0] > 0  # a gain is kept, whatever led to it
-        yield _Piece(segment.item, transitions, counted | (gains & bool(weights.chain)), succeeded)
+        yield _Piece(segment.item, transitions, kept[steps] | (gains & bool(weights.chain)), succeeded)

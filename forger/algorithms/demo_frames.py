@@ -34,7 +34,7 @@ def with_frames(demos: Demos, weights: Weights, workers: WorkerSettings | None) 
 class _Reader(contextlib.ExitStack):
     def __init__(self, store: Path, weights: Weights, _number: int) -> None:
         super().__init__()
-        self._demos, self._weights = self.enter_context(Demos(store)), weights
+        self._demos, self._weights = self.enter_context(Demos(store, weights.world)), weights
 
     def read(self, episode: int) -> np.ndarray:
         return _frames(self._demos, self._demos[episode], self._weights)

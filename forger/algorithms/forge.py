@@ -166,7 +166,7 @@ class Forging:
     def _validate(self, validation: Validation, logger: Logger) -> str:
         score = validation.score(self._subagents.export(), self._at.updates, self._at.steps)
         logger.log({"validation": {"update": score.update, "reward": score.reward, **score.rates}})
-        return f"validation: {score.value:.0%} of the chain" if score.rates else f"validation: {score.reward:.1f}"
+        return f"validation: {score.value:{'.1f' if validation.best.plays_for_score else '.0%'}}"
 
     def _state(self, validation: Validation) -> dict[str, Any]:
         parts = {"trainer": self._trainer.state(), "played": self._buffers.state(), "turns": self._forgetting.visits}
@@ -184,6 +184,6 @@ class Forging:
 
 def _last_to_play(weights: Weights, items: list[str]) -> str | None:
     """The item after which an episode has nothing more to teach, if the chain goes on past it."""
-    order = [step.item for step in weights.chain]
+    order = [step.item for step in weights.chain if not weights.plays_for_score]
     last = max(items, key=lambda item: order.index(item) if order.count(item) == 1 else len(order))
     return last if order.count(last) == 1 and last != order[-1] else None

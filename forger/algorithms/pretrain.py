@@ -141,6 +141,7 @@ def pretrain(
                 advance(later.done - job.done)
                 vars(job).update(vars(later))
             checkpoint.save_if_due(state)
+    checkpoint.save(state)  # picking the play settings takes a while, and no update is to be lost to it
 
 
 class Imitator:
@@ -151,7 +152,7 @@ class Imitator:
     ) -> None:
         self._seconds = max(seconds, _LEAST_SECONDS)
         self._frames = FrameFile(start.inputs.layout.frame_shape, Path(tempfile.gettempdir()))
-        with Demos(store) as demos:
+        with Demos(store, start.world) as demos:
             loaded = load_demo_buffers(demos, start, loss, self._frames, loss.settings.held_out)
         subagents = SubAgents(start, items, seed)
         self._trainer = Trainer(subagents, loaded.replay(subagents, start, loss, self._frames), loss, seed)

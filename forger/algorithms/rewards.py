@@ -56,4 +56,7 @@ class PseudoReward:
 def _units_in_a_subtask(item: str, weights: Weights) -> int:
     if need := weights.rules.needs.get(item):
         return max(1, need.until - need.at)
-    return max([1, *(step.count for step in weights.chain if step.item == item)])
+    levels = [step.count for step in weights.chain if step.item == item]
+    if weights.world.counts_rewards:  # they are never spent, so a visit starts from the level of the one before
+        levels = np.diff([0, *levels]).tolist()
+    return max([1, *levels])

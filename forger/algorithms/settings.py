@@ -31,7 +31,7 @@ class OnlineSettings(*_OBJECTIVES_OWN, PlaySettings):  # type: ignore[misc]
 @dataclass
 class PretrainStage:
     updates: int | None = key(
-        None, "updates in all, shared among the items; 1,000 to 7,000 by the data if unset", low=1, changed_in=2
+        None, "updates in all, shared among the items; 1,000 to 7,000 by the data if unset", low=1
     )
     item_updates: dict[str, int] = key(
         dict, "an item's own number of updates", needs=[setting("network.shared", False)]
@@ -40,11 +40,7 @@ class PretrainStage:
         default_factory=lambda: list(PLAY_SETTINGS),
         metadata={
             "key": Key(
-                "the play settings to pick on validation seeds",
-                choices=PLAY_SETTINGS,
-                compared=False,
-                changed_in=2,
-                formerly=[],
+                "the play settings to pick on validation seeds", choices=PLAY_SETTINGS, compared=False, formerly=[]
             )
         },
     )
@@ -56,12 +52,7 @@ class ForgeStage:
     minutes: float | None = key(None, "the budget by the clock; such a run can't be repeated exactly", low=0)
     validations: int = key(2, "times that the weights are scored after the start", low=1, high=1000, needs=[FORGING])
     validation_episodes: int | None = key(
-        None,
-        "episodes in each of those scores; by the budget if unset",
-        low=1,
-        high=MAX_EPISODES,
-        changed_in=2,
-        needs=[FORGING],
+        None, "episodes in each of those scores; by the budget if unset", low=1, high=MAX_EPISODES, needs=[FORGING]
     )
 
 

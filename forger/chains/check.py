@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from forger.chains.chain import EQUIP, PLACE, Chain, Command
+from forger.chains.chain import EQUIP, PLACE, Chain, Command, items_of
 from forger.chains.repair import repair, step_to_raise
 from forger.chains.rules import Rules
 from forger.chains.simulate import Player, Rehearsal, rehearse
@@ -52,12 +52,21 @@ def check_chain(chain: Chain, rules: Rules) -> Verdict:
     )
 
 
+def require_playable(chain: Chain, rules: Rules, mode: str) -> None:
+    """Adaptive control mends a chain as it plays, if that takes no sub-agent that the chain doesn't name."""
+    if not chain or (verdict := check_chain(chain, rules)).ok:
+        return
+    added = set(items_of(repair(chain, rules)[0])).difference(items_of(chain)) if mode == "adaptive" else None
+    if added is None or any(item in rules.gather or not rules.issues_commands for item in added):
+        raise ForgerError(f"The chain can't be played as written. {verdict.message}")
+
+
 def _as_repaired(chain: Chain, rules: Rules) -> str:
     try:
         steps = " ".join(map(str, repair(chain, rules)[0]))
     except ForgerError:
         return ""
-    return f"\nThat is as it is written. Adaptive control, the default, repairs it as it plays, to: {steps}"
+    return f"\nRepaired, as adaptive control would play it, the chain is: {steps}"
 
 
 def _failed_step(chain: Chain, trial: Rehearsal) -> str:

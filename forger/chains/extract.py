@@ -1,34 +1,45 @@
-"""From many noisy subtask sequences to one chain: mine what they agree on, then prove it by the rules."""
+"""From many noisy recordings to one chain: what they agree on, proved by the rules, or else a route they played."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 
 from forger.chains.chain import Chain, Subtask, items_of
-from forger.chains.forms import known_name
+from forger.chains.forms import MAX_STEPS
+from forger.chains.goals import read_goal, visit_for
 from forger.chains.repair import Fix, repair
+from forger.chains.routes import AMOUNT_QUANTILE, Played, best_played, completed, steps_followed
 from forger.chains.rules import Rules
 from forger.chains.simulate import Player, rehearse
 from forger.errors import ForgerError
 
-# The lower quartile: three in four demonstrations held at least this, and a hoarder doesn't set the amount.
-_AMOUNT_QUANTILE = 0.25
-
 
 @dataclass(frozen=True)
 class Extraction:
-    """The chain, the share of all demonstrations that support each step, and what the rules changed."""
+    """The chain, the share of all demonstrations that support each step, and what the rules changed.
+
+    `followed` has, for each demonstration, how many of the steps it takes in order.
+    """
 
     chain: Chain
     support: tuple[float, ...]
     changes: tuple[str, ...]
+    followed: tuple[int, ...]
 
 
-def extract_chain(sequences: Sequence[Chain], rules: Rules, goal: str) -> Extraction:
-    if not rules.known:
-        return _as_mined(sequences, goal)
+def extract_chain(recordings: Sequence[Played], rules: Rules, goal: str) -> Extraction:
+    recordings = completed(recordings)
+    sequences = [one.sequence for one in recordings]
+    chain, changes = _proved(sequences, rules, goal) if rules.known else _as_played(recordings, goal)
+    followed = tuple(steps_followed(chain, sequence) for sequence in sequences)
+    in_order = tuple(fmean(steps > step for steps in followed) for step in range(len(chain)))
+    return Extraction(chain, _support(chain, sequences) if rules.known else in_order, tuple(changes), followed)
+
+
+def _proved(sequences: Sequence[Chain], rules: Rules, goal: str) -> tuple[Chain, list[str]]:
     needed = rules.prerequisites(goal) | {goal}
     examples = _furthest(sequences, goal, needed)
     mined = mine(examples)
@@ -40,23 +51,34 @@ def extract_chain(sequences: Sequence[Chain], rules: Rules, goal: str) -> Extrac
     if repeated := [item for item in items_of(mined) if item in needed and _mostly_repeated(item, examples)]:
         changes.append(f"Dropped repeats of {', '.join(repeated)}: one trip is enough, and nothing is picked back up.")
     kept = {step.item: step for step in mined if step.item in needed}
+    # A spare station could be placed twice.
+    kept |= {item: replace(kept[item], count=1) for item in rules.place if item in kept and item in rules.make}
     ordered = _in_working_order(kept, goal, rules)
     chain, fixes = repair(ordered, rules, any_fuel=True)
     chain = _in_whole_batches(chain, rules)
-    changes += _describe(kept, chain, fixes)
-    return Extraction(chain, _support(chain, sequences), tuple(changes))
+    return chain, changes + _describe(kept, chain, fixes)
 
 
-def _as_mined(sequences: Sequence[Chain], goal: str) -> Extraction:
-    """With no rules to prove it by. With no `goal` either, the chain ends where half of the sequences get to."""
-    gained = {step.item for sequence in sequences for step in sequence}
-    if gained and goal:
-        sequences_used = _furthest(sequences, known_name("item", goal, gained, "goal"), gained)
-    else:
-        sequences_used = list(sequences)
-    if not gained or not (chain := mine(sequences_used)):
-        raise ForgerError("No item is gained in half of the demonstrations. Check world.inventory=, or give goal=.")
-    return Extraction(chain, _support(chain, sequences), ("There are no rules, so the chain stands as it was mined.",))
+def _as_played(recordings: Sequence[Played], goal: str) -> tuple[Chain, list[str]]:
+    if not (gained := {step.item for one in recordings for step in one.sequence}):
+        raise ForgerError("No demonstration gains an item. Check world.inventory=, or add some that do.")
+    if goal:
+        item, count = read_goal(goal, gained)
+        recordings = [one._replace(sequence=_up_to(item, count, one.sequence)) for one in recordings]
+        if not any(one.sequence for one in recordings):
+            raise ForgerError(f"No demonstration holds {count} {item}. Lower the count of goal=.")
+    chain = best_played(recordings, by_score=not goal)
+    changes = ["There are no rules, so the chain stands as it was played."]
+    changes += [f"The route has {len(chain):,} steps, and is cut at {MAX_STEPS:,}."] * (len(chain) > MAX_STEPS)
+    return chain[:MAX_STEPS], changes
+
+
+def _up_to(item: str, count: int | None, sequence: Chain) -> Chain:
+    """Nothing, if it never gets there."""
+    visit = visit_for(item, count, sequence)
+    if visit is None or sequence[visit].count < (count or 1):
+        return ()
+    return (*sequence[:visit], replace(sequence[visit], count=count or sequence[visit].count))
 
 
 def mine(examples: Sequence[Chain]) -> Chain:
@@ -74,7 +96,7 @@ def mine(examples: Sequence[Chain]) -> Chain:
     def consensus(item: str) -> Subtask:
         steps = [first[item] for first in firsts if item in first]
         given = Counter(command for step in steps for command in dict.fromkeys(step.commands))
-        count = np.quantile([step.count for step in steps], _AMOUNT_QUANTILE, method="lower")
+        count = np.quantile([step.count for step in steps], AMOUNT_QUANTILE, method="lower")
         return Subtask(item, int(count), tuple(c for c, times in given.items() if 2 * times >= len(steps)))
 
     return tuple(consensus(item) for item in sorted(agreed, key=lateness))

@@ -14,7 +14,8 @@ from forger.chains.chain import Chain, Command, Subtask
 from forger.chains.rules import Rules, load_rules, shipped_rules
 from forger.errors import ForgerError, unknown
 from forger.io.documents import read_document
-from forger.io.files import PathLike, packaged, user_path, write_text
+from forger.io.files import PathLike, packaged, user_path
+from forger.io.outputs import write_outputs
 
 MAX_STEPS = 1000
 _SUBTASK_KEYS = ("item_name", "item_count", "actions", "start_idx", "end_idx")
@@ -116,13 +117,15 @@ def to_tokens(chain: Chain, numbered: Rules | None = None) -> list[str]:
 def write_chain(chain: Chain, path: Path, numbered: Rules | None = None) -> None:
     """YAML subtasks for a .yaml or .yml path, and the token list for any other."""
     if path.suffix.lower() not in (".yaml", ".yml"):
-        write_text(path, json.dumps(to_tokens(chain, numbered), indent=2) + "\n")
+        write_outputs({path: f"{json.dumps(to_tokens(chain, numbered), indent=2)}\n".encode()}, "chain")
         return
     rows: list[dict[str, Any]] = [{"item_name": step.item, "item_count": step.count} for step in chain]
     for row, step in zip(rows, chain, strict=True):
         if step.commands:
             row["actions"] = [{"name": verb, "target": target} for verb, target in step.commands]
-    write_text(path, yaml.safe_dump({"subtasks": rows}, sort_keys=False, default_flow_style=None))
+    write_outputs(
+        {path: yaml.safe_dump({"subtasks": rows}, sort_keys=False, default_flow_style=None).encode()}, "chain"
+    )
 
 
 def known_name(kind: str, name: Any, known: Iterable[str], where: str) -> str:

@@ -16,12 +16,19 @@ def goal_names(chain: Chain, rules: Rules, skills: Collection[str]) -> list[str]
     return list(dict.fromkeys([*rules.items, *rules.place] if rules.known else [*items_of(chain), *skills]))
 
 
-def read_goal(text: str, names: Collection[str]) -> Subtask:
+def read_goal(text: str, names: Collection[str]) -> tuple[str, int | None]:
     """ITEM or ITEM:COUNT. A name may have colons of its own."""
     name, colon, count = text.rpartition(":")
     with contextlib.suppress(ForgerError):
-        return Subtask(known_name("item", text, names, "goal"), 1)
-    return Subtask(known_name("item", name if colon else text, names, "goal"), count_of(count, f"goal={text}"))
+        return known_name("item", text, names, "goal"), None
+    return known_name("item", name if colon else text, names, "goal"), count_of(count, f"goal={text}")
+
+
+def visit_for(item: str, count: int | None, chain: Chain) -> int | None:
+    """The place of the step that a goal means: the item's last visit, or the last with the least level that will do."""
+    visits = [number for number, step in enumerate(chain) if step.item == item]
+    enough = [number for number in reversed(visits) if count and chain[number].count >= count]
+    return min(enough, key=lambda number: chain[number].count, default=max(visits, default=None))
 
 
 def is_placed(step: Subtask, rules: Rules) -> bool:
@@ -29,15 +36,16 @@ def is_placed(step: Subtask, rules: Rules) -> bool:
     return step.item in rules.place and step.item not in rules.items
 
 
-def chain_to(goal: Subtask, known: Chain, rules: Rules) -> Chain:
+def chain_to(item: str, count: int | None, known: Chain, rules: Rules) -> Chain:
     """The steps of `known` that the goal takes, with what the rules add.
 
     They keep their amounts, so that each skill takes over in the states that it was trained in. With no rules,
     whatever comes before the goal may be needed.
     """
-    first = next((number for number, step in enumerate(known) if step.item == goal.item), None)
+    goal, first = Subtask(item, count or 1), next((n for n, step in enumerate(known) if step.item == item), None)
     if not rules.known:
-        return (*known[: first or 0], goal)
+        visit = visit_for(item, count, known) or 0
+        return (*known[:visit], goal if count or visit == (first or 0) else known[visit])
     if is_placed(goal, rules):
         return (*supplies_for(goal.item, known, rules), replace(goal, commands=(Command(PLACE, goal.item),)))
     needed = rules.prerequisites(goal.item)

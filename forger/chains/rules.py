@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from forger.chains.chain import EQUIP, PLACE, Command
 from forger.config.presets import preset_names, read_preset
+from forger.config.sections import WorldSettings
 from forger.errors import ForgerError, unknown
 from forger.io.documents import read_document
 from forger.io.files import packaged, require_version
@@ -123,12 +124,17 @@ def shipped_rules() -> dict[str, Path]:
     return {path.stem: path for path in sorted((packaged("chain_files") / "rules").glob("*.yaml"))}
 
 
+def rules_of(world: WorldSettings, spellings: Collection[str] = ()) -> Rules:
+    """A game's own rules say nothing of its rewards."""
+    return NO_RULES if world.counts_rewards and not world.rules else load_rules(world.name, world.rules, spellings)
+
+
 def load_rules(world: str, path: str | None = None, spellings: Collection[str] = ()) -> Rules:
     """The rules in the file at `path`, or else those that ship for `world`, if any do.
 
     Whatever their letter case in that file, names come out as in `spellings`, or as the shipped rules have them.
     """
-    lent = read_preset("world", world).rules_of if world in preset_names("world") else None
+    lent = read_preset("world", world).like if world in preset_names("world") else None
     shipped = shipped_rules().get(lent or world)
     own = rules_from_data(read_document(shipped), str(shipped)) if shipped else NO_RULES
     if not path:

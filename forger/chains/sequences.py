@@ -15,12 +15,12 @@ from forger.io.documents import read_document
 
 
 def gains(inventory: Mapping[str, np.ndarray], items: Iterable[str]) -> list[tuple[int, str]]:
-    """Each (step, item) at which a count rose. The new count is in row step + 1."""
+    """Each (step, item) at which a count rose to above 0. The new count is in row step + 1."""
     return sorted(
         (int(step), item)
         for item in items
         if item in inventory
-        for step in np.flatnonzero(np.diff(inventory[item]) > 0)
+        for step in np.flatnonzero(np.diff(np.maximum(inventory[item], 0)) > 0)
     )
 
 
@@ -41,16 +41,16 @@ def sequence_of(inventory: Mapping[str, np.ndarray], commands: Iterable[tuple[in
     return tuple(steps)
 
 
-def read_sequences(path: Path, rules: Rules) -> list[Chain]:
+def read_sequences(path: Path, rules: Rules) -> dict[str, Chain]:
     """Token lists from a file: a list or mapping of them, each bare or under the key `chain`."""
     data = read_document(path)
     rows = data if isinstance(data, dict) else dict(enumerate(data, 1)) if isinstance(data, list) else {}
-    sequences = []
+    sequences = {}
     for name, row in rows.items():
         tokens = row.get("chain") if isinstance(row, dict) else row
         if not isinstance(tokens, list):
             raise ForgerError(f'{path}, sequence {name}: expected a list of tokens, or {{"chain": [...]}}.')
-        sequences.append(parse_tokens(tokens, rules, f"{path}, sequence {name}")[0])
+        sequences[str(name)] = parse_tokens(tokens, rules, f"{path}, sequence {name}")[0]
     if not sequences:
         raise ForgerError(f'{path} holds no sequences. Give {{"name": {{"chain": ["log:2", ...]}}, ...}}.')
     return sequences

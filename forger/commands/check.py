@@ -2,13 +2,13 @@
 
 from forger.chains.check import Verdict, check_chain
 from forger.chains.forms import read_chain
-from forger.chains.rules import load_rules
+from forger.chains.rules import rules_of
 from forger.commands.settings.schemas import CheckSettings
 from forger.io import console
 
 
 def check(settings: CheckSettings) -> Verdict:
-    rules = load_rules(settings.world.name, settings.world.rules)
+    rules = rules_of(settings.world)
     whose = settings.world.rules or f"world={settings.world.name}"
     console.say(f"Checking by the rules of {whose}. For others, give world= or world.rules=.")
     verdict = check_chain(read_chain(settings.chain, rules), rules)

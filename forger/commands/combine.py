@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from forger.agent.loading import goals_in_reach, open_weights
-from forger.agent.storage import read_weights, save_weights
+from forger.agent.storage import is_weights, read_weights, save_weights
 from forger.agent.weights import Weights
 from forger.chains.chain import Chain, items_of
 from forger.commands.settings.schemas import CombineSettings
@@ -14,6 +14,7 @@ from forger.errors import ForgerError
 from forger.hub.locate import locate_weights
 from forger.io import console
 from forger.io.files import owning
+from forger.io.outputs import require_replaceable
 from forger.worlds import world_kind
 
 
@@ -48,6 +49,7 @@ def combine(settings: CombineSettings) -> Path:
     if folder.exists() and read_weights(folder).fingerprint() != combined.fingerprint():
         raise ForgerError(f"{folder} exists already. Give another run_dir=.")
     with owning(folder.parent):
+        require_replaceable(folder, "run_dir", is_ours=is_weights)
         save_weights(combined, folder)
     sources = {item: name for name, agent in zip(settings.weights, agents, strict=True) for item in agent.items}
     console.table(["Skill", "From"], sources.items())

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from forger.commands.settings.schemas import CompareSettings, RunSettings
+from forger.commands.sweep import is_stale
 from forger.config.keys import flattened
 from forger.errors import ForgerError
 from forger.evaluation.comparison import Group, Run, group_runs, write_comparison
@@ -45,7 +46,12 @@ def show(groups: Sequence[Group], folder: Path, first_column: str = "runs") -> l
 def _evaluations_in(path: Path) -> list[Path]:
     """A sweep's folder stands for its jobs."""
     own = [file for file in (path, path / EVALUATION) if file.is_file()]
-    if not (found := own or sorted(path.glob(f"*/{EVALUATION}"), key=lambda file: (len(file.parent.name), file))):
+    jobs = [] if own else sorted(path.glob(f"*/{EVALUATION}"), key=lambda file: (len(file.parent.name), file))
+    if stale := [file.parent.name for file in jobs if is_stale(file.parent)]:
+        console.say(
+            f"Left out of {path}, as jobs of an earlier sweep: {', '.join(stale)}. To count one, name its folder."
+        )
+    if not (found := own or [file for file in jobs if file.parent.name not in stale]):
         raise ForgerError(f"{path} holds no {EVALUATION}. Score it first, with 'forger evaluate run_dir={path}'.")
     return found
 

@@ -25,7 +25,7 @@ from forger.worlds.minerl.world import INSTALL, VERSION, game_is_built, installe
 from forger.worlds.protocol import WorldLostError
 
 _QUICK_START_GIB = 3
-_COUNT_GPUS = "from forger.networks.backend import tf; print('gpus', len(tf.config.list_physical_devices('GPU')))"
+_COUNT_GPUS = "import tensorflow as tf; print('gpus', len(tf.config.list_physical_devices('GPU')))"  # with its log on
 
 
 class Finding(NamedTuple):
@@ -43,6 +43,7 @@ def doctor(settings: DoctorSettings) -> list[Finding]:
         findings = [
             _python(),
             *_tensorflow_and_gpu(),
+            _atari(),
             _luanti(),
             _minerl(),
             _java(),
@@ -84,7 +85,15 @@ def _tensorflow_and_gpu() -> list[Finding]:
             Finding("GPU", "unknown", "Fix TensorFlow first."),
         ]
     fix = "" if int(gpus[1]) else "Optional. With an NVIDIA card and driver: pip install 'tensorflow[and-cuda]'"
-    return [Finding("TensorFlow", _version("tensorflow") or "installed"), Finding("GPU", f"{gpus[1]} found", fix)]
+    hints = re.findall(r"^.*?\] (.*\b(?:cuda|cuinit|gpu libraries)\b.*)", output, re.MULTILINE | re.IGNORECASE)
+    found = f"{gpus[1]} found" + (f". TensorFlow says: {hints[-1]:.300}" if hints and fix else "")
+    return [Finding("TensorFlow", _version("tensorflow") or "installed"), Finding("GPU", found, fix)]
+
+
+def _atari() -> Finding:
+    if not (version := _version("ale-py")):
+        return Finding("Atari", "lacks ale-py", "Only world=atari needs it. In forger's folder: pip install '.[atari]'")
+    return Finding("Atari", f"ale-py {version}, with its games")
 
 
 def _luanti() -> Finding:

@@ -7,7 +7,7 @@ from forger.commands.settings.schemas import DownloadSettings
 from forger.errors import ForgerError
 from forger.hub.artifacts import ArtifactName, fetch
 from forger.io import console
-from forger.io.files import checksum, replacing, require_writable
+from forger.io.files import checksums, replacing, require_writable
 
 
 def download(settings: DownloadSettings) -> Path:
@@ -16,14 +16,10 @@ def download(settings: DownloadSettings) -> Path:
     require_writable(target.parent, "weights")
     cached = fetch(name)
     if target.is_file() or (target.is_dir() and any(target.iterdir())):
-        if _checksums(target) != _checksums(cached):
+        if checksums(target) != checksums(cached):
             raise ForgerError(f"{target} holds other files already. Give another weights= folder.")
     else:
         with replacing(target) as draft:
             shutil.copytree(cached, draft)
     console.say(f"{name} is in {target}")
     return target
-
-
-def _checksums(folder: Path) -> dict[Path, str]:
-    return {path.relative_to(folder): checksum(path) for path in folder.rglob("*") if path.is_file()}

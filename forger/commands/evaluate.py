@@ -13,11 +13,12 @@ from forger.agent.weights import Weights
 from forger.commands.provenance import settings_of, training_seconds, unusual
 from forger.commands.resuming import checkpoint_of
 from forger.commands.settings.schemas import EvaluateSettings
-from forger.evaluation.report import Origin, write_report
+from forger.evaluation.report import Origin, render_report
 from forger.evaluation.scores import print_rates, summarise
 from forger.io import console
 from forger.io.checkpoint import Checkpoint
-from forger.io.files import checksum, owning, write_text
+from forger.io.files import checksum, owning
+from forger.io.outputs import note_written, require_replaceable, write_outputs
 from forger.rollout.actor import Actor, split_seeds, start_actors
 from forger.rollout.failures import LOST, Lost, play_each
 from forger.rollout.outcome import Clip, Filmed, Outcome, best_and_worst
@@ -35,17 +36,17 @@ def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str,
             print_rates(summary := json.loads(path.read_bytes()))
             console.say(f"That was measured already: see {report}")
             return summary
+        if path.is_file() and checkpoint.changes_since(checksum(path)) is not None:  # its receipt vouches for both
+            note_written({output: checksum(output) for output in (path, report) if output.is_file()})
+        for output in (path, report):
+            require_replaceable(output, "run_dir", [settings.chain, settings.world.rules])
         outcomes, filmed = _play(weights, settings, checkpoint)
-        keys, threshold = (
-            settings_of(open_weights(Path(settings.weights), settings.chain), settings),
-            world_kind(weights.world).reward_threshold,
-        )
-        least = settings.success_reward if settings.success_reward is not None or weights.chain else threshold()
-        summary = {**summarise(outcomes, weights, least), "seed": settings.seed, "settings": keys}
+        keys = settings_of(open_weights(Path(settings.weights), settings.chain), settings)
+        summary = {**summarise(outcomes, weights, settings.success_reward), "seed": settings.seed, "settings": keys}
         origin = Origin(unusual(keys), training_seconds(Path(settings.weights)))
-        write_report(report, summary, outcomes, filmed, weights, origin)
-        text = json.dumps(summary, indent=1, allow_nan=False) + "\n"
-        checkpoint.finish(hashlib.sha256(text.encode()).hexdigest(), partial(write_text, path, text))
+        page = render_report(summary, outcomes, filmed, weights, origin)
+        files = {path: f"{json.dumps(summary, indent=1, allow_nan=False)}\n".encode(), report: page.encode()}
+        checkpoint.finish(hashlib.sha256(files[path]).hexdigest(), partial(write_outputs, files, "run_dir"))
     print_rates(summary)
     console.say(f"Wrote {path} and {report}")
     return summary
@@ -60,8 +61,9 @@ def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) 
         return {"outcomes": [*map(asdict, outcomes)], "filmed": [(asdict(o), clip.state()) for o, clip in kept]}
 
     def resume(state: Mapping[str, Any]) -> None:
-        outcomes[:] = map(Outcome.from_dict, state["outcomes"])
-        kept[:] = [(Outcome.from_dict(outcome), Clip.from_state(clip)) for outcome, clip in state["filmed"]]
+        read = partial(Outcome.from_dict, chain=weights.chain)
+        outcomes[:] = map(read, state["outcomes"])
+        kept[:] = [(read(outcome), Clip.from_state(clip)) for outcome, clip in state["filmed"]]
 
     checkpoint.restore(resume)
     seeds = world_seeds("evaluation", settings.seed, settings.episodes, weights.world)
@@ -78,7 +80,7 @@ def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) 
                 outcome, clip = episode
                 outcomes.append(outcome)
                 if clip:
-                    kept = best_and_worst([*kept, (outcome, clip)], weights.chain)
+                    kept = best_and_worst([*kept, (outcome, clip)], weights)
             if outcomes[-1].seed in last_of_a_job:  # a resumed run must play the same worlds side by side
                 checkpoint.save_if_due(state)
             advance()

@@ -8,21 +8,23 @@ from functools import partial
 from pathlib import Path
 
 from forger.agent.controller import items_needing_weights
-from forger.agent.loading import require_trainable, weights_to_play
-from forger.agent.storage import save_weights
+from forger.agent.loading import open_weights, require_trainable, weights_to_play
+from forger.agent.storage import is_weights, save_weights
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import new_weights
+from forger.agent.weights import new_weights, unscored
 from forger.algorithms.demo_buffers import DemoBuffers, load_demo_buffers
 from forger.algorithms.forge import Forging
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.pace import MOST_IN_A_ROUND
 from forger.algorithms.resources import capacity_of, longest_rollout, require_resources
 from forger.algorithms.settings import forging_learner
+from forger.chains.check import require_playable
 from forger.chains.forms import known_name, read_chain
-from forger.chains.rules import load_rules
+from forger.chains.rules import rules_of
 from forger.commands.provenance import keys_to_record
 from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
-from forger.commands.settings.schemas import ForgeSettings
+from forger.commands.settings.schemas import ITS_OWN, ForgeSettings
+from forger.commands.stores import store_of
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
@@ -30,6 +32,7 @@ from forger.evaluation.validation import Allowance, Score, Validation
 from forger.hub.logger import logging_to
 from forger.io import console
 from forger.io.files import owning
+from forger.io.outputs import keep_earlier, require_replaceable
 from forger.replay.frames import FrameFile
 from forger.rollout.actor import split_seeds, start_actors
 from forger.rollout.recorder import random_play
@@ -42,6 +45,9 @@ _VALIDATION_SHARE, _OVERRUN = 0.5, 1.5  # of the budget
 
 def forge(settings: ForgeSettings) -> Path:
     folder = Path(settings.run_dir)
+    if settings.demos == ITS_OWN:
+        trained = open_weights(Path(settings.weights), settings.chain) if settings.weights else None
+        settings = replace(settings, demos=store_of(trained, settings.weights))
     subagents = _starting_subagents(settings)
     start, items = subagents.export(), _items_to_forge(settings, subagents)
     given, budget, learner = settings, _budget(settings), forging_learner(settings.learner, settings.online)
@@ -51,11 +57,18 @@ def forge(settings: ForgeSettings) -> Path:
     loss.online.require_sense()
     _require_sense(settings, capacity, longest_rollout(start))
     with contextlib.ExitStack() as stack:
-        demos = stack.enter_context(Demos(settings.demos)) if settings.demos else None
+        demos = stack.enter_context(Demos(settings.demos, settings.world)) if settings.demos else None
         stack.enter_context(owning(folder))
         checkpoint = checkpoint_of(settings, inputs_of(start, demos))
         if is_finished(checkpoint, folder / "weights"):
             return folder / "weights"
+        inputs = [settings.weights, settings.demos, settings.chain]
+        for name in ("last-good", "forging/last", "forging/best"):
+            require_replaceable(folder / name, "run_dir", inputs, is_weights)
+        if not checkpoint.exists and (
+            left := [*filter(Path.exists, (folder / "forging" / n for n in ("last", "best")))]
+        ):
+            keep_earlier(*left)
         require_resources(start, folder, demos, loss.settings, settings.online, len(items))
         config = asdict(replace(settings, learner=loss.settings))
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, config))
@@ -129,8 +142,8 @@ def _budget(settings: ForgeSettings) -> ForgeSettings:
 
 def _episodes(settings: ForgeSettings) -> Iterator[Trajectory]:
     if settings.demos:
-        with Demos(settings.demos) as demos:
-            demos.require_world(settings.world.name, world_kind(settings.world).layout)
+        with Demos(settings.demos, settings.world) as demos:
+            demos.require_world(settings.world, world_kind(settings.world).layout)
             yield from demos
     else:
         yield from random_play(settings.world, world_seeds("forging", settings.seed, 8, settings.world), steps=200)
@@ -140,11 +153,12 @@ def _starting_subagents(settings: ForgeSettings) -> SubAgents:
     if settings.weights:
         weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
         require_trainable(weights, settings.weights)
-        return SubAgents(weights)
+        return SubAgents(replace(weights, training=unscored(weights.training)))
     if not settings.chain and (settings.world.name != "gymnasium" or settings.world.inventory):
         raise ForgerError("A new agent has no chain. Give chain=, or weights= to start from.")
-    rules = load_rules(settings.world.name, settings.world.rules)
+    rules = rules_of(settings.world)
     chain = read_chain(settings.chain, rules) if settings.chain else ()
+    require_playable(chain, rules, settings.control.mode)
     blank = new_weights(settings.world, settings.network, settings.control, chain, rules, _episodes(settings))
     return SubAgents(blank, items_needing_weights(blank.chain, rules), settings.seed)
 

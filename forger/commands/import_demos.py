@@ -2,6 +2,7 @@
 
 import contextlib
 from pathlib import Path
+from statistics import fmean
 
 from forger.commands.settings.schemas import ImportSettings
 from forger.demos.appending import appending
@@ -9,14 +10,16 @@ from forger.demos.sources import UnusableRecordingError
 from forger.errors import ForgerError
 from forger.io import console
 from forger.worlds import world_kind
-from forger.worlds.importers import find_recordings, read_recordings
+from forger.worlds.importers import find_recordings, is_wanted, read_recordings
 
 
 def import_demos(settings: ImportSettings) -> Path:
     if not settings.source:
-        raise ForgerError("Give source= a folder or zip of MineRL, Crafter or Minari recordings.")
-    path, recordings = Path(settings.demos), find_recordings(settings.source)
-    added = known = steps = 0
+        raise ForgerError("Give source= a file, a folder or a zip of Atari, MineRL, Crafter or Minari recordings.")
+    path = Path(settings.demos)
+    recordings = [found for found in find_recordings(settings.source) if is_wanted(*found, settings.world)]
+    known = steps = 0
+    scores: list[float] = []
     skipped: list[str] = []
 
     def skip(entry: object, reason: object) -> None:
@@ -43,15 +46,19 @@ def import_demos(settings: ImportSettings) -> Path:
                         known += 1
                     else:
                         store.add(trajectory)
-                        added, steps = added + 1, steps + len(trajectory)
+                        steps += len(trajectory)
+                        scores.append(float(trajectory.rewards.sum()))
             except UnusableRecordingError as reason:
                 skip(entry, reason)
             advance()
-    if not added + known:
+    if not (scores or known):
         raise ForgerError(
             f"Nothing in {settings.source} could be imported. {skipped[0] if skipped else 'It is empty.'}"
         )
     console.say(
-        f"Imported {added} episodes ({steps:,} steps) into {path}. {known} were there already; skipped {len(skipped)}."
+        f"Imported {len(scores)} episodes ({steps:,} steps) into {path}. "
+        f"{known} were there already; skipped {len(skipped)}."
     )
+    if any(scores):
+        console.say(f"They scored {min(scores):,g} to {max(scores):,g}, and {fmean(scores):,.6g} on average.")
     return path

@@ -1,5 +1,6 @@
 """Summarise a store, a chain, weights or a run."""
 
+import io
 import json
 from collections import Counter
 from pathlib import Path
@@ -12,11 +13,11 @@ from rich.filesize import decimal
 from forger.agent.loading import goals_in_reach, open_weights
 from forger.agent.original import is_original
 from forger.agent.storage import MANIFEST
-from forger.chains.chain import Chain
+from forger.chains.chain import Chain, items_of
 from forger.chains.check import check_chain
 from forger.chains.extract import extract_chain
 from forger.chains.forms import read_chain, world_named_in
-from forger.chains.rules import Rules, load_rules
+from forger.chains.rules import NO_RULES, Rules, load_rules
 from forger.chains.sequences import sequence_of
 from forger.commands.settings.schemas import InspectSettings, is_store
 from forger.demos.segments import cut_segments
@@ -26,7 +27,7 @@ from forger.evaluation.pictures import picture_of
 from forger.evaluation.scores import print_rates
 from forger.hub.locate import locate_weights
 from forger.io import console
-from forger.io.files import replacing
+from forger.io.outputs import write_outputs
 from forger.worlds import world_kind
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL, _GAP = 8, 10, 128, 4
@@ -60,6 +61,9 @@ def _run(folder: Path, settings: InspectSettings) -> None:
     if evaluation.exists():
         try:
             summary = json.loads(evaluation.read_bytes())
+            if (weights / MANIFEST).exists() and summary["weights"] != open_weights(weights).fingerprint():
+                console.say(f"{evaluation} is of other weights than {weights}. Evaluate again to score those.", "bold")
+                return
             console.say(f"{evaluation}: {len(summary['episodes'])} episodes.", "bold")
             print_rates(summary)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -75,10 +79,10 @@ def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
             return
         console.say(f"Steps an episode: {min(lengths)} to {max(lengths)}, median {median(lengths):g}.")
         console.say(f"Sources: {', '.join(f'{count} {name}' for name, count in sources.items())}. It has {layout}.")
-        rules = load_rules(store.world)
+        rules = NO_RULES if store.counts_rewards else load_rules(store.world)
         chain = read_chain(chain_file, rules) if chain_file else _likely_chain(store, rules)
-        segments = [piece for demo in demos for piece in cut_segments(demo, chain, rules)]
-        gained = Counter(item for demo in demos for item, held in demo.inventory.items() if (np.diff(held) > 0).any())
+        segments = [piece for demo in demos for piece in cut_segments(demo, chain, rules, store.counts_rewards)]
+        gained = Counter(item for demo in demos for item in items_of(sequence_of(demo.inventory, (), NO_RULES)))
         rows = []
         for item in dict.fromkeys([*(step.item for step in chain), *gained, *(piece.item for piece in segments)]):
             steps = [piece.end - piece.start for piece in segments if piece.item == item]
@@ -97,15 +101,14 @@ def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
                     picture.paste(picture_of(demo.images[step], layout, _CELL), (column * pitch, row * pitch))
     if sheet.suffix.lower() != ".png":
         raise ForgerError(f"sheet={sheet} must end in .png.")
-    with replacing(sheet) as draft:
-        picture.save(draft, "png")
+    picture.save(png := io.BytesIO(), "png")
+    write_outputs({sheet: png.getvalue()}, "sheet")
     console.say(f"Wrote {sheet}: an episode to a row, from its start to its end.")
 
 
 def _likely_chain(store: Demos, rules: Rules) -> Chain:
     try:
-        sequences = [sequence_of(demo.inventory, demo.commands, rules) for demo in store]
-        return extract_chain(sequences, rules, rules.goal).chain
+        return extract_chain([demo.played(rules) for demo in store], rules, rules.goal).chain
     except ForgerError:
         return ()  # nothing is gained, so episodes stay whole
 

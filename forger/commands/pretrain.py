@@ -9,27 +9,29 @@ import numpy as np
 
 from forger.agent.controller import items_needing_weights
 from forger.agent.loading import require_trainable
-from forger.agent.storage import read_weights, save_weights
+from forger.agent.storage import is_weights, read_weights, replace_weights
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import Weights, new_weights
+from forger.agent.weights import Weights, new_weights, unscored
 from forger.algorithms import pretrain as imitation
 from forger.algorithms.demo_buffers import load_demo_buffers
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import require_resources
 from forger.chains.chain import FLAT, Subtask, items_of
-from forger.chains.check import check_chain
+from forger.chains.check import require_playable
 from forger.chains.forms import known_name, read_chain
-from forger.chains.rules import load_rules
-from forger.commands.provenance import demonstrators_record, keys_to_record
+from forger.chains.rules import rules_of
+from forger.commands.provenance import demonstrators_record, keys_to_record, origin_of
 from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
 from forger.commands.settings.schemas import PretrainSettings
+from forger.demos.flaws import is_often_idle
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.evaluation.tuning import episodes_after, tuned
 from forger.hub.logger import logging_to
 from forger.io import console
 from forger.io.files import owning, recover
+from forger.io.outputs import require_replaceable
 from forger.io.plugins import files_named_in
 from forger.networks.table import resolved
 from forger.replay.frames import FrameFile
@@ -41,13 +43,14 @@ def pretrain(settings: PretrainSettings) -> Path:
     folder, loss = Path(settings.run_dir) / "weights", Loss(settings.learner)
     recover(folder)
     with contextlib.ExitStack() as stack:
-        demos = stack.enter_context(Demos(settings.demos))
+        demos = stack.enter_context(Demos(settings.demos, settings.world))
         old = read_weights(folder) if settings.items and folder.exists() else None
         start = _starting_weights(settings, old, demos)
         stack.enter_context(owning(folder.parent))
         checkpoint = checkpoint_of(settings, inputs_of(start, demos))
         if not settings.items and is_finished(checkpoint, folder, ", or items= to train some of them further"):
             return folder
+        require_replaceable(folder, "run_dir", [settings.demos, settings.chain], is_weights)
         require_resources(start, folder.parent, demos, settings.learner)
         logger = stack.enter_context(logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)))
         frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder.parent))
@@ -75,7 +78,8 @@ def pretrain(settings: PretrainSettings) -> Path:
         held_out = {item: share for job in jobs for item, share in (job.best.agreement or {}).items()}
         agreement = held_out or {item: trainer.curves.latest("agreement", [item]) for item in items}
         training = {
-            **start.training,
+            **unscored(start.training),
+            "store": demos.fingerprint(),
             **logger.link,
             "settings": {**how, "item_updates": settings.item_updates, "learner": asdict(settings.learner)},
             "pretrain": start.training.get("pretrain", {}) | points,
@@ -84,14 +88,14 @@ def pretrain(settings: PretrainSettings) -> Path:
             "agreement": start.training.get("agreement", {})
             | {item: share for item, share in agreement.items() if share >= 0},
             "demonstrator": demonstrators_record(demos, items_of((old or start).chain)),
-            "keys": start.training.get("keys", {}) | keys_to_record(settings) | {"demonstrations": len(demos)},
+            "keys": start.training.get("keys", {}) | keys_to_record(settings) | origin_of(demos),
         }
         weights = replace(subagents.export(), chain=(old or start).chain, training=training)
         if settings.tune and not settings.may_play:
             console.say("The store names code, so play settings are picked in its world only with trust=true.")
         episodes = episodes_after(updates) if settings.may_play else 0
         weights = tuned(weights, settings.tune, episodes, settings.workers, settings.seed, demos)
-        checkpoint.finish(weights.fingerprint(), partial(save_weights, weights, folder))
+        checkpoint.finish(weights.fingerprint(), partial(replace_weights, weights, folder))
 
     shown = {item: f"{share:.0%}" for item, share in agreement.items()}
     console.table(
@@ -116,20 +120,18 @@ def pretrain(settings: PretrainSettings) -> Path:
 def _starting_weights(settings: PretrainSettings, old: Weights | None, demos: Demos) -> Weights:
     """No tensors yet, unless `items` are being added to `old` weights. Its chain is the one to segment by."""
     spellings, folder = demos.items if demos.layout else (), Path(settings.run_dir) / "weights"
-    rules = (
-        old.rules
-        if old and not settings.world.rules
-        else load_rules(settings.world.name, settings.world.rules, spellings)
-    )
+    rules = old.rules if old and not settings.world.rules else rules_of(settings.world, spellings)
     if old and settings.chain == PretrainSettings.chain and not Path(settings.chain).exists():
         chain = old.chain
     else:
         chain = () if demos.is_flat else read_chain(settings.chain, rules, spellings)
-    if chain and not (verdict := check_chain(chain, rules)).ok:
-        console.warn(f"The chain can't be played as written. {verdict.message}")
-    demos.require_world(settings.world.name, world_kind(settings.world).layout)
+    require_playable(chain, rules, settings.control.mode)
+    demos.require_world(settings.world, world_kind(settings.world).layout)
+    network = settings.network
+    if network.memory is None and network.version > 2 and is_often_idle(demos):
+        network = replace(network, memory=False)  # it would learn when the person moved, and not why
     with demos.reading():
-        blank = new_weights(settings.world, settings.network, settings.control, chain, rules, demos)
+        blank = new_weights(settings.world, network, settings.control, chain, rules, demos)
     if not old:
         return blank
     require_trainable(old, folder)

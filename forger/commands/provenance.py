@@ -9,12 +9,14 @@ from typing import Any
 
 from forger.agent.weights import Weights
 from forger.algorithms.settings import PLAY_SETTINGS, ForgeStage, PretrainStage
+from forger.chains.sequences import gains
 from forger.commands.settings.schemas import EvaluateSettings, ForgeSettings, PretrainSettings, RunSettings
 from forger.config.compose import compose
 from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, WEIGHTS, keys_of, stored_in, value_of, values_where
 from forger.demos.store import Demos
+from forger.demos.trajectory import SCRIPTED
 from forger.errors import ForgerError
-from forger.io.checkpoint import seconds_taken
+from forger.io.checkpoint import receipt_of
 from forger.worlds import OWN
 
 _MOST_REWARDS = 200
@@ -33,12 +35,20 @@ def keys_to_record(settings: PretrainSettings | ForgeSettings) -> dict[str, Any]
     return keys
 
 
+def origin_of(demos: Demos) -> dict[str, Any]:
+    """A script's stores differ by their seed alone, so those go by how they were recorded, and others by their hash."""
+    ways = {demo.name.replace(f"-{demo.seed}", "") if demo.source == SCRIPTED else None for demo in demos}
+    return {
+        "demonstrations": len(demos),
+        "store": demos.fingerprint() if None in ways else " ".join(sorted(map(str, ways))),
+    }
+
+
 def demonstrators_record(demos: Demos, items: Sequence[str]) -> dict[str, Any]:
-    """The share of its episodes that gain each item, or with no items, some of their rewards."""
-    if not items:
-        return {"rewards": [round(float(demo.rewards.sum()), 6) for demo in demos[:: 1 + len(demos) // _MOST_REWARDS]]}
-    gained = [{item for item, held in demo.inventory.items() if (held[1:] > held[:-1]).any()} for demo in demos]
-    return {"rates": {item: sum(item in one for one in gained) / len(gained) for item in items}}
+    """Some of its episodes' rewards, and the share of them that gain each item."""
+    rewards = [round(float(demo.rewards.sum()), 6) for demo in demos[:: 1 + len(demos) // _MOST_REWARDS]]
+    gained = [{item for _, item in gains(demo.inventory, items)} for demo in demos]
+    return {"rewards": rewards, "rates": {item: sum(item in one for one in gained) / len(gained) for item in items}}
 
 
 def settings_of(saved: Weights, settings: EvaluateSettings) -> dict[str, Any]:
@@ -58,6 +68,7 @@ def settings_of(saved: Weights, settings: EvaluateSettings) -> dict[str, Any]:
     }
     changed = {name: value for name, value in stored(settings).items() if value != before[name]}
     keys = (saved.training.get("keys") or before | of_old) | changed | {"goal": settings.goal}
+    keys["chain"] = " ".join(map(str, saved.chain)) if settings.chain else None
     return json.loads(json.dumps({name: value for name, value in keys.items() if name not in _UNSAID}))
 
 
@@ -81,5 +92,5 @@ def training_seconds(weights: Path) -> dict[str, float]:
     run = weights.resolve().parent
     places = {"Pretraining": (run, "pretrain"), "Forging": (run, "forge")}
     places |= {"Pretraining": (run / "pretrained", "pretrain")} if (run / "pretrained").is_dir() else {}
-    taken = {name: seconds_taken(*place) for name, place in places.items() if weights.name == "weights"}
-    return {name: seconds for name, seconds in taken.items() if seconds is not None}
+    taken = {name: receipt_of(*place).get("seconds") for name, place in places.items() if weights.name == "weights"}
+    return {name: seconds for name, seconds in taken.items() if isinstance(seconds, int | float)}

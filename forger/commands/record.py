@@ -44,7 +44,7 @@ def record(settings: RecordSettings) -> Path:
             for episode in episodes:
                 store.add(episode)
                 recorded, frames = recorded + 1, frames + len(episode)
-                reached += bool(np.any(episode.inventory.get(goal, 0)))
+                reached += bool(np.max(episode.inventory.get(goal, 0)) > 0)
     outcome = f"; {reached} reached {goal}" if goal else ""
     console.say(f"Recorded {recorded} {settings.player} episodes ({frames:,} steps) in {path}{outcome}.")
     if len(seeds) < settings.episodes:
@@ -92,7 +92,7 @@ def _played_by_hand(settings: RecordSettings, goal: str, seeds: Sequence[int]) -
 
     def ask(step: Step, _last_action: int | None) -> int:
         title = f"Episode {seeds.index(seed) + 1} of {len(seeds)}. Get: {goal}"
-        window.show(picture_of(step.image, kind.layout, SIDE), [title, "", *legend, "escape: save and stop"])
+        window.show(picture_of(step.observation, kind.layout, SIDE), [title, "", *legend, "escape: save and stop"])
         while (key := window.next_key()) not in kind.keys:
             pass
         return kind.keys[key]

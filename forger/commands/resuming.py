@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from forger.agent.storage import MANIFEST, read_weights, save_weights
+from forger.agent.storage import MANIFEST, read_weights, replace_weights
 from forger.agent.weights import Weights
 from forger.config.keys import flattened, values_where
 from forger.demos.store import Demos
@@ -23,7 +23,9 @@ def compared(settings: Any) -> dict[str, Any]:
 def checkpoint_of(settings: Any, inputs: Mapping[str, Any]) -> Checkpoint:
     """`inputs` identify what the stage reads."""
     config, flatten = {**compared(settings), **inputs}, partial(flattened, type(settings))
-    return Checkpoint(Path(settings.run_dir), settings.stage, settings.checkpoint_every, config, flatten)
+    store = getattr(settings, "demos", None)
+    facts = {"demos": str(Path(store).resolve())} if store else {}
+    return Checkpoint(Path(settings.run_dir), settings.stage, settings.checkpoint_every, config, flatten, facts)
 
 
 def inputs_of(start: Weights, demos: Demos | None) -> dict[str, Any]:
@@ -48,7 +50,7 @@ def keeping_last_good(export: Callable[[], Weights], run_dir: Path, rate_key: st
     try:
         yield
     except DivergedError as error:
-        save_weights(export(), run_dir / "last-good")
+        replace_weights(export(), run_dir / "last-good")
         raise ForgerError(
             f"{error} The last good weights are in {run_dir / 'last-good'}. Lower {rate_key}, in another run_dir=."
         ) from error

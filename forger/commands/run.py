@@ -7,11 +7,14 @@ from typing import Any
 
 from forger.agent.storage import read_weights
 from forger.chains.chain import Chain, items_of
+from forger.chains.check import require_playable
 from forger.chains.forms import goal_of, read_chain, to_tokens, write_chain
-from forger.chains.rules import load_rules
+from forger.chains.rules import rules_of
 from forger.commands.evaluate import evaluate
 from forger.commands.extract import extract
+from forger.commands.forge import forge
 from forger.commands.import_demos import import_demos
+from forger.commands.pretrain import pretrain
 from forger.commands.record import record, require_player
 from forger.commands.resuming import compared
 from forger.commands.settings.schemas import (
@@ -24,6 +27,7 @@ from forger.commands.settings.schemas import (
     RunSettings,
 )
 from forger.config.keys import flattened, set_value, value_of
+from forger.config.presets import is_runs_config
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.hub.logger import require_login
@@ -31,15 +35,17 @@ from forger.io import console
 from forger.io.checkpoint import require_same
 from forger.io.documents import read_document, to_yaml
 from forger.io.files import owning, write_text
+from forger.io.outputs import require_replaceable
 
 
 def run(settings: RunSettings) -> dict[str, Any]:
     folder = settings.folder
     demos, weights = Path(settings.demos or folder / "demos.h5"), folder / "weights"
     pretrained = folder / "pretrained" / "weights" if "forge" in settings.stages else weights
-    rules = load_rules(settings.world.name, settings.world.rules)
+    rules = rules_of(settings.world)
     goal_of(settings.goal, rules)
     chain = read_chain(settings.chain, rules) if settings.chain else None
+    require_playable(chain or (), rules, settings.control.mode)
     if "record" in settings.stages:
         require_player(settings.world, settings.record.player)
     require_login(settings.logger)
@@ -50,9 +56,10 @@ def run(settings: RunSettings) -> dict[str, Any]:
             _require_trained_on(weights if weights.exists() else pretrained, chain)
             console.say(f"{weights if weights.exists() else pretrained} is trained already.")
         else:
-            _gather(settings, demos, chain, folder / "chain.json")
-            from forger.commands.pretrain import pretrain  # TensorFlow takes seconds to import, so show progress first
-
+            if not (pretrained.parent / "pretrain-checkpoint.h5").exists():
+                _gather(settings, demos, chain, folder / "chain.json")
+            elif chain and read_chain(folder / "chain.json", rules) != chain:
+                raise ForgerError(f"{folder} holds a run with another chain. Give another run_dir=, or delete it.")
             files = {"demos": demos, "chain": folder / "chain.json", "run_dir": pretrained.parent}
             pretrain(_for_stage(PretrainSettings, settings, settings.pretrain, **files))
         settings = _with_picked(settings, weights if weights.exists() else pretrained)
@@ -65,8 +72,6 @@ def run(settings: RunSettings) -> dict[str, Any]:
 
 
 def _forge(settings: RunSettings, demos: Path, pretrained: Path) -> None:
-    from forger.commands.forge import forge
-
     warm_up, folder = settings.warm_up, settings.folder
     stage = _for_stage(ForgeSettings, settings, settings.forge, demos=demos, weights=pretrained, run_dir=folder)
     if warm_up.steps:
@@ -95,11 +100,11 @@ def _gather(settings: RunSettings, demos: Path, chain: Chain | None, chain_file:
             import_demos(ImportSettings(settings.source, str(demos), settings.world))
     elif "record" in settings.stages:
         record(_for_stage(RecordSettings, settings, settings.record, demos=demos))
-    with Demos(demos) as store:
+    with Demos(demos, settings.world) as store:
         flat = store.is_flat
-    if chain:
+    if chain and Path(str(settings.chain)).resolve() != chain_file.resolve():
         write_chain(chain, chain_file)
-    elif not flat:
+    elif not (chain or flat):
         extract(ExtractSettings(settings.world, str(demos), goal=settings.goal, chain=str(chain_file)))
 
 
@@ -125,6 +130,7 @@ def _claim(folder: Path, settings: RunSettings) -> None:
     path, config = folder / "config.yaml", asdict(settings) | {"run_dir": None}
     if (folder / "weights").exists() and not path.exists():
         raise ForgerError(f"{folder} holds weights that 'forger run' didn't make. Give another run_dir=.")
+    require_replaceable(path, "run_dir", is_ours=lambda file: is_runs_config(read_document(file)))
     work = ("demos.h5", "demos.h5.unfinished", "pretrain-checkpoint.h5", "pretrained", "weights")
     if path.exists() and any((folder / name).exists() for name in work):
         require_same(flattened(RunSettings, read_document(path)), compared(settings), folder)

@@ -10,8 +10,9 @@ from forger.chains.extract import Extraction
 from forger.commands.settings.schemas import ExtractSettings
 from forger.io import console
 from forger.io.files import write_text
+from forger.io.outputs import write_outputs
 
-_FOLDER = "runs/multirun"
+_FOLDER, _FINISHED = "runs/multirun", ".jobs-finished"
 
 
 def separate(keys: Sequence[dict[str, Any]], jobs: Sequence[Any]) -> Path:
@@ -23,6 +24,17 @@ def separate(keys: Sequence[dict[str, Any]], jobs: Sequence[Any]) -> Path:
         elif isinstance(settings, ExtractSettings):
             own["chain"] = root / str(number) / Path(settings.chain).name
     return root
+
+
+def note_finished(jobs: int, folder: Path) -> None:
+    write_text(folder / _FINISHED, str(jobs))
+
+
+def is_stale(job: Path) -> bool:
+    """Whether it is left from a sweep before the latest one in its folder."""
+    count = job.parent / _FINISHED
+    finished = count.read_text(errors="replace") if count.is_file() else ""
+    return job.name.isdecimal() and finished.isdecimal() and int(job.name) >= int(finished)
 
 
 def compare(keys: Sequence[Mapping[str, Any]], results: Sequence[Any], folder: Path) -> None:
@@ -42,7 +54,7 @@ def compare(keys: Sequence[Mapping[str, Any]], results: Sequence[Any], folder: P
     rows = [{"job": number, **own, **_figures(result)} for number, (own, result) in enumerate(jobs)]
     columns = list(dict.fromkeys(name for row in rows for name in row))
     console.table(columns, [[row.get(name, "") for name in columns] for row in rows])
-    write_text(folder / "comparison.csv", to_csv(rows))
+    write_outputs({folder / "comparison.csv": to_csv(rows).encode()}, "run_dir")
     console.say(f"Wrote {folder / 'comparison.csv'}")
 
 

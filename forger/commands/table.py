@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from forger.commands.settings import schemas
-from forger.commands.settings.effects import warn_of_idle_keys
+from forger.commands.settings.effects import require_effect
 from forger.commands.settings.resolve import resolve
+from forger.config.keys import values_where
 from forger.errors import ForgerError
+from forger.io.plugins import require_file
 
 _TO_LOWER = {
     "record": "workers or world.max_steps",
@@ -39,7 +41,9 @@ class Call(NamedTuple):
 
     def execute(self, *data: Any) -> Any:
         with _system_errors_explained(self.function):
-            warn_of_idle_keys(self.settings, self.given)
+            require_effect(self.settings, self.given)
+            for name, code in values_where(self.settings, lambda key: key.code).items():
+                require_file(name, code if name in self.given else None)
             module = importlib.import_module(f"forger.commands.{self.function}")
             return getattr(module, self.function)(self.settings, *data)
 
@@ -61,7 +65,7 @@ def _system_errors_explained(function: str) -> Iterator[None]:
 COMMANDS = {
     "run": Command(schemas.RunSettings, "run", "Go through every stage of a recipe, from demonstrations to a report."),
     "record": Command(schemas.RecordSettings, "record", "Record demonstrations, by a script or at the keyboard."),
-    "import": Command(schemas.ImportSettings, "import_demos", "Bring MineRL, Crafter or Minari data into a store."),
+    "import": Command(schemas.ImportSettings, "import_demos", "Bring Atari, MineRL, Crafter or Minari data in."),
     "extract": Command(schemas.ExtractSettings, "extract", "Find the chain that the demonstrations agree on."),
     "check": Command(schemas.CheckSettings, "check", "Play a chain by the rules, and name the first step that fails."),
     "pretrain": Command(schemas.PretrainSettings, "pretrain", "Train a sub-agent per item on the demonstrations."),
@@ -76,4 +80,4 @@ COMMANDS = {
     "download": Command(schemas.DownloadSettings, "download", "Fetch a wandb artifact into a folder."),
     "doctor": Command(schemas.DoctorSettings, "doctor", "Say what is installed, what is missing and how to get it."),
 }
-ADD_DEMOS = Command(schemas.ImportSettings, "add_demos", "From Python only.")
+ADD_DEMOS = Command(schemas.AddDemosSettings, "add_demos", "From Python only.")

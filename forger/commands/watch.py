@@ -32,13 +32,22 @@ class _Screen(Observer):
     def chosen(self, policy: Any, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
         if q is not None:
             self._values = dict(zip(self._kind.actions, q.tolist(), strict=True))
-        subtask = f"Subtask: {policy.decision.subtask}" if self._weights.chain else "One flat agent"
-        lines = [f"Step {outcome.steps}, reward {outcome.reward:.1f}", subtask]
+        lines = [f"Step {outcome.steps}, reward {outcome.reward:g}", *self._chain_lines(policy)]
         chosen = "" if policy.move is None else self._kind.actions[policy.move]
         self._window.show(
-            picture_of(step.image, self._kind.layout, SIDE), lines, self._values if chosen else None, chosen
+            picture_of(step.observation, self._kind.layout, SIDE), lines, self._values if chosen else None, chosen
         )
         self._window.pause(self._speed)
+
+    def _chain_lines(self, policy: Any) -> list[str]:
+        if not (chain := self._weights.chain):
+            return ["One flat agent"]
+        ahead = " ".join(map(str, chain[policy.passed + 1 :][:2]))
+        return [
+            f"Subtask: {policy.decision.subtask}",
+            f"Passed {policy.passed} of {len(chain)}",
+            f"Then {ahead or '-'}",
+        ]
 
 
 def watch(settings: WatchSettings) -> None:
@@ -53,6 +62,9 @@ def watch(settings: WatchSettings) -> None:
             network = partial(subagents.step, noise=policy.rng if weights.control.noise else None)
             try:
                 (outcome,) = run_in_step([play(policy, world, seed, _Screen(window, weights, settings.speed))], network)
-                console.say(f"Seed {seed}: {outcome.ending} after {outcome.steps} steps, reward {outcome.reward:g}.")
+                place = f" It stopped at {outcome.stopped_at(weights.chain)}." if weights.chain else ""
+                console.say(
+                    f"Seed {seed}: {outcome.ending} after {outcome.steps} steps, reward {outcome.reward:g}.{place}"
+                )
             except WorldLostError as error:
                 console.warn(f"The world was lost ({error}).")

@@ -9,17 +9,20 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from forger.config.keys import Setting, keys_of, sections_of, set_value, value_of
-from forger.config.presets import is_ready_made, other_sections_of, preset_names, read_preset, read_recipe
+from forger.config.presets import is_ready_made, is_runs_config, preset_names, read_preset, read_recipe
+from forger.config.sections import REWARDS
+from forger.config.spellings import as_meant
 from forger.errors import ForgerError, unknown
 from forger.io.plugins import names_code
 
 ARGUMENTS = "world.arguments."
+_PLAIN_RECIPE = "general"
 
 
 class Composed(NamedTuple):
     """`presets` has each group's choice. `given` are the keys and groups of the user, in a recipe of theirs or not.
 
-    A run's config.yaml spells every key out, so `deliberate` has only those of a recipe that change something.
+    `deliberate` has only those of a recipe that change something, and none of a run's config.yaml, which has them all.
     `set_` also has those of a ready-made recipe.
     """
 
@@ -41,19 +44,20 @@ def compose(
     schema: Any,
     keys: Mapping[str, Any],
     inherited: Mapping[str, Any] | None = None,
-    version: int | None = None,
     bare: bool = False,
     network: str | None = None,
 ) -> Composed:
     """The settings for `keys`, which are dotted or nested. `inherited` sections stand in for the defaults.
 
-    With a `version`, the world and a ready-made recipe choose as they did in that version of the defaults.
     `bare` leaves the recipe out. A ready-made one may have further keys `with_network`, for the one that is chosen.
     """
     known, inherited = keys_of(schema), inherited or {}
     chosen, values = _sort_keys(schema, keys)
-    recipe_name = (values.get("recipe") or schema.recipe) if "recipe" in known and not bare else None
-    written = read_recipe(recipe_name, version) if recipe_name else {}
+    stored, recipe_name = inherited.get("world", {}), None
+    if "recipe" in known and not bare:
+        worlds_own = read_preset("world", _world_of(schema, chosen, values, stored)).other_sections
+        recipe_name = values.get("recipe") or worlds_own.get("recipe", _PLAIN_RECIPE)
+    written = read_recipe(recipe_name) if recipe_name else {}
     further = written.pop("with_network", {}) if recipe_name and is_ready_made(recipe_name) else {}
     recipe_chosen, recipe = _sort_keys(schema, written)
     recipe |= _sort_keys(schema, further.get(network, {}))[1]
@@ -65,20 +69,22 @@ def compose(
     presets = {group: str(sections_of(schema)[group].preset) for group in groups_of(schema)}
     defaults: dict[str, Any] = {}
     if "world" in presets:
-        stored = inherited.get("world", {})
-        world = chosen.get("world") or values.get("world.name") or stored.get("name", presets["world"])
+        world = _world_of(schema, chosen, values, stored)
         inherited = inherited if stored.get("name", world) == world else {}
-        defaults = other_sections_of(world, version)
-        if values.get("world.encoder"):  # the world's own choice of network is for its own frames
+        defaults = dict(read_preset("world", world).other_sections)
+        # The world's own choice of network is for its own frames and inventory.
+        if values.get("world.encoder") or values.get("world.inventory", stored.get("inventory")) == REWARDS:
             defaults.pop("network", None)
         if values.get("online.loss") in ("ppo", "advantage"):  # and its choice of a pace is for its own objective
             defaults.pop("online", None)
         presets = {group: defaults.get(group, name) for group, name in presets.items()} | {"world": world}
+    of_world, usual_presets = dict(defaults), dict(presets)
     presets |= chosen
     for group, name in presets.items():  # a dotted key is for a later section
-        defaults |= {
-            key if "." in key else f"{group}.{key}": value for key, value in _preset(schema, group, name).items()
-        }
+        own = {key if "." in key else f"{group}.{key}": value for key, value in _preset(schema, group, name).items()}
+        # A world's file refines the presets that it takes itself, and yields to any other.
+        defaults |= own | {key: of_world[key] for key in own if key in of_world and name == usual_presets[group]}
+    defaults |= {"recipe": recipe_name} if recipe_name else {}
     told = {
         f"{name}.{key}": value
         for name, section in inherited.items()
@@ -88,13 +94,18 @@ def compose(
     named = {name: value for name, value in told.items() if known[name].key.code and names_code(value)}
 
     defaults = {name: value for name, value in defaults.items() if name in known and known[name].key.by_world}
-    own = {*recipe_chosen, *recipe} if recipe_name and not is_ready_made(recipe_name) else set()
+    in_file = {*recipe_chosen, *recipe} if recipe_name and not is_ready_made(recipe_name) else set()
     usual = {name: setting.default for name, setting in known.items()} | defaults
-    changing = {name for name in own if name not in recipe or (recipe[name] or None) != (usual.get(name) or None)}
+    changing = {name for name in in_file if name not in recipe or (recipe[name] or None) != (usual.get(name) or None)}
+    changing = set() if is_runs_config(written) else changing
     settings = _typed(schema, defaults | values, told)
     if further and not network and settings.network.name in further:
-        return compose(schema, keys, inherited, version, bare, settings.network.name)
-    return Composed(settings, presets, direct | own, direct | changing, set(values), named)
+        return compose(schema, keys, inherited, bare, settings.network.name)
+    return Composed(settings, presets, direct | in_file, direct | changing, set(values), named)
+
+
+def _world_of(schema: Any, chosen: Mapping[str, str], values: Mapping[str, Any], stored: Mapping[str, Any]) -> str:
+    return chosen.get("world") or values.get("world.name") or stored.get("name", sections_of(schema)["world"].preset)
 
 
 def _preset(schema: Any, group: str, name: str) -> Mapping[str, Any]:
@@ -148,14 +159,14 @@ def _sort_keys(schema: Any, keys: Mapping[str, Any]) -> tuple[dict[str, str], di
         parent = name.rpartition(".")[0]
         if (name in sections or (name in known and f"{name}." == ARGUMENTS)) and isinstance(value, Mapping):
             pending += [(f"{name}.{inner}", part) for inner, part in value.items()]
-        elif name == "workers" and name in sections and isinstance(value, int):
-            values["workers.count"] = value
+        elif name == "workers" and name in sections and str(value).isdecimal():
+            values["workers.count"] = int(value)
         elif name == "control" and name in sections:
-            values["control.mode"] = value
+            values["control.mode"] = as_meant(value, known["control.mode"])
         elif name in sections and sections[name].preset:
-            chosen[name] = str(value).lower()
+            chosen[name] = str(value).strip().lower()
         elif name in known or (parent in known and get_origin(known[parent].type) is dict):
-            values[name] = value
+            values[name] = as_meant(value, known[name]) if name in known else value
         elif longer := [key for key in known if key.endswith(f".{name}")]:
             raise ForgerError(f"unknown key {name!r}. Did you mean {' or '.join(map(repr, longer))}?")
         else:
@@ -182,7 +193,9 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else getattr(value, "tolist", lambda: value)()
 
 
-def _as_text(name: str, value: Any, setting: Setting) -> str | None:
+def _as_text(name: str, value: Any, setting: Setting) -> Any:
+    if setting.key.many and isinstance(value, list) and value and all(isinstance(one, str) for one in value):
+        return [_as_text(name, one, setting) for one in value]
     if value is None and (setting.default is None or setting.key.optional):
         return None
     if isinstance(value, int | float | date):

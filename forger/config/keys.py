@@ -28,10 +28,10 @@ class Key:
         low, high, choices: the values that are allowed.
         aliases: released values, each with its name today.
         text, path: it is taken as typed, and as a path. An `optional` one may be null although its default isn't.
+        many: a list of such texts will do too.
         code: it may name code to run. From a store or weights, such a name is followed only with `trust`.
         stored: the files that keep it. A command that reads one of them inherits it.
         compared: a run resumes only if it is unchanged.
-        changed_in: the `defaults_version` that changed its default. An older run resumes with the value that it has.
         formerly: the value that older files meant, if they lack the key and that isn't its default.
         needs: if one doesn't hold, whoever gives the key is warned.
         by_world: a world's file may set its default.
@@ -48,10 +48,10 @@ class Key:
     text: bool = False
     path: bool = False
     optional: bool = False
+    many: bool = False
     code: bool = False
     stored: Collection[str] = ()
     compared: bool = True
-    changed_in: int = 0
     formerly: Any = ...
     needs: Collection[Need] = ()
     by_world: bool = True

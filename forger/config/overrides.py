@@ -11,6 +11,7 @@ from hydra.errors import HydraException
 
 from forger.config.compose import ARGUMENTS
 from forger.config.keys import keys_of
+from forger.config.spellings import THOUSANDS
 from forger.errors import ForgerError
 from forger.io.files import user_path
 
@@ -26,11 +27,14 @@ def parse_overrides(schema: type, arguments: Sequence[str], sweep: bool = False)
         name = name.lstrip("+")
         if not equals:
             raise ForgerError(f"{argument!r} is not a key=value pair. See --help for the keys.")
-        if name in known and known[name].key.text:
+        is_list = re.fullmatch(r"\[[^][]+\]", text) and not os.path.lexists(text)
+        if name in known and is_list and (known[name].type == list[str] or known[name].key.many):
+            options[name] = [_words(re.sub(r"\s*,\s*", ",", text[1:-1].strip()))]  # to Hydra, 1.10 is 1.1
+        elif name in known and known[name].type in (int, int | None) and THOUSANDS.fullmatch(text) and not sweep:
+            options[name] = [text]
+        elif name in known and known[name].key.text:
             # Hydra's grammar would reject a path with a space, an accent or a bracket.
             options[name] = _texts(text, sweep)
-        elif name in known and known[name].type == list[str] and re.fullmatch(r"\[[^][]+\]", text):
-            options[name] = [_words(re.sub(r"\s*,\s*", ",", text[1:-1].strip()))]  # to Hydra, 1.10 is 1.1
         else:
             options[name] = _values(name, text, sweep)
         if len(options[name]) != 1 and not (sweep and options[name]):

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from forger.errors import ForgerError, unknown
@@ -14,13 +13,13 @@ from forger.io.files import packaged, user_path
 class Preset(NamedTuple):
     """A section's `values`. A world's file also has the keys that it `reads`, and what it sets in `other_sections`.
 
-    It may take the `rules_of` another world.
+    One that is `like` another world takes its rules, and what it sets in other sections.
     """
 
     values: Mapping[str, Any]
     other_sections: Mapping[str, Any]
     reads: tuple[str, ...]
-    rules_of: str | None
+    like: str | None
 
 
 def preset_names(group: str) -> list[str]:
@@ -33,33 +32,27 @@ def read_preset(group: str, name: str) -> Preset:
     if name not in preset_names(group):
         raise unknown(group, name, preset_names(group))
     values = read_document(packaged("conf") / group / f"{name}.yaml")
-    return Preset(
-        values, values.pop("other_sections", {}), tuple(values.pop("reads", ())), values.pop("rules_of", None)
-    )
+    like = values.pop("like", None)
+    other_sections = {**(read_preset(group, like).other_sections if like else {}), **values.pop("other_sections", {})}
+    return Preset(values, other_sections, tuple(values.pop("reads", ())), like)
 
 
 def is_ready_made(recipe: str | os.PathLike[str]) -> bool:
     return not user_path(recipe).is_file()
 
 
-def as_of(version: int | None, file: Path) -> Path:
-    """A packaged file as that version of the defaults had it. A folder version-N has those that changed after N."""
-    kept = {int(one.parent.name.split("-")[1]): one for one in file.parent.glob(f"version-*/{file.name}")}
-    return next((kept[last] for last in sorted(kept) if version and version <= last), file)
-
-
-def other_sections_of(world: str, version: int | None) -> dict[str, Any]:
-    current, file = read_preset("world", world).other_sections, packaged("conf") / "world" / f"{world}.yaml"
-    return dict(current if (earlier := as_of(version, file)) == file else read_document(earlier))
-
-
-def read_recipe(name: str | os.PathLike[str], version: int | None = None) -> dict[str, Any]:
+def read_recipe(name: str | os.PathLike[str]) -> dict[str, Any]:
     path = user_path(name)
     if is_ready_made(name):
-        if str(name) not in preset_names("recipe"):
+        if (meant := str(name).lower().replace("_", "-").removesuffix(".yaml")) not in preset_names("recipe"):
             raise unknown("recipe", str(name), preset_names("recipe"))
-        path = as_of(version, packaged("recipes") / f"{name}.yaml")
+        path = packaged("recipes") / f"{meant}.yaml"
     recipe = read_document(path)
     if not isinstance(recipe, dict):
         raise ForgerError(f"{path} is no recipe. Write it as 'key: value' lines, with the keys of 'forger run --help'.")
     return recipe
+
+
+def is_runs_config(recipe: Any) -> bool:
+    """A recipe that a person wrote doesn't spell these out."""
+    return isinstance(recipe, dict) and recipe.keys() >= {"recipe", "run_dir", "logger", "seed"}

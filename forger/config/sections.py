@@ -7,12 +7,13 @@ from typing import Any
 from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, STORE, WEIGHTS, Need, code, key, path
 from forger.config.needs import A_WORLD, AN_AGENT, CELLS, CHAIN, EPISODES, GENERAL, PLAY, RULES, setting, stage
 
+REWARDS = "rewards"
 _kept = partial(key, stored=[WEIGHTS])
 _framing = partial(key, stored=[PREPROCESSING], needs=[AN_AGENT], low=1)
-_declared = partial(_kept, changed_in=2, needs=[AN_AGENT])
+_declared = partial(_kept, needs=[AN_AGENT])
 _OWN = (OWN_WEIGHTS, STORE)
 _ADAPTIVE = Need("control=adaptive", lambda job: "pretrain" in job.stages or job.settings.control.mode == "adaptive")
-_ITEMS = Need("another command", lambda job: job.stages != {"import"})
+_ITEMS = Need("a stage after the import", lambda job: job.stages != {"import"})
 _patience = partial(_kept, low=1, needs=[AN_AGENT, RULES, _ADAPTIVE])
 _IN_PARALLEL = Need(
     "a stage to forge or evaluate, in a world that can run many times at once",
@@ -46,18 +47,14 @@ class WorldSettings:
     arguments: dict[str, Any] = key(dict, "your own world: what to make it with", stored=_OWN, needs=[A_WORLD])
     observe: list[str] = key(list, "Gymnasium: the keys to see; all if unset", stored=_OWN, needs=[A_WORLD])
     inventory: str | None = code(
-        "Gymnasium: observation.KEY, info.KEY or FILE.py:FUNCTION; one flat agent if unset",
-        stored=_OWN,
-        needs=[A_WORLD],
+        "rewards counts each size of reward as an item. Gymnasium: also observation.KEY, info.KEY or FILE.py:FUNCTION",
+        stored=[WEIGHTS, STORE],
     )
     demonstrator: str | None = code(
         "your own world: a scripted player for record, as FILE.py:NAME", needs=[stage("record")]
     )
     encoder: str | None = code(
-        "what turns observations into the network's input, as FILE.py:NAME",
-        stored=[WEIGHTS],
-        changed_in=2,
-        needs=[AN_AGENT],
+        "what turns observations into the network's input, as FILE.py:NAME", stored=[WEIGHTS], needs=[AN_AGENT]
     )
     health: str | None = _declared(None, "your own world: the inventory's entry that falls with harm", text=True)
     rewindable: bool = _declared(False, "your own world: it has save() and restore(saved)")
@@ -73,7 +70,6 @@ class WorldSettings:
         False,
         "your own world: seeds may pass 32 bits, as they do for weights of version 1",
         stored=[OWN_WEIGHTS],
-        changed_in=2,
         formerly=True,
         needs=[EPISODES],
     )
@@ -86,6 +82,11 @@ class WorldSettings:
     )
     ports: list[int] = key(list, "ports of running games to attach to", compared=False, needs=[PLAY])
 
+    @property
+    def counts_rewards(self) -> bool:
+        """Then the score is the aim, and play goes on after the chain's end."""
+        return self.inventory == REWARDS
+
 
 @dataclass
 class NetworkSettings:
@@ -94,10 +95,18 @@ class NetworkSettings:
     noisy: bool = _kept(False, "noisy dense layers")
     dueling: str = _kept("mean", "what is taken off the advantages", choices=("mean", "max"))
     channels: int = _kept(32, "features of each cell", low=4, high=1024, needs=[CELLS])
-    blocks: int = _kept(1, "residual 3x3 convolutions over the cells", low=0, high=32, changed_in=2, needs=[CELLS])
+    blocks: int = _kept(1, "residual 3x3 convolutions over the cells", low=0, high=32, needs=[CELLS])
+    picture_size: int | None = _kept(
+        96,
+        "a picture with a longer side is shrunk to this many pixels; null keeps it whole",
+        low=8,
+        high=4096,
+        formerly=None,
+        needs=[CELLS],
+    )
     hidden: int = _kept(256, "width of the dense layers", low=4, high=8192)
-    memory: bool | None = _kept(None, "a learned state that lasts through an episode; chosen if unset", changed_in=2)
-    version: int = _kept(2, "of the architecture", low=1, high=2, changed_in=2, formerly=1)
+    memory: bool | None = _kept(None, "a learned state that lasts through an episode; chosen if unset")
+    version: int = _kept(3, "of the architecture", low=1, high=3, formerly=1)
     trunk: str | None = code(
         "general: what makes a Keras layer from observation to features, as FILE.py:NAME", stored=[WEIGHTS]
     )

@@ -7,21 +7,22 @@ from typing import Any
 from forger.config.keys import Need, code, key
 from forger.config.needs import CELLS, CHAIN, DEMOS, GENERAL, HEALTH, MEMORY, PRIORITIES, ROWS, setting, stage
 
-_over_learner = partial(key, over_learner=True, changed_in=2)
+_over_learner = partial(key, over_learner=True)
 # What suits these depends on the game, so they are off unless its file in conf/world sets them.
-_per_world = partial(key, low=0, changed_in=2)
+_per_world = partial(key, low=0)
+_of_flaws = partial(key, needs=[DEMOS])
 _REWINDS = [CHAIN, Need("a world that can save and restore", lambda job: job.kind.rewindable)]
 
 
 def _by_budget(about: str, **declared: Any) -> Any:
-    return key(None, f"{about}; by the budget if unset", changed_in=2, **declared)
+    return key(None, f"{about}; by the budget if unset", **declared)
 
 
 @dataclass
 class UpdateSettings:
     """Of `learner`: how a batch is drawn, and how a step is taken on it."""
 
-    batch_size: int = key(96, "transitions in an update", low=1, high=65_536, changed_in=2)
+    batch_size: int = key(96, "transitions in an update", low=1, high=65_536)
     sequence_length: int = key(32, "consecutive transitions that memory learns over", low=2, high=1024, needs=[MEMORY])
     td_share: float = key(0.125, "share of a batch that the TD losses are computed on", low=0, high=1)
     augmentation: float = key(
@@ -34,21 +35,23 @@ class UpdateSettings:
     )
     extra_loss: str | None = code("a term of your own, from the batch and the network's outputs, as FILE.py:NAME")
     l2: float = key(1e-6, "weight of the squared parameters in the loss", low=0)
-    weight_decay: float = key(0.05, "AdamW's decoupled decay", low=0, changed_in=2)
-    learning_rate: float = key(2e-3, "the optimiser's step size", low=0, changed_in=2)
-    optimiser: str = key(
-        "adam", "muon evens out the singular values of each matrix's step", choices=("adam", "muon"), changed_in=2
-    )
-    max_gradient_norm: float | None = key(None, "a longer gradient is scaled down to this", low=1e-6, changed_in=2)
+    weight_decay: float = key(0.05, "AdamW's decoupled decay", low=0)
+    learning_rate: float = key(2e-3, "the optimiser's step size", low=0)
+    optimiser: str = key("adam", "muon evens out the singular values of each matrix's step", choices=("adam", "muon"))
+    max_gradient_norm: float | None = key(None, "a longer gradient is scaled down to this", low=1e-6)
     held_out: float = key(
         0.1,
         "share of the episodes, 32 at most, that pretraining is judged on",
         low=0,
         high=0.5,
-        changed_in=2,
         formerly=0.0,
         needs=[stage("pretrain")],
     )
+    before_death: int = _of_flaws(12, "decisions before a death that aren't imitated", low=0, formerly=0)
+    longest_idle: int | None = _of_flaws(
+        60, "only this many idle decisions in a row are imitated", low=0, formerly=None
+    )
+    drop_worthless: bool = _of_flaws(True, "leave out episodes with no gain and no reward", formerly=False)
     cosine_decay: bool = key(True, "warm the learning rate up, then lower it to zero")
     target_every: int = key(250, "updates between copies to the target network", low=1)
     priority_exponent: float = key(0.6, "0 samples uniformly", low=0, needs=[PRIORITIES])
@@ -96,7 +99,7 @@ class PlaySettings:
         needs=[DEMOS, setting("online.schedule", "floor", "linear")],
     )
     learner: str | None = key(
-        None, "a preset of learner for forging alone, in place of pretraining's settings", text=True, changed_in=2
+        None, "a preset of learner for forging alone, in place of pretraining's settings", text=True
     )
     batch_size: int = _over_learner(1024, "transitions in an update", low=1, high=65_536)
     td_share: float = _over_learner(0.0, "share of a batch with TD losses; ppo: demonstrations only", low=0, high=1)

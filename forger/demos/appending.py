@@ -14,18 +14,18 @@ import numpy as np
 
 from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout
-from forger.demos.store import Demos, episode_key, start_store, unfinished_of, write_episode
+from forger.demos.store import CHUNK_FRAMES, Demos, episode_key, start_store, unfinished_of, write_episode
 from forger.demos.trajectory import Trajectory
 from forger.io import hdf5
 from forger.io.files import owning
 
 
 class StoreWriter:
-    """`names` has a hash of the actions of the episodes of each name."""
+    """`names` has, for the episodes of each name, a hash of their actions and where they are."""
 
     def __init__(self, path: Path, world: WorldSettings, layout: Layout, suffix: str) -> None:
         self._path, self._world, self._layout, self._suffix = path, world, layout, suffix
-        self.names: dict[str, list[bytes]] = {}
+        self.names: dict[str, list[tuple[bytes, Path, int]]] = {}
         self._pieces: list[Path] = []
         self._next = 0
         if path.exists():
@@ -36,8 +36,13 @@ class StoreWriter:
                 self._pieces.append(piece)
 
     def holds(self, trajectory: Trajectory) -> bool:
-        """Whether this play is in the store. Names alone won't tell: many a file is called episode.npz."""
-        return _hash(trajectory.actions) in self.names.get(trajectory.name, ())
+        """Whether this play is in the store. Two episodes may share a name, and their actions too."""
+        for actions, path, index in self.names.get(trajectory.name, ()):
+            if actions == _hash(trajectory.actions):
+                with Demos(path) as demos, demos.reading():
+                    if _shows_the_same(demos[index], trajectory):
+                        return True
+        return False
 
     def add(self, trajectory: Trajectory) -> None:
         piece = unfinished_of(self._path) / f"{self._next:09d}{self._suffix}"
@@ -45,7 +50,7 @@ class StoreWriter:
             write_episode(start_store(file, self._world, self._layout).create_group(episode_key(0)), trajectory)
         self._pieces.append(piece)
         self._next += 1
-        self.names.setdefault(trajectory.name, []).append(_hash(trajectory.actions))
+        self.names.setdefault(trajectory.name, []).append((_hash(trajectory.actions), piece, 0))
 
     def merge(self) -> None:
         exists = self._path.exists()
@@ -60,10 +65,10 @@ class StoreWriter:
     def _take_in(self, path: Path) -> bool:
         """Whether the store at `path` has anything new."""
         with Demos(path) as demos:
-            demos.require_world(self._world.name, self._layout)
-            new = [(demo.name, _hash(demo.actions)) for demo in demos if not self.holds(demo)]
-        for name, actions in new:
-            self.names.setdefault(name, []).append(actions)
+            demos.require_world(self._world, self._layout)
+            new = [(d.name, (_hash(d.actions), path, index)) for index, d in enumerate(demos) if not self.holds(d)]
+        for name, place in new:
+            self.names.setdefault(name, []).append(place)
         return bool(new)
 
 
@@ -88,3 +93,11 @@ def appending(path: Path, world: WorldSettings, layout: Layout, all_or_none: boo
 
 def _hash(actions: np.ndarray) -> bytes:
     return hashlib.sha256(np.asarray(actions, np.int32).tobytes()).digest()
+
+
+def _shows_the_same(held: Trajectory, other: Trajectory) -> bool:
+    """A built-in world may pay one game in two ways, so rewards count only in a user's."""
+    if held.layout and not np.array_equal(held.rewards, np.asarray(other.rewards, np.float32)):
+        return False
+    chunks = (np.s_[start : start + CHUNK_FRAMES] for start in range(0, len(held) + 1, CHUNK_FRAMES))
+    return all(np.array_equal(held.images[rows], other.images[rows]) for rows in chunks)

@@ -17,7 +17,8 @@ MAX_FRAME_BYTES, MAX_ACTIONS = 2**20, 1000
 class Part(NamedTuple):
     """An array of an observation, at `keys`: a uint8 `image`, a `vector` of numbers, or one of `choices` from 0.
 
-    For a network, an image with `choices` is a grid of that many codes, and `counts` are an inventory's.
+    For a network, an image with `choices` is a grid of that many codes, `floats` are a picture that bytes would
+    round, and `counts` are an inventory's.
     """
 
     keys: tuple[str, ...]
@@ -32,6 +33,10 @@ class Part(NamedTuple):
     @property
     def dtype(self) -> np.dtype:
         return np.dtype("u1" if self.kind == "image" else "<f4")
+
+    @property
+    def is_grid(self) -> bool:
+        return self.kind in ("image", "floats")
 
     @property
     def size(self) -> int:

@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from forger.chains.chain import FLAT, Chain
+from forger.chains.routes import steps_followed
 from forger.chains.rules import Need, Rules
 from forger.chains.sequences import gains
 from forger.demos.trajectory import Trajectory
@@ -27,12 +28,15 @@ class Segment:
     terminal: bool
 
 
-def cut_segments(demo: Trajectory, chain: Chain, rules: Rules) -> list[Segment]:
-    """Each step belongs to the next gain that the chain wants, unless a need was being served."""
+def cut_segments(demo: Trajectory, chain: Chain, rules: Rules, endless: bool = False) -> list[Segment]:
+    """Each step belongs to the next gain that the chain wants, unless a need was being served.
+
+    Where play is `endless`, as it is for a score, the chain wants every gain of its items.
+    """
     if not chain:
         return [Segment(FLAT, 0, len(demo), demo.terminal)]
     # Later pieces override earlier ones. Where two needs overlap, the one listed first in the rules is being served.
-    ranked = list(_work(demo, chain))
+    ranked = list(_work(demo, chain, rules, endless))
     for name, need in reversed(rules.needs.items()):
         ranked += _interrupts(demo.inventory, name, need)
     owner = np.full(len(demo), -1)
@@ -48,14 +52,14 @@ def cut_segments(demo: Trajectory, chain: Chain, rules: Rules) -> list[Segment]:
     return segments
 
 
-def _work(demo: Trajectory, chain: Chain) -> Iterator[Segment]:
+def _work(demo: Trajectory, chain: Chain, rules: Rules, endless: bool) -> Iterator[Segment]:
     """A run of gains ends a segment if the chain still wanted that item when the run began.
 
     Other gains happen on the way: the stone dug while looking for iron is part of looking for iron.
     """
     wanted: Counter[str] = Counter()
     for step in chain:
-        wanted[step.item] += step.count
+        wanted[step.item] += len(demo) if endless else step.count
     start = 0
     for item, run in groupby(gains(demo.inventory, wanted), key=lambda gain: gain[1]):
         steps = [step for step, _ in run]
@@ -67,7 +71,8 @@ def _work(demo: Trajectory, chain: Chain) -> Iterator[Segment]:
                 return  # play past the goal shows nothing that the chain needs
     # A search that came to nothing still shows how to search.
     never_gained = (item for item in wanted if item in demo.inventory and not demo.inventory[item].any())
-    if unfinished := next(never_gained, None):
+    followed = steps_followed(chain, demo.played(rules).sequence)
+    if unfinished := chain[min(followed, len(chain) - 1)].item if endless else next(never_gained, None):
         yield Segment(unfinished, start, len(demo), terminal=False)
 
 

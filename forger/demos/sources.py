@@ -26,7 +26,7 @@ class UnusableRecordingError(Exception):
 def walk(source: Path) -> Iterator[Entry]:
     """Every file at or below `source`, in order. A zip counts as a folder, unless it can't be opened."""
     if not source.exists():
-        raise ForgerError(f"There is no {source}. Give source= a folder or zip of recordings.")
+        raise ForgerError(f"There is no {source}. Give source= a recording, or a folder or zip of them.")
     yield from walk_below(source)
 
 
@@ -55,11 +55,11 @@ def folder_of(entry: Entry) -> Entry:
     return cast(Entry, entry.parent)  # typeshed makes a zip's parent any path-like
 
 
-def read_bytes(entry: Entry) -> bytes:
+def read_bytes(entry: Entry, limit: int = MAX_UNPACKED_BYTES) -> bytes:
     if not entry.is_file():
         raise UnusableRecordingError(f"{entry.name} is missing")
     size = entry.stat().st_size if isinstance(entry, Path) else entry.root.getinfo(entry.at).file_size
-    _require_size(entry, size)
+    _require_size(entry, size, limit)
     try:
         return entry.read_bytes()
     except _READ_ERRORS as error:
@@ -108,6 +108,6 @@ def count_rows(arrays: dict[str, np.ndarray], key: str, least: int) -> int:
     return rows
 
 
-def _require_size(entry: Entry, size: int) -> None:
-    if size > MAX_UNPACKED_BYTES:
-        raise UnusableRecordingError(f"{entry.name} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB")
+def _require_size(entry: Entry, size: int, limit: int = MAX_UNPACKED_BYTES) -> None:
+    if size > limit:
+        raise UnusableRecordingError(f"{entry.name} unpacks to over {limit / 2**30:g} GiB")

@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -14,8 +15,10 @@ from isal import isal_zlib
 
 from forger.chains.chain import Command
 from forger.config.keys import STORE, stored_in
-from forger.config.sections import WorldSettings
+from forger.config.presets import read_preset
+from forger.config.sections import REWARDS, WorldSettings
 from forger.demos.layout import Layout
+from forger.demos.rewards import count_rewards
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
 from forger.io.files import PathLike, require_version, user_path
@@ -25,15 +28,17 @@ from forger.io.seal import is_intact
 FORMAT, VERSION = "forger-demonstrations", 1
 CHUNK_FRAMES = 32
 _USUAL_FRAME = (64, 64, 3)
+_OPTIONAL = ("ignored", "lives")
 
 
 class Demos(Sequence[Trajectory]):
     """An open store. Frames stay on disk until they are sliced.
 
     The file closes with `close()`, at the end of a `with` block, or when nothing refers to it any more.
+    Inventories count the rewards if `world` says so, or with none, if the store does.
     """
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, world: WorldSettings | None = None) -> None:
         self.path = user_path(path)
         if not self.path.is_file():
             stopped = self.path.name and unfinished_of(self.path).is_dir()
@@ -52,9 +57,10 @@ class Demos(Sequence[Trajectory]):
             self.action_names = tuple(self._file.attrs["actions"])
             self._episodes = self._file["episodes"]
             self._length = len(self._episodes)
-            # A world of the user's own: the settings that say how to make it and read it.
+            # The settings that say how to make its world and read it, where its name doesn't.
             self.world_settings: dict[str, Any] = json.loads(self._file.attrs.get("world_settings", "{}"))
-            self.layout = Layout.from_json(self.world_settings["layout"]) if self.world_settings else None
+            self.layout = Layout.from_json(layout) if (layout := self.world_settings.get("layout")) else None
+            self.counts_rewards = (world.inventory if world else self.world_settings.get("inventory")) == REWARDS
             usual = self.layout.frame_shape if self.layout else _USUAL_FRAME
             self._frame_shape = tuple(map(int, self._file.attrs.get("frame_shape", usual)))
 
@@ -66,8 +72,7 @@ class Demos(Sequence[Trajectory]):
     @property
     def items(self) -> set[str]:
         """The names in the episodes' inventories."""
-        with self.reading():
-            return {item for group in self._episodes.values() for item in group["inventory"].attrs["items"]}
+        return {item for demo in self for item in demo.inventory}
 
     @property
     def frames(self) -> int:
@@ -89,7 +94,7 @@ class Demos(Sequence[Trajectory]):
             demo = _read_episode(self._episodes[key], self._file, self.layout, self._frame_shape)
             if demo.actions.dtype.kind != "i" or not np.isin(demo.actions, range(len(self.action_names))).all():
                 raise ValueError(f"episode {key} has an unknown action")
-            return demo
+            return replace(demo, inventory=count_rewards(demo.rewards)) if self.counts_rewards else demo
 
     def copy_episode(self, index: int, group: h5py.Group, key: str) -> None:
         self._episodes.copy(episode_key(index), group, key)
@@ -102,17 +107,20 @@ class Demos(Sequence[Trajectory]):
                 digest.update(modest(self._episodes[episode_key(index)]["actions"], self._file)[:].tobytes())
         return digest.hexdigest()[:12]
 
-    def require_world(self, world: str, layout: Layout | None = None) -> None:
-        if self.world != world:
-            raise ForgerError(
-                f"{self.path} holds {self.world} episodes, not {world} ones. Give another demos= or world=."
-            )
+    def require_world(self, world: WorldSettings, layout: Layout | None = None) -> None:
+        """Some worlds' environments are variants of one task, which may share a store. Two Atari games are not."""
+        game = self.world_settings.get("id")
+        for theirs, ours in [(self.world, world.name), *[(game, world.id)] * (world.name == "atari")]:
+            if theirs != ours:
+                raise ForgerError(
+                    f"{self.path} holds {theirs} episodes, not {ours} ones. Give another demos= or world."
+                )
         if layout and (self._frame_shape != layout.frame_shape or self.layout not in (None, layout)):
             theirs = self.layout or f"frames of shape {self._frame_shape}"
             raise ForgerError(f"{self.path} is for {theirs}, not {layout}. Give another demos= or world.id=.")
         if layout and self.action_names != layout.actions:
             raise ForgerError(
-                f"{self.path} has the actions {list(self.action_names)}, but {world} has {list(layout.actions)}. "
+                f"{self.path} has the actions {list(self.action_names)}, but {world.name} has {list(layout.actions)}. "
                 "Record or import it again."
             )
 
@@ -144,9 +152,12 @@ def unfinished_of(path: Path) -> Path:
 def start_store(file: h5py.File, world: WorldSettings, layout: Layout) -> h5py.Group:
     """Make an empty file a store, and return its group of episodes."""
     file.attrs.update(format=FORMAT, version=VERSION, world=world.name, actions=list(layout.actions))
-    if world.layout:
-        file.attrs["world_settings"] = json.dumps(stored_in(world, STORE))
-    elif layout.frame_shape != _USUAL_FRAME:
+    if world.layout or world.counts_rewards:
+        stored: dict[str, Any] = stored_in(world, STORE) if world.layout else {"inventory": world.inventory}
+        if world.max_steps > read_preset("world", world.name).values["max_steps"]:
+            stored["max_steps"] = world.max_steps  # or play would be cut off where the recordings were not
+        file.attrs["world_settings"] = json.dumps(stored)
+    if not world.layout and layout.frame_shape != _USUAL_FRAME:
         file.attrs["frame_shape"] = layout.frame_shape
     return file.create_group("episodes")
 
@@ -175,8 +186,8 @@ def write_episode(group: h5py.Group, episode: Trajectory) -> None:
         "command_steps": np.array([step for step, _ in episode.commands], np.int32),
         "commands": np.array([":".join(command) for _, command in episode.commands], h5py.string_dtype()),
     }
-    if episode.ignored is not None:
-        arrays["ignored"] = episode.ignored
+    arrays |= {name: array for name in _OPTIONAL if (array := getattr(episode, name)) is not None}
+    arrays |= {f"tape/{name}": array for name, array in episode.tape.items()}
     for name, array in arrays.items():
         group.create_dataset(name, data=array, compression=1 if array.size > 1000 else None)
     group["inventory"].attrs["items"] = np.array(items, h5py.string_dtype())
@@ -198,7 +209,8 @@ def _read_episode(group: h5py.Group, file: h5py.File, layout: Layout | None, fra
         rewards=modest(group["rewards"], file)[:],
         commands=[(step, Command(*text.split(":", 1))) for step, text in commands],
         terminal=bool(group.attrs["terminal"]),
-        ignored=modest(group["ignored"], file)[:] if "ignored" in group else None,
         source=group.attrs["source"],
         seed=int(group.attrs["seed"]) if "seed" in group.attrs else None,
+        tape={name: modest(array, file)[:] for name, array in group.get("tape", {}).items()},
+        **{name: modest(group[name], file)[:] for name in _OPTIONAL if name in group},
     )

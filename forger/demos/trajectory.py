@@ -1,16 +1,20 @@
 """One recorded episode."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from forger.chains.chain import Command
+from forger.chains.routes import Played
+from forger.chains.rules import Rules
+from forger.chains.sequences import sequence_of
 from forger.demos.layout import Layout
 from forger.errors import ForgerError
 
 MAX_ITEMS = 2000
+SCRIPTED = "scripted"
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Trajectory:
         source: who played, such as "scripted".
         seed: the world's seed, where it is known.
         layout: in a world of the user's own, how `observations` are packed into `images`.
+        lives: T + 1 counts, in a game that has them. They are for training, and no agent sees them.
+        tape: the arrays that its world needs to play it back, and so to restore any of its steps.
     """
 
     name: str
@@ -40,6 +46,8 @@ class Trajectory:
     source: str = ""
     seed: int | None = None
     layout: Layout | None = None
+    lives: np.ndarray | None = None
+    tape: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # HDF5 takes no NUL, nor the stand-ins for the bytes of a file name that isn't UTF-8.
@@ -53,6 +61,8 @@ class Trajectory:
         found = {"images": len(self.images), "rewards": len(self.rewards)}
         for item, counts in self.inventory.items():
             expected[item], found[item] = len(self) + 1, len(counts)
+        if self.lives is not None:
+            expected["lives"], found["lives"] = len(self) + 1, len(self.lives)
         for key, rows in found.items():
             if rows != expected[key]:
                 raise ForgerError(f"{self.name}: {len(self)} actions need {expected[key]} rows of {key}, not {rows}.")
@@ -62,8 +72,19 @@ class Trajectory:
         """T + 1 rows as the world gave them: an array, or a dict of arrays by dotted key. This reads them all."""
         return self.layout.observation_of(self.images[:]) if self.layout else self.images[:]
 
+    def played(self, rules: Rules) -> Played:
+        start = {item: int(counts[0]) for item, counts in self.inventory.items()}
+        return Played(
+            sequence_of(self.inventory, self.commands if rules.known else (), rules), start, float(self.rewards.sum())
+        )
+
     def __len__(self) -> int:
         return len(self.actions)
+
+
+def columns_of(inventories: Sequence[Mapping[str, int]]) -> dict[str, np.ndarray]:
+    """Each item's count in each of `inventories`."""
+    return {item: np.array([held.get(item, 0) for held in inventories]) for item in sorted(set().union(*inventories))}
 
 
 def _storable(name: str) -> str:

@@ -10,19 +10,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forger.evaluation.pages import Curve, data_url, plot, to_csv, validation_curve, write_page
+from forger.evaluation.pages import Curve, data_url, plot, render_page, to_csv, validation_curve
 from forger.evaluation.scores import is_success
 from forger.evaluation.statistics import Estimate, paired_t_test, sign_test, student, wilson
-from forger.io.files import write_text
+from forger.io.outputs import write_outputs
+from forger.rollout.failures import LOST
 from forger.rollout.outcome import GOAL
 
 Episode = Mapping[str, Any]
 _MOST_FOR_ALL_PAIRS, _MOST_IN_A_LABEL = 6, 3
+_NEVER_BY_SEED = ("forge.steps", "forge.minutes", "forged", "chain's end", "world", "max_steps", "success_reward")
 
 
 @dataclass
 class Run:
-    """`summary` is its evaluation.json. Its `inputs` tell it from another with the same `settings` and `seeds`."""
+    """`summary` is its evaluation.json. Its `inputs` tell it from another with the same `settings` and `seeds`.
+
+    The last of its seeds is that of the worlds that it was scored on.
+    """
 
     name: str
     summary: Mapping[str, Any]
@@ -32,12 +37,21 @@ class Run:
 
     def __post_init__(self) -> None:
         self.success = fmean(map(self.succeeds, self.summary["episodes"]))
-        self.reward = fmean(episode["reward"] for episode in self.summary["episodes"])
+        self.rewards = [episode["reward"] for episode in self.summary["episodes"] if episode["ending"] != LOST]
+        self.reward = fmean(self.rewards)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        summary = self.summary
+        end = summary["chain"][-1].rpartition(":")[0] if summary["chain"] else None
+        own = {name: summary.get(name) for name in ("world", "max_steps", "success_reward")}
+        return {**own, "forged": bool(summary.get("validation")), "chain's end": end, **self.settings, **self.inputs}
 
     def succeeds(self, episode: Episode) -> bool:
         """Older evaluations don't say."""
-        usual = episode["ending"] == GOAL if self.summary["chain"] else is_success(episode["reward"], None)
-        return episode.get("success", usual)
+        if "success" in episode:
+            return episode["success"]
+        return episode["ending"] == GOAL if self.summary["chain"] else is_success(episode["reward"], None)
 
 
 class Paired(NamedTuple):
@@ -82,8 +96,8 @@ class Group:
 
     @property
     def reward(self) -> Estimate:
-        rewards = [episode["reward"] for episode in self.runs[0].summary["episodes"]]
-        return student([run.reward for run in self.runs] if self.runs[1:] else rewards)
+        over_episodes = student([reward for run in self.runs for reward in run.rewards])
+        return self._over_seeds([run.reward for run in self.runs], over_episodes)
 
     def rate_of(self, item: str) -> Estimate:
         return self._rate(lambda _, episode: item in episode["items"])
@@ -109,27 +123,45 @@ class Group:
         counts = [
             (sum(holds(run, one) for one in run.summary["episodes"]), len(run.summary["episodes"])) for run in self.runs
         ]
-        mean, low, high = student([count / total for count, total in counts]) if counts[1:] else wilson(*counts[0])
+        over_episodes = wilson(*map(sum, zip(*counts, strict=True)))
+        mean, low, high = self._over_seeds([count / total for count, total in counts], over_episodes)
         return Estimate(mean, max(0.0, low or 0), min(1.0, high or 0))
+
+    def _over_seeds(self, means: Sequence[float], over_episodes: Estimate) -> Estimate:
+        """An agent counts once, however often it was scored. Agents may agree by luck, so episodes set a floor."""
+        by_agent = defaultdict(list)
+        for run, mean in zip(self.runs, means, strict=True):
+            by_agent[run.summary.get("weights")].append(mean)
+        if len(by_agent) < 2:
+            return over_episodes
+        mean, *ends = student([*map(fmean, by_agent.values())])
+        lows, highs = ([end for end in pair if end is not None] for pair in zip(ends, over_episodes[1:], strict=True))
+        return Estimate(mean, min(lows, default=None), max(highs, default=None))
 
     def _by_world(self) -> dict[Any, np.ndarray]:
         played = defaultdict(list)
         for run in self.runs:
-            for episode in run.summary["episodes"]:
+            for episode in (episode for episode in run.summary["episodes"] if episode["ending"] != LOST):
                 world = run.summary["world"], run.summary.get("settings", {}).get("world.id"), episode["seed"]
                 played[world].append((run.succeeds(episode), episode["reward"]))
         return {world: np.mean(scores, axis=0) for world, scores in played.items()}
 
 
 def group_runs(runs: Sequence[Run]) -> list[Group]:
-    """A key that only some runs have tells nothing, but for `forge.steps`. Inputs count where nothing else differs."""
+    """Runs are seeds of one setting only if nothing but a seed tells them apart. A copy of a run counts once.
+
+    A key that only some runs have tells nothing. Another input counts only where it explains what nothing else does.
+    """
+    runs = list({repr((run.settings, run.seeds, run.summary)): run for run in reversed(runs)}.values())[::-1]
     every = list(dict.fromkeys(name for run in runs for name in run.settings))
     differing = [name for name in every if len({repr(run.settings[name]) for run in runs if name in run.settings}) > 1]
-    for name in ("forge.steps", *dict.fromkeys(name for run in runs for name in run.inputs)):
-        values = [(run.settings | dict(run.inputs)).get(name) for run in runs]
-        keys = [repr(([run.settings.get(key) for key in differing], run.seeds)) for run in runs]
-        tells_apart = len(set(zip(keys, map(repr, values), strict=True))) > len(set(keys))
-        if name not in differing and (tells_apart or (name == "forge.steps" and len(set(values)) > 1)):
+    for name in dict.fromkeys([*_NEVER_BY_SEED, *(name for run in runs for name in run.inputs)]):
+        values = [run.facts.get(name) for run in runs]
+        trained = [() if name in _NEVER_BY_SEED else run.seeds[:-1] for run in runs]
+        keys = [
+            repr(([run.settings.get(key) for key in differing], own)) for run, own in zip(runs, trained, strict=True)
+        ]
+        if len(set(zip(keys, map(repr, values), strict=True))) > len(set(keys)):
             differing.append(name)
             for run, value in zip(runs, values, strict=True):
                 run.settings[name] = value
@@ -157,9 +189,8 @@ def write_comparison(groups: Sequence[Group], folder: Path, first_column: str = 
         if len(groups) <= _MOST_FOR_ALL_PAIRS
         else [(groups[0], one) for one in groups[1:]]
     )
-    write_text(folder / "comparison.csv", table := to_csv(rows))
-    write_page(
-        folder / "comparison.html",
+    table = to_csv(rows)
+    page = render_page(
         "comparison.html",
         groups=groups,
         items=items,
@@ -167,6 +198,7 @@ def write_comparison(groups: Sequence[Group], folder: Path, first_column: str = 
         learning=curves and plot(curves, f"{goal or 'reward'} on validation worlds", bool(goal)),
         downloads={"comparison.csv": data_url("text/csv", table)},
     )
+    write_outputs({folder / "comparison.csv": table.encode(), folder / "comparison.html": page.encode()}, "run_dir")
     return rows
 
 

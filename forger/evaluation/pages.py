@@ -4,13 +4,11 @@ import base64
 import csv
 import io
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 
 from forger.evaluation.statistics import Z_95, Estimate, wilson
-from forger.io.files import write_text
 
 
 class Curve(NamedTuple):
@@ -20,10 +18,10 @@ class Curve(NamedTuple):
     points: Sequence[Estimate]
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def render_page(template: str, **values: Any) -> str:
     templates = jinja2.Environment(loader=jinja2.PackageLoader("forger.evaluation", "templates"), autoescape=True)
     templates.filters["percent"] = "{:.0%}".format
-    write_text(path, templates.get_template(template).render(**values))
+    return templates.get_template(template).render(**values)
 
 
 def data_url(kind: str, content: bytes | str) -> str:

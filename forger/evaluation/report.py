@@ -3,15 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from forger.agent.weights import Weights
-from forger.evaluation.pages import data_url, plot, to_csv, validation_curve, write_page
-from forger.evaluation.scores import REPEATED_ACTIONS, is_success, score_subagents
+from forger.evaluation.pages import data_url, plot, render_page, to_csv, validation_curve
+from forger.evaluation.scores import BY_THE_WORLD, REPEATED_ACTIONS, is_success, score_subagents, shown_subtasks
 from forger.evaluation.video import to_mp4
 from forger.rollout.outcome import GOAL, Filmed, Outcome
 from forger.step import TIME_LIMIT
@@ -42,35 +41,37 @@ class Origin(NamedTuple):
     seconds: Mapping[str, float]
 
 
-def write_report(
-    path: Path,
+def render_report(
     summary: Mapping[str, Any],
     outcomes: Sequence[Outcome],
     best_and_worst: Sequence[Filmed],
     weights: Weights,
     origin: Origin,
-) -> None:
-    endings, training = Counter((o.last_subtask, o.ending) for o in outcomes if o.ending != GOAL), weights.training
+) -> str:
+    in_order, training = sorted(outcomes, key=lambda outcome: len(outcome.passed)), weights.training
+    endings = Counter((o.stopped_at(weights.chain), o.ending) for o in in_order if o.ending != GOAL)
     subagents, demonstrator = score_subagents(outcomes, weights), training.get("demonstrator", {})
     in_chain = [score for score in subagents if score.item in summary["items"] and score.success < 1]
     stages = {stage: training[stage] for stage in ("pretrain", "forge") if training.get(stage)}
-    rewards = demonstrator.get("rewards")
-    write_page(
-        path,
+    rewards = demonstrator.get("rewards", [])
+    successes = [is_success(reward, summary["success_reward"]) for reward in rewards if not weights.chain]
+    return render_page(
         "report.html",
         summary=summary,
         weights=weights,
         origin=origin,
         cut_off=max((outcome.steps for outcome in outcomes if outcome.ending == TIME_LIMIT), default=None),
         demo_rates=demonstrator.get("rates", {}),
-        demo_success=rewards and fmean(is_success(reward, summary["success_reward"]) for reward in rewards),
+        demo_success=fmean(successes) if successes and summary["success_rule"] != BY_THE_WORLD else None,
         demo_reward=rewards and fmean(rewards),
+        subtasks=shown_subtasks(summary),
+        outcomes=outcomes,
         endings=endings,
         causes=[cause for cause, _ in Counter(cause for _, cause in endings.elements()).most_common()],
         subagents=subagents,
         weakest=min(in_chain, key=lambda score: score.success, default=None),
         repeated_actions=REPEATED_ACTIONS,
-        learning=_learning_curve(summary["validation"]) if summary["validation"] else None,
+        learning=_learning_curve(summary["validation"], weights.plays_for_score) if summary["validation"] else None,
         panels={stage: _panels(curves) for stage, curves in stages.items()},
         videos=[
             (title, outcome, data_url("video/mp4", to_mp4(clip, world_kind(weights.world).layout)))
@@ -80,8 +81,8 @@ def write_report(
     )
 
 
-def _learning_curve(scores: Sequence[Mapping[str, Any]]) -> str:
-    items = list(scores[0]["rates"])[-_MOST_IN_A_PLOT:]
+def _learning_curve(scores: Sequence[Mapping[str, Any]], of_reward: bool) -> str:
+    items = [] if of_reward else list(scores[0]["rates"])[-_MOST_IN_A_PLOT:]
     curves = {item or "reward": validation_curve(scores, item) for item in items or [None]}
     return plot(curves, "success on validation worlds" if items else "reward on validation worlds", bool(items))
 

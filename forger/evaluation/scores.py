@@ -11,9 +11,11 @@ from forger.chains.forms import to_tokens
 from forger.evaluation.statistics import student, wilson
 from forger.io import console
 from forger.rollout.failures import LOST
-from forger.rollout.outcome import GOAL, Outcome
+from forger.rollout.outcome import Outcome
+from forger.worlds import world_kind
 
-VERSION = 1
+VERSION = 2
+BY_THE_WORLD = "the world said is_success"
 # One action this many times over with no gain, in this share of attempts, is an agent that has stopped trying.
 REPEATED_ACTIONS, REPEATING_SHARE = 60, 0.2
 
@@ -24,10 +26,10 @@ def is_success(reward: float, least: float | None) -> bool:
 
 
 def summarise(outcomes: Sequence[Outcome], weights: Weights, success_reward: float | None = None) -> dict[str, Any]:
-    items, reward = items_of(weights.chain), student([outcome.reward for outcome in outcomes])
-    successes = [
-        o.ending == GOAL if items else o.ending != LOST and is_success(o.reward, success_reward) for o in outcomes
-    ]
+    """A lost episode is a failure, and has no reward."""
+    chain, items = weights.chain, items_of(weights.chain)
+    reward = student([outcome.reward for outcome in outcomes if outcome.ending != LOST])
+    rule, least, steps = _successes(outcomes, weights, success_reward)
     return {
         "format": "forger-evaluation",
         "version": VERSION,
@@ -38,40 +40,79 @@ def summarise(outcomes: Sequence[Outcome], weights: Weights, success_reward: flo
         "chain": to_tokens(weights.chain),
         "mean_reward": round(reward.mean, 6),
         "reward_interval": [None if bound is None else round(bound, 6) for bound in reward[1:]],
-        "success": rate(sum(successes), len(outcomes)),
-        "success_reward": success_reward,
+        "success": _timed_rate(steps),
+        "success_rule": rule,
+        "success_reward": least,
         "validation": weights.training.get("validation", []),
         "items": {item: rate(sum(item in outcome.reached for outcome in outcomes), len(outcomes)) for item in items},
+        "subtasks": [
+            {"subtask": str(step), **_timed_rate([o.passed[number] if o.passed[number:] else None for o in outcomes])}
+            for number, step in enumerate(chain)
+        ],
         "episodes": [
             {
                 "seed": outcome.seed,
                 "steps": outcome.steps,
-                "reward": round(outcome.reward, 6),
+                "reward": None if outcome.ending == LOST else round(outcome.reward, 6),
                 "items": [item for item in outcome.reached if item in items],
                 "ending": outcome.ending,
                 "last_subtask": outcome.last_subtask,
-                "success": success,
+                "subtasks_passed": len(outcome.passed),
+                "success": to_success is not None,
             }
-            for outcome, success in zip(outcomes, successes, strict=True)
+            for outcome, to_success in zip(outcomes, steps, strict=True)
         ],
     }
 
 
+def _successes(
+    outcomes: Sequence[Outcome], weights: Weights, least: float | None
+) -> tuple[str, float | None, list[int | None]]:
+    """What counts as a success, the reward that it takes if any does, and each episode's steps to it."""
+    if chain := weights.chain:
+        return "the chain was finished", None, [o.passed[-1] if len(o.passed) == len(chain) else None for o in outcomes]
+    if least is None and any(outcome.is_success is not None for outcome in outcomes):
+        return BY_THE_WORLD, None, [o.steps if o.is_success else None for o in outcomes]
+    least = world_kind(weights.world).reward_threshold() if least is None else least
+    rule = "the reward was above 0" if least is None else f"the reward was at least {least:g}"
+    return rule, least, [o.steps if o.ending != LOST and is_success(o.reward, least) else None for o in outcomes]
+
+
+def _timed_rate(steps: Sequence[int | None]) -> dict[str, Any]:
+    taken = [count for count in steps if count is not None]
+    return rate(len(taken), len(steps)) | {"median_steps": median(taken) if taken else None}
+
+
+def shown_subtasks(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Up to the first that no episode passed, and the last."""
+    rows = [{"number": number, **row} for number, row in enumerate(summary["subtasks"], 1)]
+    return [row for row, before in zip(rows, [{"count": 1}, *rows], strict=False) if before["count"] or row is rows[-1]]
+
+
 def print_rates(summary: Mapping[str, Any]) -> None:
     total = len(summary["episodes"])
-    shares = dict(summary["items"])
-    if "success" in summary and (
-        not shares or summary["success"] != shares.get(summary["chain"][-1].rpartition(":")[0])
-    ):
-        shares[summary["chain"][-1] if shares else "success"] = summary["success"]
+    if "subtasks" not in summary:
+        shares = {**summary["items"], **({"success": summary["success"]} if "success" in summary else {})}
+    else:
+        shares = {f"{row['number']}. {row['subtask']}": row for row in shown_subtasks(summary)}
+        shares = shares or {f"success: {summary['success_rule']}": summary["success"]}
     rows = [
-        [item, f"{row['count']}/{total}", f"{row['rate']:.1%}", "{:.1%} to {:.1%}".format(*row["interval"])]
-        for item, row in shares.items()
+        [
+            name,
+            f"{row['count']}/{total}",
+            f"{row['rate']:.1%}",
+            "{:.1%} to {:.1%}".format(*row["interval"]),
+            "" if row.get("median_steps") is None else f"{row['median_steps']:,.0f}",
+        ]
+        for name, row in shares.items()
     ]
-    if rows:
-        console.table(["Item" if summary["items"] else "", "Episodes", "Rate", "95% interval"], rows)
+    console.table(
+        ["Subtask" if summary["items"] else "", "Episodes", "Rate", "95% interval", "Median steps to it"], rows
+    )
     low, high = summary.get("reward_interval", (None, None))
-    console.say(f"Mean reward {summary['mean_reward']:.2f}{'' if low is None else f' ({low:.2f} to {high:.2f})'}.")
+    lost = sum(episode["ending"] == LOST for episode in summary["episodes"])
+    interval = "" if low is None else f" ({low:.2f} to {high:.2f})"
+    console.say(f"Mean reward {summary['mean_reward']:.2f}{interval}{f', without {lost} lost episodes' * bool(lost)}.")
 
 
 def rate(count: int, total: int) -> dict[str, Any]:

@@ -9,11 +9,13 @@ import numpy as np
 from forger.agent.controller import items_needing_weights
 from forger.agent.weights import Weights
 from forger.config.sections import WorkerSettings
+from forger.demos.flaws import is_often_idle
 from forger.demos.store import Demos
 from forger.errors import ForgerError
-from forger.evaluation.validation import played, value_of
+from forger.evaluation.validation import played
 from forger.io import console
 from forger.rollout.actor import split_seeds, start_actors
+from forger.rollout.outcome import value_of
 from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
 
@@ -22,6 +24,7 @@ _UPDATES_AN_EPISODE, _FEWEST_EPISODES, _MOST_EPISODES = 30, 16, 96
 _PENALTY_IN_GRIDS, _LONGEST_REPEAT, _DEMOS_LOOKED_AT = 0.03, 5, 50
 _FINALISTS = 2
 _LONGEST = 10  # times the longest demonstration
+_MOST_DECISIONS, _DECISIONS_A_FINALIST = 2000, 72_000  # the opening of a long game ranks the candidates too
 
 
 def episodes_after(updates: int) -> int:
@@ -33,14 +36,20 @@ def tuned(
     weights: Weights, names: Collection[str], episodes: int, workers: WorkerSettings, seed: int, demos: Demos
 ) -> Weights:
     """The weights with the best of the candidates for the settings `names`, if there is a world to play cheaply."""
+    if "control.temperature" in names and is_often_idle(demos):
+        # Its best action is often to wait, so any sharper than it was cloned at, it may stand still for good.
+        weights = _with(weights, weights.training["settings"]["learner"]["temperature"], weights.world.rut_penalty)
     if "world.rut_penalty" in names and _suits_a_penalty(weights, demos):
         weights = _with(weights, weights.control.temperature, _PENALTY_IN_GRIDS)
     own = {"control.temperature": weights.control.temperature, "world.rut_penalty": weights.world.rut_penalty}
     is_whole = set(items_needing_weights(weights.chain, weights.rules)) <= set(weights.items)
     if names and episodes >= _FEWEST_EPISODES and is_whole and not world_kind(weights.world).heavy:
         options = [dict.fromkeys([value, *(CANDIDATES[name] if name in names else ())]) for name, value in own.items()]
-        steps = min(weights.world.max_steps, _LONGEST * max(map(len, demos)))
+        steps = min(
+            weights.world.max_steps, _LONGEST * max(map(len, demos)), _MOST_DECISIONS * weights.world.frame_skip
+        )
         short = replace(weights, world=replace(weights.world, max_steps=steps), training={})
+        episodes = min(episodes, _DECISIONS_A_FINALIST * weights.world.frame_skip // steps)
         seeds = world_seeds("validation", seed, episodes, weights.world)
         try:
             best = _best(short, list(itertools.product(*options)), seeds, workers)
@@ -76,7 +85,7 @@ def _best(
         for heat in (seeds[:third], seeds[third:]):
             for candidate in (default, *others):
                 outcomes = played(workers, _with(weights, *candidate), heat)
-                scores[candidate] += [value_of(outcome, weights.chain) for outcome in outcomes]
+                scores[candidate] += [value_of(outcome, weights) for outcome in outcomes]
                 advance()
             others = sorted(others, key=lambda other: sum(scores[other]), reverse=True)[:_FINALISTS]
     return others[0] if beats(scores[others[0]], scores[default]) else default

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -11,21 +12,20 @@ from typing import Any, NamedTuple
 
 from forger.agent.storage import save_weights
 from forger.agent.weights import Weights
-from forger.chains.chain import Chain, items_of
 from forger.rollout.actor import Actor, split_seeds
 from forger.rollout.failures import Lost, play_each
-from forger.rollout.outcome import Outcome
+from forger.rollout.outcome import Outcome, value_of
 from forger.rollout.workers import Workers
 from forger.worlds.seeds import world_seeds
 
-_FEWEST_EPISODES, _MOST_EPISODES = 4, 160
+_FEWEST_EPISODES, _MOST_EPISODES = 30, 160  # fewer can't tell a worse agent from a better
 
 
 @dataclass
 class Score:
     """After `steps` of forging, it took `played` more in its `episodes`. `error` is the standard error of `value`.
 
-    `rates` has the share of the episodes that reach each item of the chain.
+    `rates` has, for each item, the share of its subtasks that were passed. `value` is what scores are ranked by.
     """
 
     update: int
@@ -36,11 +36,7 @@ class Score:
     episodes: int = 0
     played: int = 0
     error: float = 0.0
-
-    @property
-    def value(self) -> float:
-        """How much of the chain is reached, or the reward where there is no chain."""
-        return fmean(self.rates.values()) if self.rates else self.reward
+    value: float = 0.0
 
     @property
     def mean_length(self) -> float:
@@ -55,13 +51,10 @@ def is_best(score: Score, earlier: Sequence[Score]) -> bool:
 
 
 def played(workers: Workers[Actor], weights: Weights, seeds: Sequence[int]) -> list[Outcome]:
-    """A lost episode counts as one that reached nothing."""
-    results = play_each(workers, partial(Actor.score, weights=weights), split_seeds(seeds, weights.world))
-    return [Outcome(one.seed) if isinstance(one, Lost) else one for one in results]
-
-
-def value_of(outcome: Outcome, chain: Chain) -> float:
-    return fmean(item in outcome.reached for item in items_of(chain)) if chain else outcome.reward
+    """A lost episode counts as one that reached nothing, and had the least reward of any."""
+    results = list(play_each(workers, partial(Actor.score, weights=weights), split_seeds(seeds, weights.world)))
+    least = min(one.reward for one in results if isinstance(one, Outcome))
+    return [Outcome(one.seed, reward=least) if isinstance(one, Lost) else one for one in results]
 
 
 class Allowance(NamedTuple):
@@ -82,15 +75,18 @@ class Validation:
         return {"scores": [asdict(score) for score in self.scores], "trunk": self.best.trunk, "items": self.best.items}
 
     def restore(self, state: Mapping[str, Any], like: Weights) -> None:
-        self.scores = [Score(**score) for score in state["scores"]]
+        self.scores = [Score(**{"value": fmean(s["rates"].values() or [s["reward"]])} | s) for s in state["scores"]]
         self.best = replace(like, trunk=state["trunk"], items=state["items"])
 
     def score(self, weights: Weights, update: int, steps: int) -> Score:
         outcomes = self._play(weights)
-        rates = {item: fmean(item in outcome.reached for outcome in outcomes) for item in items_of(weights.chain)}
+        values, visits = [value_of(outcome, weights) for outcome in outcomes], defaultdict[str, list[bool]](list)
+        for number, step in enumerate(weights.chain):
+            visits[step.item] += [len(outcome.passed) > number for outcome in outcomes]
+        rates = {item: fmean(passed) for item, passed in visits.items()}
         score = Score(update, steps, fmean(outcome.reward for outcome in outcomes), rates)
         score.episodes, score.played = len(outcomes), sum(outcome.steps for outcome in outcomes)
-        score.error = pstdev(value_of(outcome, weights.chain) for outcome in outcomes) / len(outcomes) ** 0.5
+        score.value, score.error = fmean(values), pstdev(values) / len(values) ** 0.5
         save_weights(weights, self._folder / "last")
         if is_best(score, self.scores):
             self.best, score.kept = weights, True

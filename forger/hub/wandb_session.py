@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from forger.errors import ForgerError
+from forger.io import console
 
 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
 os.environ.setdefault("WANDB_SILENT", "true")
@@ -60,7 +61,14 @@ def connect() -> Any:
             "There is no wandb key. Run 'wandb login', or set WANDB_API_KEY. "
             "With no account, pass weights around as a folder or a zip."
         )
-    return wandb.Api(timeout=int(os.environ.get("WANDB_HTTP_TIMEOUT", _REPLY_SECONDS)))
+    return wandb.Api(timeout=_reply_seconds())
+
+
+def _reply_seconds() -> int:
+    try:
+        return int(os.environ.get("WANDB_HTTP_TIMEOUT", _REPLY_SECONDS))
+    except ValueError as error:
+        raise ForgerError("WANDB_HTTP_TIMEOUT must be a whole number of seconds. Mend it, or unset it.") from error
 
 
 @contextlib.contextmanager
@@ -71,7 +79,11 @@ def finishing(run: Any, code_on_failure: int = 1) -> Iterator[Any]:
         yield run
         code = 0
     finally:
-        run.finish(exit_code=code)
+        folder = Path(run.dir).parent
+        try:
+            run.finish(exit_code=code)
+        except TimeoutError:  # the work itself is done, and the rest of its log is on disk
+            console.warn(f"wandb gave up before all of the run was sent. To send the rest: wandb sync {folder}")
 
 
 def needs_server() -> bool:
@@ -84,13 +96,14 @@ def start_run(folder: Path, **arguments: Any) -> Any:
         connect()
     settings = wandb.Settings(
         console="off",
-        init_timeout=3 * _REPLY_SECONDS,
-        finish_timeout=6 * _REPLY_SECONDS,
+        init_timeout=3 * _reply_seconds(),
+        finish_timeout=6 * _reply_seconds(),
+        finish_timeout_raises=True,
         x_disable_stats=True,
         x_disable_meta=True,
         x_disable_machine_info=True,
         x_graphql_retry_max=_RETRIES,
-        x_graphql_timeout_seconds=_REPLY_SECONDS,
+        x_graphql_timeout_seconds=_reply_seconds(),
         x_file_transfer_retry_max=_RETRIES,
     )
     return wandb.init(dir=folder, reinit="create_new", settings=settings, **arguments)

@@ -29,15 +29,26 @@ class Checkpoint:
     """`config` is all that shapes the stage's result. A checkpoint made with another is refused.
 
     `flatten` brings a config that was stored, by any release, to the form of `config`.
-    A finished stage leaves a receipt in its place: the same config, a hash of what it led to, and its time.
+    A finished stage leaves a receipt in its place: the same config, a hash of what it led to, its time and `facts`.
     """
 
     def __init__(
-        self, folder: Path, stage: str, every: float, config: Mapping[str, Any], flatten: Callable[[Any], Any] = dict
+        self,
+        folder: Path,
+        stage: str,
+        every: float,
+        config: Mapping[str, Any],
+        flatten: Callable[[Any], Any] = dict,
+        facts: Mapping[str, Any] = {},
     ) -> None:
         self._config, self._every, self._flatten = json.loads(json.dumps(config)), every, flatten
+        self._folder, self._stage, self._facts = folder, stage, facts
         self._path, self._receipt = _files(folder, stage)
         self._saved_at = self._began_at = time.monotonic()
+
+    @property
+    def exists(self) -> bool:
+        return self._path.exists()
 
     def restore(self, take: Callable[[Any], None]) -> None:
         """Hand the saved state to `take`, if there is one."""
@@ -57,8 +68,10 @@ class Checkpoint:
         console.say(f"Going on from {self._path}")
 
     def save_if_due(self, state: Callable[[], Any]) -> None:
-        if time.monotonic() - self._saved_at < self._every:
-            return
+        if time.monotonic() - self._saved_at >= self._every:
+            self.save(state)
+
+    def save(self, state: Callable[[], Any]) -> None:
         with hdf5.writing(self._path) as file:
             file.attrs.update(format=FORMAT, version=VERSION, config=json.dumps(self._config), seconds=self._seconds)
             skeleton = json.dumps(state(), default=lambda array: _put_array(file, array))
@@ -68,17 +81,14 @@ class Checkpoint:
     def finish(self, result: str, write: Callable[[], None]) -> None:
         """`write` stores the result whose hash is `result`. The receipt goes first, so no result is without one."""
         receipt = {"version": VERSION, "result": result, "config": self._config, "seconds": self._seconds}
-        write_text(self._receipt, json.dumps(receipt))
+        write_text(self._receipt, json.dumps(receipt | dict(self._facts)))
         write()
         self.discard()
 
     def changes_since(self, result: str) -> str | None:
         """How the settings differ from those that led to `result`. None if this stage didn't lead to it."""
-        try:
-            receipt = json.loads(self._receipt.read_bytes())
-            return changes(self._flatten(receipt["config"]), self._config) if receipt["result"] == result else None
-        except (KeyError, OSError, TypeError, ValueError):
-            return None
+        receipt = receipt_of(self._folder, self._stage)
+        return changes(self._flatten(receipt["config"]), self._config) if receipt.get("result") == result else None
 
     @property
     def _seconds(self) -> float:
@@ -89,21 +99,20 @@ class Checkpoint:
         remove_abandoned_drafts(self._path)
 
 
+def receipt_of(folder: Path, stage: str) -> dict[str, Any]:
+    """That of a stage that has finished in `folder`. Empty if there is none that can be read."""
+    with contextlib.suppress(KeyError, OSError, TypeError, ValueError):
+        receipt = dict(json.loads(_files(folder, stage)[1].read_bytes()))
+        return receipt | {"config": dict(receipt["config"])}
+    return {}
+
+
 def stored_config(folder: Path, stage: str) -> Any:
     """That of a stage that has begun or finished in `folder`. None if there is none that can be read."""
-    checkpoint, receipt = _files(folder, stage)
-    with contextlib.suppress(KeyError, OSError, RuntimeError, TypeError, ValueError):
-        if not checkpoint.exists():
-            return json.loads(receipt.read_bytes())["config"]
-        with h5py.File(checkpoint, "r") as file:
-            return json.loads(file.attrs["config"])
-
-
-def seconds_taken(folder: Path, stage: str) -> float | None:
-    """By a stage that has finished in `folder`, over all its sittings."""
-    with contextlib.suppress(KeyError, OSError, TypeError, ValueError):
-        return float(json.loads(_files(folder, stage)[1].read_bytes())["seconds"])
-    return None
+    unreadable = KeyError, OSError, RuntimeError, TypeError, ValueError
+    with contextlib.suppress(*unreadable), h5py.File(_files(folder, stage)[0], "r") as file:
+        return json.loads(file.attrs["config"])
+    return receipt_of(folder, stage).get("config")
 
 
 def changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:

@@ -34,6 +34,10 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def checksums(folder: Path) -> dict[Path, str]:
+    return {path.relative_to(folder): checksum(path) for path in folder.rglob("*") if path.is_file()}
+
+
 def require_version(found: object, newest: int, what: str) -> None:
     if not isinstance(found, int) or found < 1:
         raise ForgerError(f"{what} has no valid format version. This forger reads version {newest}.")

@@ -33,13 +33,17 @@ def require_trust(settings: Mapping[str, object]) -> None:
         )
 
 
+def require_file(key: str, name: str | None) -> None:
+    if (where := (name or "").rpartition(":")[0]).endswith(".py") and not user_path(where).is_file():
+        raise ForgerError(f"{key}={name}: there is no file {where}. Give its path from the current folder.")
+
+
 def resolve(key: str, name: str | None) -> Any:
     """`name` is `path/to/file.py:thing` or `package.module:thing`, and `key` is the setting that holds it."""
     where, _, thing = (name or "").rpartition(":")
     if not where:
         raise ForgerError(f"Write {key} as FILE.py:NAME or MODULE:NAME, not as {name}.")
-    if where.endswith(".py") and not user_path(where).is_file():
-        raise ForgerError(f"{key}={name}: there is no file {where}. Give its path from the current folder.")
+    require_file(key, name)
     try:
         module = _run_file(user_path(where).resolve()) if where.endswith(".py") else importlib.import_module(where)
     except ImportError as error:

@@ -1,6 +1,5 @@
 """A dueling Q-network for any world. Each part of an observation is read by its kind, and memory sits above them."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,10 @@ from forger.networks.memory import remember
 from forger.networks.ops import CPU, TENSORFLOW, ops, running_on
 from forger.networks.parameters import Layer
 from forger.networks.parts import keras_seeded, require_stateless, through_trunk, unpack, user_trunk
+from forger.networks.table import patch_side
 
 _CONTEXT, _MARKS = 128, 9
-_MOST_PATCHES, _MOST_CELLS = 16, 10  # along a side: of a picture's first layer, and of the residual blocks
+_MOST_CELLS = 10  # along a side, in the residual blocks
 
 
 class GeneralNetwork(Network):
@@ -66,7 +66,7 @@ class GeneralNetwork(Network):
         return Outputs(self.value(x, items=items, noise=noise), ADVANTAGE_SCALE * advantages, x, state)
 
     def _is_grid(self, part: Part) -> bool:
-        return part.kind == "image" and self.trunk is None
+        return part.is_grid and self.trunk is None
 
     def _numbers(self, arrays: list[Any]) -> Any:
         """All that isn't a grid, as one vector."""
@@ -93,10 +93,9 @@ class Grid(Layer):
     ):
         self.name = name
         self.codes, shape, width = part.choices, np.array(part.shape[:2]), settings.channels
-        self.patch = math.ceil(max(shape) / _MOST_PATCHES) if not self.codes else 1
+        self.is_float, self.patch = part.kind == "floats", 1 if self.codes else patch_side(part.shape[:2])
         if cell_size and not self.codes and min(shape) >= cell_size:
             self.patch = cell_size
-        self.patch = min(self.patch, *shape)
         inputs = channels * (self.codes or self.patch**2)
         self.cell = Dense("cell", inputs, width, rng, gain=2.0 * (self.codes or 1))
         shape = shape // self.patch
@@ -112,10 +111,8 @@ class Grid(Layer):
         self.size = int(shape.prod()) * narrow + width
 
     def call(self, array: Any, *, context: Any) -> Any:
-        if self.codes:
-            x = self.cell(
-                ops.reshape(ops.one_hot(array, self.codes), [-1, *array.shape[1:3], self.cell.kernel.shape[0]])
-            )
+        if self.codes or self.is_float:
+            x = self.cell(self._cells(array))
             for layer in self.halvings:
                 x = ops.halve(x, *layer.values)
         else:
@@ -124,3 +121,12 @@ class Grid(Layer):
         for layer in self.blocks:
             x = ops.residual(x, next(gates), next(gates), *layer.values)
         return ops.summary(x, *gates, *self.squeeze.values)
+
+    def _cells(self, array: Any) -> Any:
+        side, (rows, columns) = self.patch, (length // self.patch for length in array.shape[1:3])
+        if self.codes:
+            x = ops.one_hot(array, self.codes)
+        else:
+            squares = [-1, rows, side, columns, side * array.shape[3]]
+            x = ops.transpose(ops.reshape(array[:, : rows * side, : columns * side], squares), [0, 1, 3, 2, 4])
+        return ops.reshape(x, [-1, rows, columns, self.cell.kernel.shape[0]])

@@ -22,12 +22,13 @@ def unpack(states: Any, layout: Layout, stack: int) -> list[Any]:
     by_frame, arrays = states[:, :, :, 0] if stack == 1 else ops.transpose(states[:, 0], [0, 2, 1]), []
     for part, span in layout.spans():
         x = by_frame[:, :, span]
-        if part.kind == "image":
+        if part.kind != "image":
+            x = ops.floats_from_bytes(ops.reshape(x, [-1, stack * part.size // 4, 4]))
+        if part.is_grid:
             height, width, channels = *part.shape[:2], math.prod(part.shape[2:])
             x = ops.transpose(ops.reshape(x, [-1, stack, height, width, channels]), [0, 2, 3, 1, 4])
-            arrays.append(ops.reshape(x, [-1, height, width, stack * channels]))
-        else:
-            arrays.append(ops.floats_from_bytes(ops.reshape(x, [-1, stack * part.size // 4, 4])))
+            x = ops.reshape(x, [-1, height, width, stack * channels])
+        arrays.append(x)
     return arrays
 
 

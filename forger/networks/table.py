@@ -1,7 +1,8 @@
 """The table of networks. It imports none of them, so settings can be composed without TensorFlow."""
 
+import math
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -36,6 +37,7 @@ class Architecture(NamedTuple):
         return pkgutil.resolve_name(self.network)(*arguments)
 
 
+_MOST_PATCHES = 16  # along a side
 _MAX: dict[str, Any] = {"dueling": "max"}
 _PUBLISHED = {"shared": False, "noisy": True}
 _GENERAL_LEARNER = {
@@ -49,7 +51,7 @@ ARCHITECTURES = {
     "general": Architecture(
         "forger.networks.general:GeneralNetwork",
         _MAX | {f"learner.{name}": value for name, value in _GENERAL_LEARNER.items()},
-        ("channels", "blocks", "hidden", "trunk", "memory", "version"),
+        ("channels", "blocks", "hidden", "trunk", "memory", "version", "picture_size"),
         by_kind=True,
         portable=True,
         older=Architecture("forger.networks.general_v1:GeneralNetwork", _MAX, ("hidden", "trunk", "version")),
@@ -67,6 +69,11 @@ ARCHITECTURES = {
 }
 
 
+def patch_side(sides: Sequence[int]) -> int:
+    """Of the squares that the general learner cuts a picture into."""
+    return min(math.ceil(max(sides) / _MOST_PATCHES), *sides)
+
+
 def architecture(network: NetworkSettings) -> Architecture:
     if network.name not in ARCHITECTURES:
         raise unknown("network", network.name, ARCHITECTURES)
@@ -77,7 +84,7 @@ def architecture(network: NetworkSettings) -> Architecture:
 def resolved(network: NetworkSettings) -> NetworkSettings:
     """As weights record it: with memory chosen, and nothing in the keys that its architecture doesn't have."""
     if "memory" not in architecture(network).reads:
-        return replace(network, memory=None, version=1)
+        return replace(network, memory=None, version=1, picture_size=None)
     if network.memory and not network.shared:
         raise ForgerError("Memory passes from item to item through their shared trunk. Leave network.shared=false out.")
     return replace(network, memory=network.shared if network.memory is None else network.memory)

@@ -31,7 +31,7 @@ def augment(states: Sequence[np.ndarray], actions: np.ndarray, variants: np.ndar
         actions[chosen] = swapped[actions[chosen]]
     if variants[:, -2:].any():
         for part, span in inputs.layout.spans():
-            for rows in states if part.kind == "image" and not part.choices else ():
+            for rows in states if part.is_grid and not part.choices else ():
                 _shift(pixels_of(rows, (span, part.shape[:2])), variants[: len(rows), -2:])
 
 

@@ -42,7 +42,7 @@ class Actor:
         """Only the best and the worst keep their clips, since all of them are a hundred megabytes to send."""
         episodes = self.film(seeds)
         played = [episode for episode in episodes if not isinstance(episode, Lost)]
-        clips = {outcome.seed: clip for outcome, clip in best_and_worst(played, self._weights.chain)}
+        clips = {outcome.seed: clip for outcome, clip in best_and_worst(played, self._weights)}
         return [one if isinstance(one, Lost) else (one[0], clips.get(one[0].seed)) for one in episodes]
 
     def film(self, seeds: Sequence[int]) -> list[Filmed | Lost]:
@@ -98,9 +98,11 @@ class _Camera(Observer):
         self.clip, self._has_chain = Clip(), has_chain
 
     def seen(self, policy: PolicyState, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
-        self.last_image = step.image
+        self.last_image = step.observation
         if policy.decision and not is_last:
-            self.clip.add(step.image, str(policy.decision.subtask) if self._has_chain else f"reward {outcome.reward:g}")
+            self.clip.add(
+                step.observation, str(policy.decision.subtask) if self._has_chain else f"reward {outcome.reward:g}"
+            )
         yield from ()
 
     def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:

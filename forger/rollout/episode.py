@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from forger.agent.decision import Decision
+from forger.demos.rewards import with_reward
 from forger.rollout.outcome import GOAL, Attempt, Outcome
 from forger.step import Step
 from forger.worlds import watchdog
@@ -26,6 +27,10 @@ class Policy(Protocol):
     decision: Decision | None
     move: int | None
     memory: np.ndarray
+    counts_rewards: bool
+
+    @property
+    def passed(self) -> int: ...
 
     @property
     def asks_for(self) -> str | None: ...
@@ -63,14 +68,18 @@ class Observer:
 def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode[Outcome]:
     look = world.look if isinstance(world, Lazy) else None
 
+    def received(step: Step, held: Mapping[str, int]) -> Step:
+        return step._replace(inventory=with_reward(held, step.reward)) if policy.counts_rewards else step
+
     def shown(step: Step) -> Step:
         if (policy.decide(step.inventory) or step.ending or observer.wants_every_frame) and look:
-            step = step._replace(image=look())
-        policy.see(step.image, step.inventory)
+            step = step._replace(observation=look())
+        policy.see(step.observation, step.inventory)
         return step
 
-    outcome, step = Outcome(seed), shown(world.reset(seed))
+    outcome, step = Outcome(seed), shown(received(world.reset(seed), {}))
     while True:
+        outcome.passed += [outcome.steps] * (policy.passed - len(outcome.passed))
         decision = None if observer.has_enough(outcome) else policy.decision
         yield from observer.seen(policy, step, outcome, is_last=decision is None or bool(step.ending))
         if decision and step.ending and (earlier := observer.go_back(step, outcome)):
@@ -80,6 +89,7 @@ def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode
             if policy.decision is None:
                 outcome.note_goal(policy.goal)
             outcome.ending = GOAL if decision is None else str(step.ending)
+            outcome.held, outcome.is_success = dict(step.inventory), getattr(world, "is_success", None)
             return outcome
         if decision.fresh:
             outcome.attempts.append(Attempt(decision.subtask.item))
@@ -88,7 +98,7 @@ def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode
             q, policy.memory = yield item, policy.state(), policy.memory
         action = policy.act(q)
         observer.chosen(policy, step, outcome, q)
-        before, step = step, world.step(action)
+        before, step = step, received(world.step(action), step.inventory)
         outcome.note(decision.subtask, policy.move, before, step)
         step = shown(step)
 

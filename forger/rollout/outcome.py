@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
 
-from forger.chains.chain import Chain, Subtask, items_of
+from forger.agent.weights import Weights
+from forger.chains.chain import Chain, Subtask
 from forger.step import Step
 
 GOAL = "goal"
@@ -27,7 +29,10 @@ class Attempt:
 
 @dataclass
 class Outcome:
-    """`reached` has the frame at which each item's count first rose."""
+    """`reached` has the frame at which each item's count first rose, and `passed` that of each finished subtask.
+
+    `held` is the last inventory. `is_success` is the world's own verdict, if it gives one.
+    """
 
     seed: int
     steps: int = 0
@@ -37,12 +42,18 @@ class Outcome:
     attempts: list[Attempt] = field(default_factory=list)
     _move: int | None = None
     _repeats: int = 0
+    passed: list[int] = field(default_factory=list)
+    held: Mapping[str, int] = field(default_factory=dict)
+    is_success: bool | None = None
 
     @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+    def from_dict(cls, fields: Mapping[str, Any], chain: Chain) -> Self:
         """Version 1 of the checkpoint has other names for some fields, in the same order."""
         outcome = cls(*fields.values())
         outcome.attempts = [Attempt(*attempt.values()) for attempt in fields["attempts"]]
+        if "passed" not in fields:
+            reached = takewhile(lambda step: outcome.ending == GOAL or step.item in outcome.reached, chain)
+            outcome.passed = [outcome.reached.get(step.item, outcome.steps) for step in reached]
         return outcome
 
     @property
@@ -62,6 +73,13 @@ class Outcome:
             if attempt.ended_the_episode:
                 open_.clear()
         return visits
+
+    def stopped_at(self, chain: Chain) -> str:
+        """The step of the chain that it had come to, or whatever had interrupted that."""
+        if len(self.passed) >= len(chain):
+            return "the chain's end"
+        step = chain[len(self.passed)]
+        return f"{len(self.passed) + 1}. {step}" if self.last_subtask in (None, step.item) else str(self.last_subtask)
 
     def record_of(self, item: str) -> Attempt | None:
         """The item's attempts up to its first success or the episode's end, as one. None if it had none."""
@@ -85,7 +103,7 @@ class Outcome:
         """Count one frame, which belongs to the last attempt."""
         self.steps += 1
         self.reward += after.reward
-        gained = [item for item, count in after.inventory.items() if count > before.inventory.get(item, 0)]
+        gained = [item for item, count in after.inventory.items() if count > max(before.inventory.get(item, 0), 0)]
         for item in gained:
             self.reached.setdefault(item, self.steps)
         attempt = self.attempts[-1]
@@ -134,12 +152,19 @@ class Clip:
 Filmed = tuple[Outcome, Clip]
 
 
-def best_and_worst(episodes: Sequence[Filmed], chain: Chain) -> list[Filmed]:
-    """By the chain's items that they reach, or else by reward, and then by speed. A tie goes to the earlier."""
-    items = items_of(chain)
+def value_of(outcome: Outcome, weights: Weights) -> float:
+    """The reward where that is the aim. Otherwise the share of the chain, with each unit of an unfinished subtask."""
+    if weights.plays_for_score:
+        return outcome.reward
+    passed = len(outcome.passed)
+    begun = sum(max(outcome.held.get(step.item, 0), 0) / step.count for step in weights.chain[passed : passed + 1])
+    return (passed + min(begun, 1)) / len(weights.chain)
+
+
+def best_and_worst(episodes: Sequence[Filmed], weights: Weights) -> list[Filmed]:
+    """By their value, and then by speed. A tie goes to the earlier."""
 
     def merit(episode: Filmed) -> tuple[float, int]:
-        outcome = episode[0]
-        return sum(item in outcome.reached for item in items) if items else outcome.reward, -outcome.steps
+        return value_of(episode[0], weights), -episode[0].steps
 
     return [max(episodes, key=merit), min(episodes, key=merit)] if episodes else []

@@ -16,7 +16,7 @@ from forger.chains.rules import load_rules
 from forger.config.keys import key
 from forger.config.needs import setting
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
-from forger.demos.trajectory import Trajectory
+from forger.demos.trajectory import Trajectory, columns_of
 from forger.io import console
 from forger.rollout.episode import Episode, Observer, play, run_in_step
 from forger.rollout.failures import Lost, retried
@@ -66,11 +66,11 @@ class Recording(Observer):
         self._ignored.append(policy.is_random)
 
     def trajectory(self, stage: RecordStage) -> Trajectory:
-        steps, items = self.steps, sorted({item for step in self.steps for item in step.inventory})
+        steps = self.steps
         return Trajectory(
             name=stage.episode_name(self._seed),
-            images=np.stack([step.image for step in steps]),
-            inventory={item: np.array([step.inventory.get(item, 0) for step in steps]) for item in items},
+            images=np.stack([step.observation for step in steps]),
+            inventory=columns_of([step.inventory for step in steps]),
             actions=np.array(self.actions),
             rewards=np.array([step.reward for step in steps[1:]]),
             commands=self._commands,
@@ -84,7 +84,7 @@ class Recording(Observer):
 class Demonstration(Recording):
     """A policy that asks `choose` for each move, until `goal` is held. It also keeps what it plays."""
 
-    asks_for, memory = None, np.zeros(0, np.float32)
+    asks_for, memory, counts_rewards, passed = None, np.zeros(0, np.float32), False, 0
 
     def __init__(self, kind: WorldKind, goal: str, choose: Script, seed: int) -> None:
         super().__init__(kind, seed)
@@ -96,7 +96,7 @@ class Demonstration(Recording):
 
     def decide(self, inventory: Mapping[str, int]) -> bool:
         self.decision = (
-            None if inventory.get(str(self.goal)) else Decision(Subtask(str(self.goal), 1), fresh=not self.steps)
+            None if inventory.get(str(self.goal), 0) > 0 else Decision(Subtask(str(self.goal), 1), fresh=not self.steps)
         )
         return True
 
@@ -104,7 +104,7 @@ class Demonstration(Recording):
         """`seen` keeps it."""
 
     def state(self) -> np.ndarray:
-        return self.steps[-1].image
+        return self.steps[-1].observation
 
     def act(self, q: np.ndarray | None) -> Any:
         self.move = self._choose(self.steps[-1], self.move)

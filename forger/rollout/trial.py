@@ -32,7 +32,7 @@ def try_game(world: WorldSettings) -> Iterator[tuple[str, bool, Any]]:
         run_in_step([play(PolicyState(blank, (), blank.control, np.random.default_rng(0)), game, 0, recording)])
     steps = recording.steps
     yield "start", True, f"started and played {len(steps) - 1} frames in {time.monotonic() - began:.0f} s"
-    distinct = {step.image.tobytes() for step in steps if np.ptp(step.image)}
+    distinct = {step.observation.tobytes() for step in steps if np.ptp(step.observation)}
     yield "frames", len(distinct) > 1, f"{len(distinct)} different pictures that aren't blank"
     for command in dict.fromkeys(command for subtask in chain for command in subtask.commands):
         changes = np.diff([step.inventory.get(command.target, 0) for step in steps])

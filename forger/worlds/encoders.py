@@ -21,6 +21,7 @@ from forger.networks.table import architecture
 from forger.worlds import world_kind
 from forger.worlds.protocol import Encoder, EncoderKind
 from forger.worlds.reader import Reader, Reading
+from forger.worlds.sampling import sample_of
 
 _KEY = "world.encoder"
 _SAMPLE_FRAMES, _SAMPLE_BYTES, _FRAMES_AT_ONCE = 20_000, 2**26, 1024
@@ -42,7 +43,7 @@ class Encoding(NamedTuple):
 def latest_encoding(
     world: WorldSettings, network: NetworkSettings, episodes: Iterable[Trajectory], items: Iterable[str] = ()
 ) -> Encoding:
-    """For new weights. What can't be known otherwise is found from the first of `episodes`."""
+    """For new weights. What can't be known otherwise is found from `episodes`."""
     kind, row, encoding = world_kind(world), architecture(network), Encoding()
     if row.encoder_of and not world.encoder:
         return Encoding(max(kind.encoders, default=1))
@@ -59,16 +60,17 @@ def latest_encoding(
             layout.pack(arrays)
     if not row.by_kind:
         return encoding
-    before, names = _encoder(world, encoding), set(items)
-    frames: list[np.ndarray] = []
-    room = min(_SAMPLE_FRAMES, _SAMPLE_BYTES // math.prod(before.layout.frame_shape))
-    for episode in itertools.chain([first], episodes):
-        frames += itertools.islice(frames_of(episode, before.start()), room - len(frames))
-        names.update(episode.inventory)
-        if len(frames) == room:
-            break
-    sample = before.layout.unpack(np.array(frames))
-    readings = (Reading("raw") if network.trunk else Reading.of(p, sample[p.name]) for p in before.layout.parts)
+    every, before = [first, *episodes], _encoder(world, encoding)
+    frames = (frame for episode in every for frame in frames_of(episode, before.start()))
+    room, is_latest = min(_SAMPLE_FRAMES, _SAMPLE_BYTES // math.prod(before.layout.frame_shape)), network.version > 2
+    readings = [Reading("raw")] * len(before.layout.parts)
+    if not network.trunk:
+        sample = sample_of(frames if is_latest else itertools.islice(frames, room), before.layout, room)
+        readings = [Reading.of(part, sample[part.name], as_bytes=not is_latest) for part in before.layout.parts]
+    if is_latest and not world.cell_size:  # a picture's cells would no longer be whole pixels
+        pairs = zip(readings, before.layout.parts, strict=True)
+        readings = [reading.fitted(part, network.picture_size) for reading, part in pairs]
+    names = set(items).union(*(episode.inventory for episode in every))
     return encoding._replace(readings=tuple(readings), items=tuple(sorted(names)))
 
 

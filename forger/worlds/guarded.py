@@ -22,6 +22,10 @@ class GuardedWorld:
         self.inner = self.inner or self.call(self._start)
         return self.inner
 
+    @property
+    def is_success(self) -> bool | None:
+        return getattr(self.inner, "is_success", None)
+
     def reset(self, seed: int) -> Step:
         return self.call(self.started().reset, seed)
 

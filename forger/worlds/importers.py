@@ -1,17 +1,59 @@
-"""Find the recordings under a source, and read each with its world's importer."""
+"""Find the recordings under some sources, and read each with its world's importer."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from forger.config.sections import WorldSettings
 from forger.demos.sources import Entry, folder_of, walk
 from forger.demos.trajectory import Trajectory
+from forger.demos.values import warn_once
 from forger.errors import ForgerError
-from forger.io import console
+from forger.worlds.atari import recordings as atari
+from forger.worlds.atari.games import environment_of
 from forger.worlds.crafter.recordings import read_recording
 from forger.worlds.minerl.dataset import ARRAYS, VIDEO, read_trajectory
 from forger.worlds.own.recordings import MINARI_METADATA, is_minari, read_minari
+
+Found = list[tuple[str, Entry]]
+
+
+def find_recordings(sources: str | Sequence[str]) -> Found:
+    """The folder or the file of each recording, with its world."""
+    every = (one for name in ([sources] if isinstance(sources, str) else sources) for one in _found_in(_located(name)))
+    return list({str(entry): (world, entry) for world, entry in every}.values())
+
+
+def world_of(recordings: Found, asked: str | None) -> dict[str, Any]:
+    """The settings of their world that the files' names tell. Of several games, `asked` picks one."""
+    files = [file for world, file in recordings if world == "atari"]
+    if not files:
+        return {}
+    games = sorted(set(filter(None, map(atari.game_of, files))))
+    if not asked and len(games) != 1:
+        found = f"several games: {', '.join(games)}" if games else f"a game that {files[0].name} doesn't name"
+        raise ForgerError(f"The recordings are of {found}. Choose with world.id=ALE/GAME-v5.")
+    game = environment_of(asked or games[0])
+    if not any(atari.game_of(file) in (None, game) for file in files):
+        raise ForgerError(f"The recordings are of {', '.join(games)}, and none is of {game}. Check world.id=.")
+    return {"name": "atari", "id": game}
+
+
+def is_wanted(form: str, entry: Entry, world: WorldSettings) -> bool:
+    """Not if it is of another game than the one that was chosen."""
+    return form != "atari" or atari.game_of(entry) in (None, world.id)
+
+
+def read_recordings(form: str, entry: Entry, world: WorldSettings) -> Iterable[tuple[WorldSettings, Trajectory | str]]:
+    """Each episode with its world, or in its place the reason that it is unusable."""
+    if form == "gymnasium":
+        return read_minari(entry, world)
+    if form == "atari":
+        return [atari.read_recording(entry, replace(world, name=form))]
+    read = read_trajectory if form == "minerl" else read_recording
+    return [(WorldSettings(form, inventory=world.inventory if world.counts_rewards else None), read(entry))]
 
 
 def _located(source: str) -> Path:
@@ -20,29 +62,23 @@ def _located(source: str) -> Path:
     return kept if kept.is_dir() and not Path(source).exists() else Path(source)
 
 
-def find_recordings(name: str) -> list[tuple[str, Entry]]:
-    """Each MineRL trajectory's folder, Minari dataset's folder and Crafter episode's file, with its world."""
-    source = _located(name)
-    found: dict[str, tuple[str, Entry]] = {}
+def _found_in(source: Path) -> Found:
+    found: Found = []
     for file in walk(source):
         if file.name in (ARRAYS, VIDEO):
-            found[str(file.parent)] = "minerl", folder_of(file)
+            found.append(("minerl", folder_of(file)))
         elif is_minari(file):
-            found[str(file.parent)] = "gymnasium", folder_of(file)
+            found.append(("gymnasium", folder_of(file)))
         elif file.name.lower().endswith(".npz"):
-            found[str(file)] = "crafter", file
+            found.append(("crafter", file))
+        elif atari.is_recording(file, named=file == source):
+            found.append(("atari", file))
         elif file.name.lower().endswith(".zip"):
-            console.warn(f"Skipped {file}: it is damaged, or inside another zip. Download it again, or unpack it.")
+            warn_once(f"Skipped {file}: it is damaged, or inside another zip. Download it again, or unpack it.")
     if not found:
         raise ForgerError(
-            f"{source} has no recordings: no {ARRAYS} from MineRL, no .npz from Crafter "
-            f"and no {MINARI_METADATA} from Minari. Check source=, or give other arrays to forger.add_demos."
+            f"{source} has no recordings: no .demo or NoFrameskip .pkl of Atari, no {ARRAYS} from MineRL, no .npz from "
+            f"Crafter and no {MINARI_METADATA} from Minari. Check source=, unpack any archive but a zip, or give other "
+            "arrays to forger.add_demos."
         )
-    return list(found.values())
-
-
-def read_recordings(form: str, entry: Entry, world: WorldSettings) -> Iterable[tuple[WorldSettings, Trajectory | str]]:
-    """Each episode with its world, or in its place the reason that it is unusable."""
-    if form == "gymnasium":
-        return read_minari(entry, world)
-    return [(WorldSettings(form), read_trajectory(entry) if form == "minerl" else read_recording(entry))]
+    return found

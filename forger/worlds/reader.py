@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from forger.demos.layout import Layout, Part
+from forger.networks.table import patch_side
 from forger.worlds.protocol import Mirror
 
 LEAST_GRID, _LEAST_FLOAT_PICTURE, _LEAST_BLANK_PICTURE = 3, 16, 36  # along a side
@@ -18,7 +19,8 @@ _MOST_CODES, _SPARE_CODES, _MOST_CHOICES = 64, 16, 2000
 class Reading(NamedTuple):
     """How one part is read. Its numbers become (x - offset) * scale.
 
-    A `picture` or `codes` has its rows and its columns on the axes `rows` and `rows` + 1, and all others are channels.
+    A `picture`, `floats` or `codes` has its rows and its columns on the axes `rows` and `rows` + 1, and all others are
+    channels. It is resized to `sides`, if it has any. A picture of `floats` has an offset and a scale for each channel.
     """
 
     kind: str
@@ -26,10 +28,11 @@ class Reading(NamedTuple):
     scale: float | list[float] = 1.0
     choices: int = 0
     rows: int = 0
+    sides: Sequence[int] = ()
 
     @classmethod
-    def of(cls, part: Part, sample: np.ndarray) -> "Reading":
-        """`sample` has a row for each of many observations."""
+    def of(cls, part: Part, sample: np.ndarray, as_bytes: bool = False) -> "Reading":
+        """`sample` has a row for each of many observations. `as_bytes` rounds a picture of floats to those."""
         if part.kind == "choice":
             return cls("choice", choices=part.choices)
         low, high, shape = float(sample.min()), float(sample.max()), part.shape
@@ -46,22 +49,42 @@ class Reading(NamedTuple):
             return cls("codes", choices=2 if high == 1 else max(int(high) + 1, _SPARE_CODES), rows=-rows)
         if side >= LEAST_GRID and part.kind == "image":
             return cls("picture", rows=-rows)
-        if side >= _LEAST_FLOAT_PICTURE:
+        if side >= _LEAST_FLOAT_PICTURE and as_bytes:
             return cls("picture", low, 255 / (high - low or 1), rows=-rows)
+        if side >= _LEAST_FLOAT_PICTURE:
+            pixels = np.moveaxis(sample, (1 - rows, 2 - rows), (1, 2))
+            channels = pixels.reshape(math.prod(pixels.shape[:3]), -1).T
+            offsets, scales = map(list, zip(*map(_centre_and_scale, channels), strict=True))
+            return cls("floats", offsets, scales, rows=-rows)
         most = min(_MOST_CODES, _MOST_CHOICES // math.prod(shape)) if shape else _MOST_CHOICES
         if is_whole and 0 < high - low < most:
             return cls("choice", low, choices=int(high - low) + 1)
         flat = sample.reshape(len(sample), -1).astype(float)
-        spread = flat.std(axis=0)
-        return cls("vector", flat.mean(axis=0).tolist(), (1 / np.where(spread > 1e-6, spread, 1)).tolist())
+        spread = np.where(np.ptp(flat, axis=0) > 0, flat.std(axis=0), 1)
+        return cls("vector", flat.mean(axis=0).tolist(), (1 / spread).tolist())
+
+    def fitted(self, observed: Part, size: int | None) -> "Reading":
+        """A picture is shrunk until no side is longer than `size`, and stretched to whole patches."""
+        if self.kind not in ("picture", "floats"):
+            return self
+        whole = self.sides_in(observed)
+        factor = min(1, (size or math.inf) / max(whole))
+        sides = [max(1, round(side * factor)) for side in whole]
+        patch, to_whole = patch_side(sides), math.ceil if factor == 1 else round
+        sides = [to_whole(side / patch) * patch for side in sides]
+        return self if sides == list(whole) else self._replace(sides=sides)
+
+    def sides_in(self, observed: Part) -> tuple[int, ...]:
+        return observed.shape[self.rows : self.rows + 2]
 
     def part(self, observed: Part) -> Part:
         if self.kind == "raw":
             return observed
         if self.kind in ("choice", "vector"):
             return Part(observed.keys, self.kind, observed.shape, self.choices)
-        sides = observed.shape[self.rows : self.rows + 2]
-        return Part(observed.keys, "image", (*sides, math.prod(observed.shape) // math.prod(sides)), self.choices)
+        channels = math.prod(observed.shape) // math.prod(self.sides_in(observed))
+        kind = "floats" if self.kind == "floats" else "image"
+        return Part(observed.keys, kind, (*(self.sides or self.sides_in(observed)), channels), self.choices)
 
 
 @dataclass(frozen=True)
@@ -86,22 +109,44 @@ class Reader:
             if reading.kind in ("choice", "vector"):
                 x = ((x - offset) * scale).astype("<f4")
             elif reading.kind != "raw":
-                if part.kind != "image":
+                x = np.moveaxis(x.reshape(part.shape), (reading.rows, reading.rows + 1), (0, 1))
+                x = x.reshape(*x.shape[:2], -1)
+                if reading.kind == "floats":  # a logarithm keeps a far sky from flattening what is near
+                    x = np.arcsinh((x - offset) * scale).astype("<f4")
+                elif part.kind != "image":
                     x = np.clip(np.rint((x - offset) * scale), 0, 255).astype(np.uint8)
-                if reading.rows:
-                    x = np.moveaxis(x.reshape(part.shape), (reading.rows, reading.rows + 1), (0, 1)).reshape(-1)
+                x = (_resized(x, *reading.sides) if reading.sides else x).reshape(-1)
             pieces.append(x.view(np.uint8))
         pieces.append(np.array([inventory.get(item, 0) for item in self.items], "<f4").view(np.uint8))
         return np.concatenate(pieces).reshape(self.layout.frame_shape)
 
     def mirrored(self, mirror: Mirror) -> Mirror | None:
         """A symmetry of the observation, as one of this reader's frames. None if it isn't along a grid's side."""
-        for reading, (part, span) in zip(self.readings, self.layout.spans(), strict=False):
-            if part.kind == "image" and mirror.part in (None, part.name) and mirror.axis - reading.rows in (0, 1):
-                return replace(mirror, axis=mirror.axis - reading.rows, within=(span, part.shape[:2]))
+        for reading, observed, (part, span) in zip(
+            self.readings, self.observed.parts, self.layout.spans(), strict=False
+        ):
+            if part.is_grid and mirror.part in (None, part.name) and mirror.axis - reading.rows in (0, 1):
+                extents = zip((mirror.rows, mirror.columns), part.shape, reading.sides_in(observed), strict=False)
+                rows, columns = (extent and round(extent * now / before) for extent, now, before in extents)
+                axis, within = mirror.axis - reading.rows, (span, part.shape[:2])
+                return replace(mirror, axis=axis, rows=rows, columns=columns, within=within)
         return None
 
     @cached_property
     def _steps(self) -> list[tuple[Part, slice, Reading, np.ndarray, np.ndarray]]:
         pairs = zip(self.observed.spans(), self.readings, strict=True)
         return [(*place, one, np.array(one.offset), np.array(one.scale)) for place, one in pairs]
+
+
+def _centre_and_scale(values: np.ndarray) -> tuple[float, float]:
+    """The median, and one over a usual distance from it. Outliers move neither."""
+    centre = float(np.median(values))
+    distances = np.abs(values[values != centre].astype(float) - centre)
+    return centre, 1 / float(np.quantile(distances, 0.5, method="lower")) if distances.size else 1.0
+
+
+def _resized(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
+    from forger.worlds.resizing import resized  # imports numba, which takes a second
+
+    means = resized(np.ascontiguousarray(pixels), height, width)
+    return np.rint(means).astype(np.uint8) if pixels.dtype == np.uint8 else means

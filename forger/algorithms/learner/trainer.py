@@ -7,7 +7,6 @@ import numpy as np
 
 from forger.agent.subagents import SubAgents
 from forger.algorithms.learner.curves import Curves
-from forger.algorithms.learner.updates import Learner
 from forger.algorithms.objectives.table import Loss
 from forger.replay.sampler import Batch, Draw, Portion, Replay, Sequences
 from forger.replay.sequences import SequenceReplay
@@ -15,6 +14,8 @@ from forger.replay.sequences import SequenceReplay
 
 class Trainer:
     def __init__(self, subagents: SubAgents, replay: Replay | SequenceReplay, loss: Loss, seed: int) -> None:
+        from forger.algorithms.learner.updates import Learner  # imports TensorFlow, so bad input is found first
+
         self.curves, self.subagents = Curves(), subagents
         self._groups, self._shared, self._replay = subagents.groups, subagents.shared, replay
         self._sampling, noise = np.random.default_rng(seed).spawn(2)

@@ -1,6 +1,7 @@
 """Updates of the sub-agents, with each network's target copy and optimiser."""
 
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ from forger.algorithms.learner.graph_step import GraphStep, Report
 from forger.algorithms.learner.optimiser import Training
 from forger.algorithms.objectives.table import Loss
 from forger.errors import DivergedError
+from forger.io import console
 from forger.networks.backend import tf
 from forger.replay.sampler import Batch
+
+_say_once = cache(console.say)
 
 
 class Learner:
@@ -72,7 +76,9 @@ class Learner:
 def _step_for(subagents: SubAgents, loss: Loss) -> Any:
     """The steps on the CPU's kernels import numba, which takes a second."""
     settings = loss.settings
-    if tf.config.get_visible_devices("GPU"):
+    gpus = tf.config.get_visible_devices("GPU")
+    _say_once(f"Learning on the {'GPU' if gpus else 'CPU'}.")
+    if gpus:
         return GraphStep(subagents, loss)
     if subagents.is_portable:
         from forger.algorithms.learner.cpu_step import CpuStep

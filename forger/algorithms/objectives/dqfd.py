@@ -19,7 +19,7 @@ from forger.replay.sampler import Batch
 from forger.rollout.collect import OptionRollout
 
 _UPDATES_BY_ROOT, _MOST_UPDATES_PER_STEP = 3.5, 0.1
-_key = partial(key, changed_in=2, needs=[setting("online.loss", "dqfd")])
+_key = partial(key, needs=[setting("online.loss", "dqfd")])
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""A key that is accepted takes effect, or the user is told that it can't."""
+"""A key that is accepted takes effect, or is refused. One that is only out of place costs nothing, and is warned of."""
 
 import contextlib
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import Any
 
 from forger.agent.loading import open_weights
 from forger.agent.weights import Weights
-from forger.chains.rules import Rules, load_rules
+from forger.chains.rules import Rules, rules_of
 from forger.config.keys import Key, keys_of, sections_of, value_of
 from forger.config.presets import preset_names, read_preset
 from forger.config.sections import NetworkSettings
@@ -22,16 +22,27 @@ from forger.worlds import OWN, world_kind
 from forger.worlds.protocol import WorldKind
 from forger.worlds.reader import LEAST_GRID
 
+_OTHER_STAGE = "it needs a stage"
 
-def warn_of_idle_keys(settings: Any, given: Collection[str]) -> None:
+
+def require_effect(settings: Any, given: Collection[str]) -> None:
     """`given` are keys, and the groups that were chosen."""
     job, idle = Job(settings), defaultdict(list)
     for name in sorted(given):
         with contextlib.suppress(ForgerError):  # the command has more to say about an input that can't be read
-            idle[_why_idle(name, job)].append(name)
-    idle.pop("", None)
-    for reason, names in idle.items():
-        console.warn(f"{', '.join(names)}: no effect here, since {reason}.")
+            if reason := _why_idle(name, job):
+                idle[reason, _is_only_out_of_place(name, reason)].append(name)
+    refused: list[str] = []
+    for (reason, is_harmless), names in idle.items():
+        (console.warn if is_harmless else refused.append)(f"{', '.join(names)}: no effect here, since {reason}.")
+    if refused:
+        raise ForgerError(f"{' '.join(refused)} Give what it needs, or leave it out.")
+
+
+def _is_only_out_of_place(name: str, reason: str) -> bool:
+    """Such a key changes no result in any command, or describes the world to another stage."""
+    section = name.partition(".")[0]
+    return section == "workers" or name == "world.timeout" or (section == "world" and reason.startswith(_OTHER_STAGE))
 
 
 def _why_idle(name: str, job: "Job") -> str:
@@ -41,6 +52,8 @@ def _why_idle(name: str, job: "Job") -> str:
         if not need.holds(job):
             return f"it needs {need.what}"
     section, _, inner = name.partition(".")
+    if name == "world.inventory" and job.settings.world.counts_rewards:
+        return ""  # every world has rewards, and every store
     if section == "world" and inner in _read_by(preset_names("world")) and inner not in job.world_keys:
         return "this world doesn't read it"
     if section == "network" and inner in {key for row in ARCHITECTURES.values() for key in row.reads}:
@@ -106,14 +119,14 @@ class Job:
         from forger.worlds.importers import find_recordings
 
         worlds = {self.settings.world.name}
-        if self.stages == {"import"} and self.settings.source:
+        if self.stages == {"import"} and getattr(self.settings, "source", None):
             worlds = {world for world, _ in find_recordings(self.settings.source)}.intersection(OWN)
         return _read_by(worlds)
 
     @cached_property
     def rules(self) -> Rules:
         world = self.settings.world
-        return self.weights.rules if self.weights and not world.rules else load_rules(world.name, world.rules)
+        return self.weights.rules if self.weights and not world.rules else rules_of(world)
 
     @cached_property
     def has_chain(self) -> bool:
@@ -121,6 +134,6 @@ class Job:
         if "pretrain" not in self.stages:
             return bool(self.weights.chain if self.weights else settings.chain)
         if settings.demos:
-            with Demos(settings.demos) as demos:
+            with Demos(settings.demos, settings.world) as demos:
                 return not demos.is_flat
         return "inventory" not in self.world_keys or bool(settings.world.inventory)

@@ -12,6 +12,7 @@ from forger.chains.forms import world_named_in
 from forger.commands.settings import schemas
 from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, WEIGHTS, keys_of, sections_of, stored_in
 from forger.config.presets import read_preset
+from forger.config.spellings import as_meant
 from forger.demos.store import Demos
 from forger.io.files import recover, user_path
 from forger.io.plugins import require_trust
@@ -26,10 +27,12 @@ def inherited(schema: type, keys: Mapping[str, Any]) -> dict[str, Any]:
 
     if "world" not in sections_of(schema) or schema in (schemas.RecordSettings, schemas.ImportSettings):
         return {}
+    if schema is schemas.AddDemosSettings and any(name.startswith("world") for name in keys):
+        return {}  # the store then checks the world that was given against its own
     if folder := given("weights"):
         recover(folder)
     if folder and folder.is_dir():
-        return _from_weights(folder, keys.get("trust") is True)
+        return _from_weights(folder, as_meant(keys.get("trust"), keys_of(schema)["trust"]) is True)
     if trained := adding_to(schema, keys):
         return _from_weights(trained, trusted=True)  # `resolve` knows whether the user named that code too
     if listing := given("chain" if schema is schemas.CheckSettings else "sequences"):

@@ -6,16 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from forger.commands.settings.inherited import adding_to, inherited
-from forger.commands.settings.schemas import DEFAULTS_VERSION, ForgeSettings, PretrainSettings, RunSettings
+from forger.commands.settings.schemas import (
+    DEFAULTS_VERSION,
+    AddDemosSettings,
+    ForgeSettings,
+    ImportSettings,
+    PretrainSettings,
+    RunSettings,
+)
 from forger.config.compose import Composed, compose
 from forger.config.keys import flattened, keys_of, sections_of, set_value, value_of, values_where
-from forger.config.presets import read_preset
+from forger.config.presets import is_ready_made, read_preset
 from forger.errors import ForgerError
 from forger.hub.locate import locate_weights
 from forger.io.checkpoint import stored_config
 from forger.io.documents import read_document
 from forger.io.plugins import require_trust
 from forger.networks.table import architecture
+from forger.worlds import full_id
+
+# Keys by which a stored config shows the preset that a group had.
+_TELLING = ("world.name", "network.name", "learner.margin_loss", "online.loss", "online.schedule")
 
 
 def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
@@ -25,11 +36,16 @@ def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
         and isinstance(keys.get("weights"), str | os.PathLike)
     ):
         keys = {**keys, "weights": locate_weights(keys["weights"])}
-    composed = compose(schema, keys, told := inherited(schema, keys))
-    if begun := _begun_by_an_earlier_release(composed.settings):
-        composed = compose(schema, keys, told, begun.get("defaults_version", 1))
+    composed = compose(schema, keys, inherited(schema, keys))
+    if recorded_in := _world_of_source(composed.settings):
+        composed = compose(schema, keys, {"world": recorded_in})
     settings, given = composed.settings, composed.given
-    if isinstance(settings, PretrainSettings):  # it can do without playing
+    if isinstance(settings, AddDemosSettings):
+        if not (given & {"world", "world.name"} or Path(settings.demos).exists()):
+            raise ForgerError('A new store must know its world. Give it, as in world={"name": "gymnasium", "id": ID}.')
+        if composed.inherited_code:
+            raise ForgerError(f"{settings.demos} names code, which is run only if you name it too. Give its world=.")
+    elif isinstance(settings, PretrainSettings):  # it can do without playing
         settings.may_play = settings.trust or not composed.inherited_code
         to_train = {
             name: code for name, code in composed.inherited_code.items() if name in ("network.trunk", "world.encoder")
@@ -37,6 +53,8 @@ def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
         require_trust({} if settings.trust else to_train)
     elif not getattr(settings, "trust", True):
         require_trust(composed.inherited_code)
+    if "world.id" in given:
+        settings.world.id = full_id(settings.world)
     if hasattr(settings, "network"):
         architecture(settings.network)  # refuses an unknown name
     if isinstance(settings, ForgeSettings):  # with no pretraining, `learner` can only mean forging's
@@ -49,8 +67,6 @@ def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
         is_tuned: object = architecture(settings.network).encoder_of  # made for one world, as that world's defaults are
         is_tuned = is_tuned or adding_to(schema, keys)
         stage.tune = [name for name in stage.tune if name not in composed.set_ and not is_tuned]
-    if begun:
-        _keep_earlier_defaults(settings, begun, given)
     if hasattr(settings, "workers") and settings.world.ports and settings.workers.name == "ray":
         raise ForgerError(
             "world.ports are games on this machine, which the minerl client reaches only as localhost, and workers=ray "
@@ -66,7 +82,23 @@ def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
                 if f"learner.{name}" not in given:
                     set_value(settings.learner, name, values[name])
             settings.online.learner = None
+    if begun := _begun_by_an_earlier_release(settings):
+        _keep_stored_settings(composed, begun)
     return composed
+
+
+def _world_of_source(settings: Any) -> dict[str, Any]:
+    if not isinstance(settings, ImportSettings | RunSettings) or not settings.source:
+        return {}
+    if isinstance(settings, RunSettings) and settings.demos:
+        return {}
+    from forger.worlds.importers import find_recordings, world_of  # imports a video decoder
+
+    try:
+        recordings = find_recordings(settings.source)
+    except ForgerError:
+        return {}  # importing says what is wrong, and a run that has imported needs no source
+    return world_of(recordings, settings.world.id)
 
 
 def _begun_by_an_earlier_release(settings: Any) -> dict[str, Any]:
@@ -82,9 +114,15 @@ def _begun_by_an_earlier_release(settings: Any) -> dict[str, Any]:
     return stored if stored.get("defaults_version", 1) in range(1, DEFAULTS_VERSION) else {}
 
 
-def _keep_earlier_defaults(settings: Any, stored: Mapping[str, Any], given: set[str]) -> None:
-    """Such a run goes on as it began."""
-    settings.defaults_version = stored.get("defaults_version", 1)
+def _keep_stored_settings(composed: Composed, stored: Mapping[str, Any]) -> None:
+    """Such a run goes on as it began, but for what the user sets. Where that differs, the run is refused."""
+    settings, given = composed.settings, composed.given
+    if "recipe" in given and stored.get("recipe") != settings.recipe and is_ready_made(settings.recipe):
+        return
+    if any(name.partition(".")[0] in given and stored.get(name) != value_of(settings, name) for name in _TELLING):
+        return
     for name, setting in keys_of(type(settings)).items():
-        if setting.key.changed_in > settings.defaults_version and name not in given:
+        shapes_result = setting.key.compared or name.startswith(("control.", "evaluate.", "pretrain."))
+        if shapes_result and name not in {*given, "items"}:
             set_value(settings, name, stored.get(name, setting.if_absent))
+    settings.defaults_version = stored.get("defaults_version", 1)

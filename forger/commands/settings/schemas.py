@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from forger.algorithms.settings import (
     FORGING,
@@ -20,7 +20,8 @@ from forger.networks.table import ARCHITECTURES, architecture
 from forger.rollout.recorder import RecordStage
 from forger.worlds.seeds import MAX_EPISODES, MAX_SEED
 
-DEFAULTS_VERSION = 3
+DEFAULTS_VERSION = 4
+ITS_OWN = "auto"
 _world = partial(key, WorldSettings, preset="crafter")
 _network = partial(
     key,
@@ -77,7 +78,14 @@ class RecordSettings(RecordStage):
 @dataclass
 class ImportSettings:
     stage: ClassVar = "import"
-    source: str | None = path(None, "a folder or zip of MineRL, Crafter or Minari recordings")
+    source: Any = path(None, "recordings: a file, a folder or a zip, or a list of those", many=True)
+    demos: str = path("demos.h5", "the store to write, or to add to")
+    world: WorldSettings = _world()
+
+
+@dataclass
+class AddDemosSettings:
+    stage: ClassVar = "import"
     demos: str = path("demos.h5", "the store to write, or to add to")
     world: WorldSettings = _world()
 
@@ -130,7 +138,9 @@ class ForgeSettings(ForgeStage):
     control: ControlSettings = key(ControlSettings)
     workers: WorkerSettings = _workers()
     logger: LoggerSettings = _logger()
-    demos: str | None = _place("runs/quickstart/demos.h5", "the store to replay; null for none", optional=True)
+    demos: str | None = _place(
+        ITS_OWN, "the store to replay: auto is the one that the weights learned from", optional=True
+    )
     weights: str | None = _place(
         "runs/quickstart/weights", "the agent to start from; null for a new one", optional=True
     )
@@ -261,9 +271,9 @@ class RunSettings:
     warm_up: WarmUpStage = key(WarmUpStage)
     forge: ForgeStage = key(ForgeStage)
     evaluate: EvaluateInRun = key(EvaluateInRun, compared=False)
-    recipe: str = _place("quickstart", "a ready-made recipe's name, or a YAML file of these keys")
+    recipe: str = _place("quickstart", "a ready-made one's name, or a YAML file of these keys; by the world if unset")
     run_dir: str | None = _place(None, "the run's folder; runs/<recipe> if unset")
-    source: str | None = path(None, "recordings to import, in place of scripted ones", needs=[setting("demos", None)])
+    source: Any = path(None, "recordings to import, in place of recording", many=True, needs=[setting("demos", None)])
     demos: str | None = path(None, "a store to use as it is, in place of recording or importing")
     goal: str | None = _goal(needs=[stage("record", "extract"), CHAIN])
     chain: str | None = path(None, "a chain to use in place of extracting one", needs=[CHAIN])

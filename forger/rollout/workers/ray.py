@@ -39,7 +39,8 @@ def connected(address: str) -> Iterator[int]:
             except (ConnectionError, RayError, RuntimeError, ValueError) as error:
                 raise ForgerError(
                     f"Can't join a Ray cluster at {address} ({str(error).strip():.500}). "
-                    "Start one with 'ray start --head', or give workers.address=HOST:PORT."
+                    "This machine must be one of its nodes, by 'ray start --head' or 'ray start --address=HOST:PORT', "
+                    "and have its token. See docs/scaling.md."
                 ) from error
             stack.callback(ray.shutdown)
             if threading.current_thread() is threading.main_thread():

@@ -26,7 +26,8 @@ def download(folder: Path) -> Path:
     """The unpacked source package. READTHEDOCS keeps its setup.py from building anything yet."""
     _pip("download", "--no-deps", "--no-binary", "minerl", "--dest", folder, f"minerl=={VERSION}", READTHEDOCS="1")
     with tarfile.open(folder / f"minerl-{VERSION}.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python has no filters
+        archive.extractall(folder)
     return folder / f"minerl-{VERSION}"
 
 

@@ -1,7 +1,8 @@
-"""Worlds that users bring: any Gymnasium environment, or a class of their own."""
+"""Worlds that users bring: any Gymnasium environment, any Atari game, or a class of their own."""
 
 import contextlib
 import inspect
+import pkgutil
 from functools import partial
 from typing import Any
 
@@ -13,13 +14,16 @@ from forger.errors import ForgerError, unknown
 from forger.io.plugins import blaming, resolve
 from forger.step import Step
 from forger.worlds.guarded import GuardedWorld
-from forger.worlds.own.custom import CustomWorld
-from forger.worlds.own.gymnasium import GymnasiumWorld, reward_threshold
+from forger.worlds.own.gymnasium import reward_threshold
 from forger.worlds.own.rendering import render
 from forger.worlds.own.spaces import Bounds
 from forger.worlds.protocol import DemonstratorError, Mirror, Script, World, WorldKind, WorldLostError
 
-_ADAPTERS: dict[str, type[GymnasiumWorld | CustomWorld]] = {"gymnasium": GymnasiumWorld, "custom": CustomWorld}
+_ADAPTERS = {
+    "gymnasium": "forger.worlds.own.gymnasium:GymnasiumWorld",
+    "custom": "forger.worlds.own.custom:CustomWorld",
+    "atari": "forger.worlds.atari.world:AtariWorld",
+}
 
 
 def own_kind(settings: WorldSettings) -> WorldKind:
@@ -39,7 +43,7 @@ def own_kind(settings: WorldSettings) -> WorldKind:
         health=settings.health,
         mirrors=tuple(_mirror(flip, layout) for flip in settings.symmetries),
         demonstrator=partial(_demonstrate, settings, actions) if settings.demonstrator else None,
-        render=partial(render, _make, settings, actions),
+        render=None if settings.name == "atari" else partial(render, _make, settings, actions),  # it sees the screen
         reward_threshold=partial(reward_threshold, settings),
     )
 
@@ -61,10 +65,14 @@ def bounds_of(settings: WorldSettings) -> Bounds | None:
     return _look_at(settings).bounds if settings.name == "gymnasium" and settings.id else None
 
 
+def _adapter(settings: WorldSettings) -> Any:
+    return pkgutil.resolve_name(_ADAPTERS[settings.name])(settings)
+
+
 def _look_at(settings: WorldSettings) -> Any:
     """Its adapter, closed again."""
     try:
-        world = GuardedWorld(partial(_ADAPTERS[settings.name], settings), settings.timeout)
+        world = GuardedWorld(partial(_adapter, settings), settings.timeout)
         with contextlib.closing(world):
             return world.started()
     except WorldLostError as error:
@@ -76,7 +84,7 @@ def _start(settings: WorldSettings, _worker: int) -> World:
 
 
 def _make(settings: WorldSettings) -> World:
-    world, expected = _ADAPTERS[settings.name](settings), own_kind(settings).layout
+    world, expected = _adapter(settings), own_kind(settings).layout
     if world.layout != expected:
         world.close()
         raise ForgerError(

@@ -2,7 +2,7 @@
 
 import copy
 import importlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,12 +46,15 @@ class GymnasiumWorld(CheckedWorld):
 
     def _read_reset(self, returned: Any) -> Step:
         observation, info = _unpacked(returned, "reset", ("observation", "info"))
+        self.is_success: bool | None = None
         return Step(observation, self._inventory.begin(observation, info))
 
     def _read_step(self, returned: Any) -> Step:
         names = "observation", "reward", "terminated", "truncated", "info"
         observation, paid, terminated, truncated, info = _unpacked(returned, "step", names)
         ended, cut_off, reward = as_flag(terminated, "terminated"), as_flag(truncated, "truncated"), as_reward(paid)
+        if isinstance(info, Mapping) and "is_success" in info:
+            self.is_success = as_flag(info["is_success"], "is_success")
         ending = "terminated" if ended else TIME_LIMIT if cut_off else None
         return Step(observation, self._inventory(observation, reward, info), reward, ending)
 

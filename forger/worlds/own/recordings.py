@@ -11,11 +11,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from forger.config.presets import read_preset
 from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout
 from forger.demos.sources import MAX_UNPACKED_BYTES, Entry, UnusableRecordingError, read_bytes, walk_below
-from forger.demos.trajectory import Trajectory
+from forger.demos.trajectory import Trajectory, columns_of
 from forger.errors import ForgerError, missing_extra
 from forger.io import console
 from forger.io.hdf5 import modest
@@ -25,6 +24,8 @@ from forger.worlds.own.inventory import InventoryReader
 from forger.worlds.own.spaces import Bounds, layout_of, space_of
 
 MINARI_METADATA = "metadata.json"
+_BRIGHTEST_CODE = 80  # codes stay below 64, and JPEG overshoots at their edges
+_ONLY_WATCHING = {"RecordEpisodeStatistics", "RecordVideo", "HumanRendering", "RenderCollection"}
 
 
 def is_minari(file: Entry) -> bool:
@@ -49,11 +50,13 @@ def read_minari(folder: Entry, world: WorldSettings) -> Iterator[tuple[WorldSett
             storage, dataset = _opened(MinariStorage.read(path), facts), facts["dataset_id"]
             layout = layout_of(storage.observation_space, storage.action_space, world.observe)
             world = _as_specified(replace(world, name="gymnasium", layout=layout.to_json()), facts)
-            _warn_of_jpeg(storage, layout, dataset)
             bounds = Bounds(storage.observation_space, layout)
             for number in range(storage.total_episodes):
                 try:
-                    yield world, _trajectory(storage, number, world, bounds, f"{dataset}/{number}")
+                    demo = _trajectory(storage, number, world, bounds, f"{dataset}/{number}")
+                    if not number:
+                        _require_unspoilt(storage, layout, demo)
+                    yield world, demo
                 except UnusableRecordingError as reason:
                     yield world, str(reason)
     except (ForgerError, UnusableRecordingError):
@@ -82,19 +85,21 @@ def _opened(storage: Any, facts: Mapping[str, Any]) -> Any:
     return storage
 
 
-def _warn_of_jpeg(storage: Any, layout: Layout, dataset: str) -> None:
+def _require_unspoilt(storage: Any, layout: Layout, demo: Trajectory) -> None:
+    """JPEG leaves a picture much as it was, and turns a grid's codes into others."""
     from minari.dataset.minari_storage import is_image_space
 
-    lossy = [part.name for part in layout.parts if is_image_space(space_of(storage.observation_space, part))]
-    if lossy and getattr(storage, "jpeg_encoding", True):
-        console.warn(
-            f"{dataset} keeps {', '.join(lossy)} as JPEG, so its values differ from those of live play, and a grid of "
-            "codes is spoilt. Collect it again with jpeg_encoding=False."
-        )
+    for part in layout.parts if getattr(storage, "jpeg_encoding", True) else ():
+        is_lossy = is_image_space(space_of(storage.observation_space, part))
+        if is_lossy and 0 < layout.unpack(demo.images)[part.name].max() < _BRIGHTEST_CODE:
+            raise ForgerError(
+                f"{demo.name} keeps {part.name} as JPEG, which has spoilt its codes. "
+                "Collect it again with jpeg_encoding=False."
+            )
 
 
 def _as_specified(world: WorldSettings, facts: Mapping[str, Any]) -> WorldSettings:
-    """With what the dataset says of its environment. What can't be used without running its code is warned of."""
+    """With what the dataset says of its environment. None of its code is run."""
     import gymnasium
 
     def warn(text: str) -> None:
@@ -116,16 +121,16 @@ def _as_specified(world: WorldSettings, facts: Mapping[str, Any]) -> WorldSettin
             f"was recorded in {entry}, and {spec['id']} is not registered as that here. To play, give "
             f"world.id=PACKAGE:{spec['id']}, with the package that registers it."
         )
-    if wrappers := [wrapper["name"] for wrapper in spec.get("additional_wrappers") or ()]:
-        warn(
-            f"was recorded through {', '.join(wrappers)}, which play won't have. "
-            "Register the wrapped environment, and give it as world.id=."
+    applied = {wrapper.name for wrapper in getattr(registered, "additional_wrappers", ())} | _ONLY_WATCHING
+    if wrappers := [one["name"] for one in spec.get("additional_wrappers") or () if one["name"] not in applied]:
+        raise ForgerError(
+            f"{facts['dataset_id']} was recorded through {', '.join(wrappers)}, which play wouldn't have. "
+            "Register the wrapped environment under an id of its own, and give that as world.id=."
         )
     if json.loads(facts.get("eval_env_spec") or "{}") not in ({}, spec):
         warn("names another environment to evaluate in. To use it, give 'forger evaluate' its world.id=.")
-    if (limit or 0) > (usual := read_preset("world", "gymnasium").values["max_steps"]):
-        warn(f"has episodes of up to {limit:,} steps, and play stops at {usual:,}. To match, give world.max_steps=.")
-    return replace(world, id=world.id or spec["id"], arguments=arguments | world.arguments)
+    steps = max(limit or 0, world.max_steps)
+    return replace(world, id=world.id or spec["id"], arguments=arguments | world.arguments, max_steps=steps)
 
 
 def _trajectory(storage: Any, number: int, world: WorldSettings, bounds: Bounds, name: str) -> Trajectory:
@@ -136,14 +141,25 @@ def _trajectory(storage: Any, number: int, world: WorldSettings, bounds: Bounds,
         actions, terminal = episode["actions"] - storage.action_space.start, episode["terminations"][-1:].any()
         arrays = {"observations": observations, "actions": actions, "rewards": rewards, "terminal": terminal}
         demo = from_arrays(arrays, world_kind(world), bounds, name, "minari")
-        steps = [(_row(observations, t), _row(infos, t)) for t in range(len(demo) + 1) if world.inventory]
+        steps = [(_row(observations, t), _info(infos, t, len(demo))) for t in range(len(demo) + 1) if world.inventory]
     except ForgerError as error:
         raise UnusableRecordingError(str(error).rstrip(".")) from error
     except Exception as error:  # as in `read_minari`
         raise UnusableRecordingError(f"{name} can't be read ({error!r:.300})") from error
     rows = [read.begin(*first) for first in steps[:1]]
     rows += [read(seen, float(paid), info) for (seen, info), paid in zip(steps[1:], np.ravel(rewards), strict=False)]
-    return replace(demo, inventory={item: np.array([row.get(item, 0) for row in rows]) for item in set().union(*rows)})
+    return replace(demo, inventory=columns_of(rows))
+
+
+def _info(columns: Mapping[str, Any], row: int, steps: int) -> dict[str, Any]:
+    """An entry may have a row for each step, and none for the reset."""
+    info: dict[str, Any] = {}
+    for key, column in columns.items():
+        if isinstance(column, Mapping):
+            info |= {key: inner} if (inner := _info(column, row, steps)) else {}
+        elif np.ndim(column) and len(column) in (steps, steps + 1) and (index := row + len(column) - steps - 1) >= 0:
+            info[key] = column[index]
+    return info
 
 
 def _row(columns: Any, index: int) -> Any:

@@ -39,7 +39,7 @@ def render(
             for number, action in enumerate([None, *actions]):
                 step = world.reset(seed) if action is None else world.step(actions_of_the_world[action])
                 if number in frames:
-                    if not np.array_equal(step.image, frames[number]):
+                    if not np.array_equal(step.observation, frames[number]):
                         return None
                     pictures[number] = world.call(_picture, world.inner.env)
     return pictures if len(pictures) == len(frames) else None

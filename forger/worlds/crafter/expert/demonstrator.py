@@ -34,7 +34,7 @@ class Demonstrator:
 
     def __call__(self, step: Step, last_action: int | None) -> int:
         held = step.inventory
-        here = Surroundings(self._encode(step.image, held, last_action), held)
+        here = Surroundings(self._encode(step.observation, held, last_action), held)
         self._stocked |= {item for item, enough in _ENOUGH.items() if held[item] >= enough}
         for name, need in self._rules.needs.items():
             self._pressing[name] = held[name] < (need.until if self._pressing[name] else need.at + 1)

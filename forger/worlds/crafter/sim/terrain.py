@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from opensimplex import internals as simplex
 
+from forger.io.compiling import uncached_imports
 from forger.worlds.crafter.sim.state import (
     COAL,
     COW,
@@ -28,6 +28,9 @@ from forger.worlds.crafter.sim.state import (
     compiled,
     uniform,
 )
+
+with uncached_imports():
+    from opensimplex import internals as simplex
 
 _HOME = SIDE // 2
 

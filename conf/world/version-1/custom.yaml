@@ -1,2 +1,0 @@
-# What world=custom chose in other sections, for runs that began with version 1 of the defaults.
-{online: ppo}
