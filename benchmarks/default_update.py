@@ -21,7 +21,7 @@ from forger.commands.settings.schemas import PretrainSettings
 from forger.config.compose import compose
 from forger.networks.cpu_kernels import grids, muon, ops, patches
 from forger.replay.frames import FrameFile
-from forger.replay.sampler import portions_by_size
+from forger.replay.sampler import batch_shares_by_size
 
 SETTINGS = compose(PretrainSettings, {"network": "general"}).settings
 RATE = SETTINGS.learner.learning_rate / 4
@@ -59,26 +59,26 @@ def demonstrations():
         return start, loss, frames, load_demo_buffers(demos, start, loss, frames)
 
 
-def trainer_and_portions():
+def trainer_and_shares():
     start, loss, frames, loaded = demonstrations()
     subagents = SubAgents(start, list(loaded.buffers))
     trainer = Trainer(subagents, loaded.replay(subagents, start, loss, frames), loss, 0)
-    return trainer, portions_by_size({item: len(buffer) for item, buffer in loaded.buffers.items()})
+    return trainer, batch_shares_by_size({item: len(buffer) for item, buffer in loaded.buffers.items()})
 
 
 def updates(as_graph=False):
     """Each call draws sequences, reads and mirrors their frames, takes the step, and keeps the new memories."""
-    trainer, portions = trainer_and_portions()
+    trainer, batch_shares = trainer_and_shares()
     if as_graph:
         trainer._learner.step = GraphStep(trainer.subagents, demonstrations()[1])
-    return partial(trainer.update, portions, RATE, True)
+    return partial(trainer.update, batch_shares, RATE, True)
 
 
 def write_case(path):
     """A batch, the parameters before and after a first update on it, and the operations of its products."""
-    trainer, portions = trainer_and_portions()
+    trainer, batch_shares = trainer_and_shares()
     subagents, (group,), done = trainer.subagents, trainer.subagents.groups, []
-    batch, _ = trainer._replay.sample(group, portions, np.random.default_rng(0))
+    batch, _ = trainer._replay.sample(group, batch_shares, np.random.default_rng(0))
     before = subagents.parameters[group]
 
     def counted(kernel, count, *arguments):

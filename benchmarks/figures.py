@@ -28,8 +28,7 @@ def in_stock_crafter(weights, episodes):
 
 TABLES = {
     "speed": ["make bench"],
-    "quickstart": [run("quickstart")],
-    "quickstart-time": ["quick_start.py 40fe931 quickstart-time"],
+    "quickstart": [run("quickstart"), "forger evaluate weights=quickstart/weights episodes=500 run_dir=quickstart-500"],
     "steadiness": ["steadiness.py steadiness.png"],
     "size": ["size.py size"],
     "few-demos": [

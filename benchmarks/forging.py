@@ -23,7 +23,7 @@ from forger.algorithms.pretrain import PretrainingJob, imitate
 from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.demos.store import Demos
 from forger.replay.frames import FrameFile
-from forger.replay.sampler import Replay, portions_by_size
+from forger.replay.sampler import Replay, batch_shares_by_size
 
 PACE = {"forget_over": 200, "round": 64}
 ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
@@ -39,8 +39,8 @@ def pretrain_further(run: Path, updates: int, folder: Path) -> None:
     with Demos(run / "demos.h5") as demos, FrameFile(start.inputs.layout.frame_shape, folder.parent) as frames:
         buffers = load_demo_buffers(demos, start, Loss(learner), frames).buffers
         trainer = Trainer(subagents, Replay(buffers, frames, start.inputs, learner), Loss(learner), seed=0)
-        portions = portions_by_size({item: len(buffers[item]) for item in subagents.items})
-        for _ in imitate(PretrainingJob(portions, updates, learner, seed=0), trainer):
+        batch_shares = batch_shares_by_size({item: len(buffers[item]) for item in subagents.items})
+        for _ in imitate(PretrainingJob(batch_shares, updates, learner, seed=0), trainer):
             pass
     save_weights(subagents.export(), folder)
 

@@ -33,9 +33,8 @@ def train_flat(run, folder):
         return call(network, states, items=items * 0, noise=noise, history=history)
 
     files = {"demos": run / "demos.h5", "chain": run / "chain.json", "run_dir": folder / "first-head"}
-    keys = {name: recipe[name] for name in ("learner", "control.temperature")}
     with mock.patch.object(GeneralNetwork, "call", untold):
-        trained = read_weights(forger.pretrain(**keys, **recipe["pretrain"], **files))
+        trained = read_weights(forger.pretrain(**recipe["pretrain"], **files))
     first_head = next(iter(trained.items.values()))
     save_weights(replace(trained, items=dict.fromkeys(trained.items, first_head)), folder / "weights")
 

@@ -25,7 +25,7 @@ from forger.io import process
 from forger.networks.backend import tf
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
-from forger.replay.sampler import Portion, Replay
+from forger.replay.sampler import BatchShare, Replay
 from forger.replay.transitions import make_transitions
 from forger.worlds import world_kind
 
@@ -62,7 +62,9 @@ def updates(keys):
     replay = Replay(
         {FLAT: Buffer.of_demonstrations(np.concatenate(parts), learner)}, frames, subagents.export().inputs, learner
     )
-    return partial(Trainer(subagents, replay, Loss(learner), 0).update, {FLAT: Portion(1)}, learner.learning_rate, True)
+    return partial(
+        Trainer(subagents, replay, Loss(learner), 0).update, {FLAT: BatchShare(1)}, learner.learning_rate, True
+    )
 
 
 def acts(keys):

@@ -58,9 +58,9 @@ def loss(tensors, target, batch, settings):
     q, later = network(tensors, *seen, *history), batch["later"]
     rows = later.shape[1]
     with torch.no_grad():
-        judged = network(target, *(x[:rows] for x in seen), *(x[: rows // x.shape[1]] for x in history))
+        later_q = network(target, *(x[:rows] for x in seen), *(x[: rows // x.shape[1]] for x in history))
         targets = (
-            batch["rewards"] + batch["discounts"] * judged[later].gather(2, q[later].argmax(2, keepdim=True))[..., 0]
+            batch["rewards"] + batch["discounts"] * later_q[later].gather(2, q[later].argmax(2, keepdim=True))[..., 0]
         )
     errors = (q.gather(1, batch["actions"][:, None])[:rows, 0] - targets) * batch["has_later"]
     td = functional.huber_loss(errors, torch.zeros_like(errors), "none", settings["huber_delta"]).sum(0)

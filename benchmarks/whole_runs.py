@@ -78,7 +78,9 @@ def our_seconds_to_solve(task, folder):
     keys += [f"record.episodes={DEMONSTRATIONS}", f"pretrain.updates={UPDATES}", "world.rut_penalty=0.03"]
     for seed in SEEDS:
         run = folder / f"{task}-{seed}"
-        seconds.append(seconds_for("run", *keys, "evaluate.episodes=100", f"seed={seed}", f"run_dir={run}"))
+        seconds.append(
+            seconds_for("run", "recipe=quickstart", *keys, "evaluate.episodes=100", f"seed={seed}", f"run_dir={run}")
+        )
         if json.loads((run / "evaluation.json").read_text())["items"]["goal"]["rate"] < SOLVED:
             return math.nan
     return max(seconds)

@@ -1,4 +1,4 @@
-"""Forging by Q-learning: its pace, its rewards, its clock and its loss."""
+"""Forging by Q-learning: its schedule, its rewards, its clock and its loss."""
 
 import math
 from collections import Counter
@@ -18,9 +18,9 @@ from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.losses import in_own_units, self_imitation_loss, tf
 from forger.algorithms.objectives.dqfd import DQfD
 from forger.algorithms.objectives.protocol import Losses, Values
-from forger.algorithms.pace import Pace, Progress, Round
 from forger.algorithms.resources import capacity_of
 from forger.algorithms.rewards import PseudoReward
+from forger.algorithms.schedule import Progress, Round, Schedule
 from forger.algorithms.settings import ForgeStage, LearnerSettings, OnlineSettings
 from forger.config.sections import WorldSettings
 from forger.evaluation.validation import Validation
@@ -28,7 +28,7 @@ from forger.networks.layers import Outputs
 from forger.replay.agent_buffers import AgentBuffers, Experience
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import Preprocessing
-from forger.replay.sampler import Batch, Portion
+from forger.replay.sampler import Batch, BatchShare
 from forger.replay.sequences import SequenceReplay
 from forger.replay.transitions import make_transitions, transition_type
 from forger.rollout.collect import Assignment, Collector
@@ -38,7 +38,7 @@ from forger.rollout.outcome import Attempt, Outcome
 
 def pace_of(steps, first_length=400, minutes=None, **online):
     objective = DQfD(LearnerSettings(), OnlineSettings(**{"capacity": 10**6} | online))
-    return Pace(ForgeStage(steps, minutes), objective, 1, first_length)
+    return Schedule(ForgeStage(steps, minutes), objective, 1, first_length)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_sequences_are_drawn_by_priority_and_weighted_back(tmp_path):
             buffers.add(Experience("a", np.zeros((11, 64, 64, 3), np.uint8), rows), np.full(10, error))
         replay, rng = SequenceReplay(None, frames, inputs, learner, 1), np.random.default_rng(0)
         replay.agent = buffers.timeline(prioritised=True)
-        batches = [replay.sample("a", {"a": Portion(1, 0)}, rng) for _ in range(30)]
+        batches = [replay.sample("a", {"a": BatchShare(1, 0)}, rng) for _ in range(30)]
         actions, weights = (np.concatenate([getattr(b, name) for b, _ in batches]) for name in ("actions", "weights"))
         assert set(actions) == {1, 2, 3} and np.mean(actions == 3) == pytest.approx(0.77, abs=0.05)
         assert np.average(actions == 3, weights=weights) == pytest.approx(1 / 3, abs=0.05)

@@ -23,7 +23,7 @@ from forger.replay.agent_buffers import AgentBuffers, Experience
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import Preprocessing
-from forger.replay.sampler import Portion, Replay
+from forger.replay.sampler import BatchShare, Replay
 from forger.replay.transitions import make_transitions, transition_type
 from forger.rollout.collect import Assignment, Choice, Collector, OptionRollout
 from forger.rollout.episode import play, run_in_step
@@ -57,7 +57,7 @@ def test_an_item_that_is_made_has_a_floor_of_its_own(schedule, floor, shares):
     sizes = {"wood": 1, "wood_pickaxe": 1}
     forgetting = Forgetting(online, with_demos=sizes, made=["wood_pickaxe"])
     forgetting.advance(Counter(), sizes)
-    assert [portion.demo_share for portion in forgetting.portions(sizes, 0).values()] == shares
+    assert [share.demo_share for share in forgetting.batch_shares(sizes, 0).values()] == shares
 
 
 def rollout_of(item, steps, shade):
@@ -86,7 +86,7 @@ def test_a_batch_follows_each_items_own_clock_and_only_its_own_demonstrations_ar
         buffers.add(rollout_of("wood", 20, 10))
         buffers.add(rollout_of("stone", 7, 11))
         forgetting.advance(Counter(items), buffers.sizes)
-        batch, _ = replay.sample(items, forgetting.portions(buffers.sizes, 4), rng)
+        batch, _ = replay.sample(items, forgetting.batch_shares(buffers.sizes, 4), rng)
         shades = batch.states[:, 0, 0, 0]
         assert np.array_equal(batch.expert, shades == batch.heads)
         assert np.array_equal(batch.from_agent, shades == 10 + batch.heads)
@@ -103,7 +103,7 @@ def test_a_rare_item_gets_more_than_its_share_and_one_with_nothing_gets_none():
         {"wood": 10_000, "iron": 100, "diamond": 0},
     )
     forgetting.advance(Counter(), sizes)
-    wood, iron, diamond = forgetting.portions(sizes, 50).values()
+    wood, iron, diamond = forgetting.batch_shares(sizes, 50).values()
     assert (iron.weight / wood.weight, iron.demo_share, diamond.weight) == pytest.approx((0.1, 0, 0))
 
 
@@ -174,7 +174,7 @@ def test_advantages_are_centred_for_each_item_and_scaled_together_and_such_rows_
     for rollout, errors in zip(rollouts, PPO(None).rank(rollouts), strict=True):
         buffers.add(rollout, errors)
     replay = Replay({}, frames, PIXELS, LearnerSettings(batch_size=200, mirror=True), buffers.buffers, PPO.keep_exact)
-    batch, _ = replay.sample("ab", dict.fromkeys("ab", Portion(1, 0)), np.random.default_rng(0))
+    batch, _ = replay.sample("ab", dict.fromkeys("ab", BatchShare(1, 0)), np.random.default_rng(0))
     assert np.unique(batch.columns["advantage"]) == pytest.approx([-1.4, -0.2, 0.2, 1.4])
     assert set(batch.actions) == {1} and set(batch.columns["value_unit"]) == {5 * 2**2}
 

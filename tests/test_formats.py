@@ -10,7 +10,6 @@ import pytest
 import forger
 from forger.agent.storage import read_weights
 from forger.commands.table import COMMANDS
-from forger.config.keys import value_of
 
 FORMATS = Path(__file__).parent / "formats"
 V1, V2 = FORMATS / "v1", FORMATS / "v2"
@@ -94,19 +93,6 @@ def test_a_finished_runs_files_open_and_play(version, world, tmp_path, capsys):
     assert still_says(forger.run(recipe=folder / "config.yaml", run_dir=folder), measured)
     (row,) = forger.compare(runs=[folder], run_dir=tmp_path)
     assert row["mean reward"] == pytest.approx(measured["mean_reward"], abs=1e-4)
-
-
-def test_every_released_name_preset_and_key_still_works(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    released = json.loads((RELEASED[1] / "interface.json").read_text())
-    assert set(released["names"]) <= set(forger.__all__) <= set(dir(forger))
-    for group, names in released["choices"].items():
-        for name in names:
-            COMMANDS["run"].configure({group: name})
-    for command, keys in released["keys"].items():
-        settings = COMMANDS[command].configure(keys).settings
-        renamed = {"online.loss": "ppo"} if "online.loss" in keys else {}
-        assert {name: value_of(settings, name) for name in keys} == keys | renamed
 
 
 @pytest.mark.parametrize("name", ["lights-finished/weights", "export", "combined"])

@@ -62,7 +62,7 @@ def test_a_negative_count_is_no_gain():
 
 
 def run(weights, training_seed, evaluation_seed=0, chain=("gem:1",), **settings):
-    episodes = [{"seed": 4 * evaluation_seed + n, "reward": 1.0, "ending": "goal", "items": []} for n in range(4)]
+    episodes = [{"seed": 4 * evaluation_seed + n, "reward": 1.0, "ending": "goal", "success": True} for n in range(4)]
     summary = {"weights": weights, "chain": chain, "episodes": episodes}
     return Run(weights, summary, settings, (training_seed, evaluation_seed), {"weights": weights})
 

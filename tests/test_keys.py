@@ -99,14 +99,9 @@ def learner_of(line):
     return forging_learner(settings.learner, settings.online)
 
 
-def test_forge_takes_the_learners_keys_and_a_run_keeps_them_for_pretraining():
-    keys = (
-        "learner.learning_rate=1e-5 learner.batch_size=3 learner.td_share=1 learner.weight_decay=0.9 learner.gamma=0.1"
-    )
-    learner = learner_of(f"{FORGE} {keys}")
-    found = learner.learning_rate, learner.batch_size, learner.td_share, learner.weight_decay, learner.gamma
-    assert found == (1e-5, 3, 1, 0.9, 0.1)
-    assert learner_of(f"run {keys}").learning_rate == learner_of(FORGE).learning_rate == 6e-4
+def test_a_run_keeps_the_learners_keys_for_pretraining():
+    assert learner_of("run learner.learning_rate=1e-5").learning_rate == learner_of(FORGE).learning_rate == 6e-4
+    assert learner_of(f"{FORGE} online.learning_rate=1e-5").learning_rate == 1e-5
 
 
 @pytest.mark.parametrize("command", [FORGE, "run", "run recipe=forger-paper", "run recipe=minerl-diamond-paper"])
@@ -122,14 +117,12 @@ def test_a_key_still_changes_the_papers_forging_and_pretraining_is_left_alone():
     assert configured("run online=paper").settings.learner == configured("run").settings.learner
 
 
-def test_the_objectives_go_by_their_names_and_by_the_released_ones():
+def test_the_objectives_go_by_their_names():
     online = {line: configured(f"run {line}").settings.online for line in ("", "online=ppo", "online=default")}
     assert online[""] == online["online=ppo"] == online["online=default"]
-    lines = ("online.loss=advantage", "online.loss=td", "online=dqfd", "online=paper")
+    lines = ("online.loss=ppo", "online.loss=dqfd", "online=dqfd", "online=paper")
     assert [configured(f"run {line}").settings.online.loss for line in lines] == ["ppo", "dqfd", "dqfd", "dqfd"]
-    own = [
-        configured(f"run world=custom {line}").settings.online for line in ("", "online=ppo", "online.loss=advantage")
-    ]
+    own = [configured(f"run world=custom {line}").settings.online for line in ("", "online=ppo", "online.loss=ppo")]
     assert own[0].loss == "dqfd" and own[1] == own[2]
 
 

@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a 3-D game, a download or an hour, so only their keys are checked.
 NOT_RUN = {"atari.md", "luanti.md", "minerl.md", "results.md", "from-forger.md"}
+SETTING_UP = {"make", "mmdebstrap", "export", "buildah", ".venv/bin/python"}  # installs, images and benchmarks
 PLAY = "workers=1 world.max_steps=20 episodes=1"
 FORGE = "steps=60 validations=1 validation_episodes=1 online.round=2 online.start=5 online.updates_per_step=0.05"
 SMALL = {
@@ -72,7 +73,7 @@ def test_a_pages_examples_run_in_order(page, tiny_run, tmp_path, monkeypatch, no
             elif line[0] == "python":
                 runpy.run_path(line[1], run_name="__main__")
             else:
-                assert (page.name, line[0]) == ("README.md", "make"), f"{line} is neither run nor known"
+                assert line[0] in SETTING_UP, f"{line} is not run"
 
 
 def test_contributings_additions_work_and_touch_only_their_own_files(tmp_path):

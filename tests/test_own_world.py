@@ -163,14 +163,14 @@ def test_a_users_trunk_is_seeded_saved_and_loaded_only_with_trust():
 
 
 @pytest.mark.parametrize(
-    "online", [{"loss": "ppo"}, {"loss": "td", "td_share": 1, "temperature": 0, "epsilon": 1}], ids=str
+    "online", [{"loss": "ppo"}, {"loss": "dqfd", "td_share": 1, "temperature": 0, "epsilon": 1}], ids=str
 )
 def test_forging_learns_a_small_task_from_its_rewards_alone(online):
     Path("chain.json").write_text('["coin:5"]')
     keys = {"world": LIGHTS, "chain": "chain.json", "network": {"hidden": 32, "memory": False}}
-    keys["learner"] = {"n_step": 1, "optimiser": "adam"}
-    pace = {"batch_size": 32, "updates_per_step": 0.3, "learning_rate": 3e-3, "start": 20}
-    weights = forger.forge(demos=None, weights=None, steps=1500, validations=1, online=online | pace, **keys)
+    online = online | {"n_step": 1, "optimiser": "adam"}
+    schedule = {"batch_size": 32, "updates_per_step": 0.3, "learning_rate": 3e-3, "start": 20}
+    weights = forger.forge(demos=None, weights=None, steps=1500, validations=1, online=online | schedule, **keys)
     before, after = read_weights(weights).training["validation"]
     assert before["rates"]["coin"] < 0.1 and after["rates"]["coin"] > 0.5  # of all five
     assert forger.evaluate(weights=weights, trust=True, episodes=160, workers=1)["items"]["coin"]["rate"] > 0.98

@@ -13,7 +13,7 @@ from forger.replay.augmentation import augment, draw_variants
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import join
 from forger.replay.priorities import Priorities
-from forger.replay.sampler import Portion, Replay, portions_by_size
+from forger.replay.sampler import BatchShare, Replay, batch_shares_by_size
 from forger.worlds import world_kind
 from forger.worlds.protocol import Mirror
 
@@ -59,7 +59,7 @@ def test_borrowed_rows_pay_nothing_and_are_no_examples(load):
     demo = trajectory(wood=[0, 1, 2, 3, 3, 3, 3], stone=[0, 0, 0, 0, 1, 2, 3])  # every step pays its own item
     buffers, frames = load(demo, blank_weights("wood:3 stone:3"), settings)
     replay = Replay(buffers, frames, PIXELS, settings)
-    batch, _ = replay.sample(("wood", "stone"), {"stone": Portion(1)}, np.random.default_rng(0))
+    batch, _ = replay.sample(("wood", "stone"), {"stone": BatchShare(1)}, np.random.default_rng(0))
     own = batch.states[:, 0, 0, 0] >= 3
     assert set(batch.heads) == {1}
     assert own.mean() == pytest.approx(0.75, abs=0.06)
@@ -71,8 +71,10 @@ def test_items_share_a_batch_by_the_square_root_of_their_data(load):
     settings = LearnerSettings(batch_size=2000, mirror=False)
     demo = trajectory(wood=[0] * 36 + [1] * 5, stone=[0] * 40 + [1])
     buffers, frames = load(demo, blank_weights("wood:1 stone:1"), settings)
-    portions = portions_by_size({item: len(buffer) for item, buffer in buffers.items()})
-    batch, _ = Replay(buffers, frames, PIXELS, settings).sample(("wood", "stone"), portions, np.random.default_rng(0))
+    batch_shares = batch_shares_by_size({item: len(buffer) for item, buffer in buffers.items()})
+    batch, _ = Replay(buffers, frames, PIXELS, settings).sample(
+        ("wood", "stone"), batch_shares, np.random.default_rng(0)
+    )
     assert np.mean(batch.heads == 0) == pytest.approx(6 / 8, abs=0.03)
     assert batch.next_states.shape[:2] == (2, 250)
 

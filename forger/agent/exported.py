@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from forger.agent.runtime import padded
 from forger.agent.weights import Weights
 from forger.errors import ForgerError, missing_extra
+from forger.networks.memory import padded
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its makers, from its import on
 with missing_extra("export"):

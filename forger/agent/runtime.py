@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from forger.agent.weights import Weights
+from forger.networks.memory import padded
 
 
 class Runtime(Protocol):
@@ -79,10 +80,3 @@ class Combined:
     def load(self, weights: Weights) -> None:
         for member, own in zip(self._members, weights.members, strict=True):
             member.load(own)
-
-
-def padded(memories: Sequence[Any], size: int) -> np.ndarray:
-    memory = np.zeros((len(memories), size), np.float32)
-    for row, before in zip(memory, memories if size else (), strict=False):
-        row[: len(before)] = before
-    return memory

@@ -17,7 +17,7 @@ from forger.config.keys import OWN_WEIGHTS, WEIGHTS, from_file, stored_in
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.layout import Layout
 from forger.errors import ForgerError
-from forger.io import hdf5
+from forger.io import hdf5, migrate
 from forger.io.files import checksum, recover, replacing, require_version
 from forger.io.outputs import keep_earlier, require_replaceable
 from forger.networks.table import architecture
@@ -114,6 +114,7 @@ def read_weights(folder: Path) -> Weights:
         if manifest["format"] != FORMAT:
             raise ValueError("not forger's manifest")
         require_version(manifest["version"], VERSION, str(folder))
+        manifest = migrate.manifest(manifest)
         frames, rules = manifest["preprocessing"], rules_from_data(manifest["rules"], str(path))
         world = from_file(
             WorldSettings, manifest["world"] | {"frame_skip": frames["skip"], "frame_stack": frames["stack"]}

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from forger.agent.runtime import padded
 from forger.agent.weights import Tensors, Weights
 from forger.errors import ForgerError
 from forger.networks.layers import History, Noise, Outputs, dueling
+from forger.networks.memory import padded
 from forger.networks.ops import CPU, TENSORFLOW, running_on
 from forger.networks.parameters import holding
 from forger.networks.table import architecture

@@ -15,8 +15,8 @@ from forger.algorithms.forgetting import Forgetting
 from forger.algorithms.learner.optimiser import learning_rate
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
-from forger.algorithms.pace import Pace, Progress, Round
 from forger.algorithms.rewards import PseudoReward
+from forger.algorithms.schedule import Progress, Round, Schedule
 from forger.algorithms.settings import ForgeStage
 from forger.evaluation.validation import Validation
 from forger.hub.logger import Logger
@@ -74,11 +74,11 @@ class Forging:
         with console.progress("Forging", 100 - int(100 * at.learnt)) as advance:
             if not validation.scores:
                 note = self._validate(validation, logger)
-            pace = Pace(budget, objective, validation.best.world.frame_skip, validation.scores[0].mean_length)
+            schedule = Schedule(budget, objective, validation.best.world.frame_skip, validation.scores[0].mean_length)
             while at.learnt < 1:
                 # Collect: the actors begin a round, while the learner works through the one before.
-                episodes = self._start_round(workers, pace.next_round(at)) if at.spent < 1 else None
-                self._learn(pace)
+                episodes = self._start_round(workers, schedule.next_round(at)) if at.spent < 1 else None
+                self._learn(schedule)
                 if at.passes(_CURVE_POINTS):
                     logger.log(self._trainer.curves.close_point(at.updates))
                 if at.passes(budget.validations):
@@ -97,7 +97,7 @@ class Forging:
                 for experience, errors in zip(round_, objective.rank(round_) if round_ else (), strict=True):
                     if buffers.would_drop_unseen(experience):
                         forgetting.advance(Counter(), buffers.sizes)
-                        self._learn(pace)
+                        self._learn(schedule)
                         buffers.mark_seen()
                     buffers.add(experience, errors)
                     self._fresh[experience.item] += len(experience.transitions)
@@ -114,15 +114,18 @@ class Forging:
         }
         return replace(validation.best, training=validation.best.training | logger.link | record)
 
-    def _learn(self, pace: Pace) -> None:
+    def _learn(self, schedule: Schedule) -> None:
         """Each network takes updates by its own fresh play, and each item has what is left of its demonstrations."""
         at, forgetting = self._at, self._forgetting
-        portions = forgetting.portions(self._buffers.sizes, pace.forget_over(at))
+        batch_shares = forgetting.batch_shares(self._buffers.sizes, schedule.forget_over(at))
         if isinstance(self._replay, SequenceReplay):
             self._replay.agent = self._buffers.timeline(prioritised=self._objective.uses_td)
         for group in self._subagents.groups:
-            due = pace.updates_per_step(at) * sum(self._fresh[item] for item in group if item in forgetting.visits)
-            updates, own = max(round(due), due > 0), {item: portions[item] for item in group if item in portions}
+            due = schedule.updates_per_step(at) * sum(self._fresh[item] for item in group if item in forgetting.visits)
+            updates, own = (
+                max(round(due), due > 0),
+                {item: batch_shares[item] for item in group if item in batch_shares},
+            )
             for update in range(updates):
                 progress = at.learnt + (at.spent - at.learnt) * (update + 0.5) / updates
                 self._trainer.update(own, learning_rate(self._objective.learner, progress), update + 1 < updates)
@@ -169,14 +172,12 @@ class Forging:
         return f"validation: {score.value:{'.1f' if validation.best.plays_for_score else '.0%'}}"
 
     def _state(self, validation: Validation) -> dict[str, Any]:
-        parts = {"trainer": self._trainer.state(), "played": self._buffers.state(), "turns": self._forgetting.visits}
+        parts = {"trainer": self._trainer.state(), "played": self._buffers.state(), "visits": self._forgetting.visits}
         return {"progress": asdict(self._at), "fresh": self._fresh, "validation": validation.state(), **parts}
 
     def _restore(self, validation: Validation, state: Mapping[str, Any]) -> None:
-        progress, self._forgetting.visits = dict(state["progress"]), state["turns"]
-        together, learning = progress.pop("fresh", 0), self._forgetting.visits  # version 1 counts all items as one
-        self._fresh = Counter(state.get("fresh") or {item: together / len(learning) for item in learning})
-        self._at = Progress(**progress)
+        self._at, self._fresh = Progress(**state["progress"]), Counter(state["fresh"])
+        self._forgetting.visits = state["visits"]
         self._trainer.restore(state["trainer"])
         self._buffers.restore(state["played"])
         validation.restore(state["validation"], self._subagents.export())

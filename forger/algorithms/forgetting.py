@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 from forger.config.training import PlaySettings
-from forger.replay.sampler import Portion, portions_by_size
+from forger.replay.sampler import BatchShare, batch_shares_by_size
 
 
 def demo_share(visits: int, forget_over: float, settings: PlaySettings, made: bool = False) -> float:
@@ -34,13 +34,13 @@ class Forgetting:
             elif size >= self._settings.start:
                 self.visits[item] = 0
 
-    def portions(self, sizes: Mapping[str, int], forget_over: float) -> dict[str, Portion]:
+    def batch_shares(self, sizes: Mapping[str, int], forget_over: float) -> dict[str, BatchShare]:
         """An item that has no play to learn from stays on its demonstrations, which keeps a shared trunk fit for it."""
-        portions = portions_by_size({item: max(size, self._settings.start) for item, size in sizes.items()})
+        batch_shares = batch_shares_by_size({item: max(size, self._settings.start) for item, size in sizes.items()})
         for item, size in sizes.items():
             if item in self.visits and size:
                 share = demo_share(self.visits[item], forget_over, self._settings, item in self._made)
-                portions[item] = portions[item]._replace(demo_share=share * (item in self._with_demos))
+                batch_shares[item] = batch_shares[item]._replace(demo_share=share * (item in self._with_demos))
             elif item not in self._with_demos:
-                portions[item] = Portion(0.0, 0.0)
-        return portions
+                batch_shares[item] = BatchShare(0.0, 0.0)
+        return batch_shares

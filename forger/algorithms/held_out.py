@@ -25,7 +25,7 @@ def agreement(
     wanted = np.isin(timeline.items, [timeline.names.index(item) for item in items]) & timeline.counted
     agrees = np.zeros(len(timeline.rows), bool)
 
-    def judge(places: np.ndarray, memories: Any) -> np.ndarray:
+    def compare(places: np.ndarray, memories: Any) -> np.ndarray:
         rows, names = timeline.transitions[timeline.rows[places]], [timeline.names[n] for n in timeline.items[places]]
         q, memory = subagents.step(names, join(frames.read(rows["frames"][:, 0])), memories)
         agrees[places] = q.argmax(axis=1) == rows["action"]
@@ -35,13 +35,13 @@ def agreement(
         lengths = np.diff([*timeline.starts, len(timeline.rows)])
         memory = np.zeros((len(lengths), subagents.state_size), np.float32)
         for step in range(lengths.max()):
-            memory[lengths > step] = judge(timeline.starts[lengths > step] + step, memory[lengths > step])
+            memory[lengths > step] = compare(timeline.starts[lengths > step] + step, memory[lengths > step])
     else:
         places = np.flatnonzero(wanted)[:: 1 + wanted.sum() // _MOST_ROWS]
         wanted = np.isin(np.arange(len(wanted)), places)
         for start in range(0, len(places), _ROWS_AT_ONCE):
             some = places[start : start + _ROWS_AT_ONCE]
-            judge(some, [()] * len(some))
+            compare(some, [()] * len(some))
     weighted = agrees * rarity_weights(timeline, rare_actions).astype(float)
     own = {item: weighted[wanted & (timeline.items == timeline.names.index(item))] for item in items}
     return {item: rows for item, rows in own.items() if rows.size}

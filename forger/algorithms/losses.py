@@ -4,7 +4,7 @@ from typing import Any
 
 from forger.networks.backend import tf
 
-_LEAST_ADVANTAGE, _MOST_PRAISE, _BLAME, _MOST_BLAME = 0.02, 5.0, 0.1, 2.0
+_LEAST_ADVANTAGE, _MOST_IMITATION, _AVOIDANCE, _MOST_AVOIDANCE = 0.02, 5.0, 0.1, 2.0
 
 
 def pick(q: Any, actions: Any) -> Any:
@@ -49,9 +49,9 @@ def self_imitation_loss(q: Any, actions: Any, advantages: Any, temperature: floa
     A clone of few demonstrations is sure of some fatal moves, and never tries the others that it could imitate.
     """
     others = tf.nn.log_softmax(q / temperature) - 1e4 * tf.one_hot(actions, q.shape[-1])
-    praise = tf.minimum(tf.exp(advantages), _MOST_PRAISE)
-    blame = tf.clip_by_value(_BLAME * (-advantages - 1), 0, _MOST_BLAME)
-    return praise * cloning_loss(q, actions, temperature) - blame * tf.reduce_logsumexp(others, axis=-1)
+    imitation = tf.minimum(tf.exp(advantages), _MOST_IMITATION)
+    avoidance = tf.clip_by_value(_AVOIDANCE * (-advantages - 1), 0, _MOST_AVOIDANCE)
+    return imitation * cloning_loss(q, actions, temperature) - avoidance * tf.reduce_logsumexp(others, axis=-1)
 
 
 def clipped_surrogate(probability: Any, behaviour_probability: Any, advantage: Any, clip: float) -> Any:

@@ -25,7 +25,7 @@ class LearnerSettings(CloningSettings, DQfDSettings, UpdateSettings):
 
 @dataclass
 class OnlineSettings(*_OBJECTIVES_OWN, PlaySettings):  # type: ignore[misc]
-    loss: str = key("ppo", "forging's objective", choices=tuple(ONLINE), aliases={"advantage": "ppo", "td": "dqfd"})
+    loss: str = key("ppo", "forging's objective", choices=tuple(ONLINE))
 
 
 @dataclass
@@ -38,11 +38,7 @@ class PretrainStage:
     )
     tune: list[str] = field(
         default_factory=lambda: list(PLAY_SETTINGS),
-        metadata={
-            "key": Key(
-                "the play settings to pick on validation seeds", choices=PLAY_SETTINGS, compared=False, formerly=[]
-            )
-        },
+        metadata={"key": Key("the play settings to pick on validation seeds", choices=PLAY_SETTINGS, compared=False)},
     )
 
 

@@ -1,6 +1,5 @@
 """Compare runs by the settings in which they differ."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,11 @@ from forger.commands.sweep import is_stale
 from forger.config.keys import flattened
 from forger.errors import ForgerError
 from forger.evaluation.comparison import Group, Run, group_runs, write_comparison
-from forger.evaluation.scores import VERSION
+from forger.evaluation.scores import read_evaluation
 from forger.evaluation.statistics import Estimate
 from forger.io import console
 from forger.io.documents import read_document
-from forger.io.files import require_version, require_writable, user_path
+from forger.io.files import require_writable, user_path
 
 EVALUATION = "evaluation.json"
 _SEEDS, _INPUTS = ("pretrain.seed", "forge.seed"), ("demos", "source", "chain")
@@ -60,8 +59,7 @@ def read_run(file: Path) -> Run:
     config = file.with_name("config.yaml")
     keys = flattened(RunSettings, read_document(config)) if config.is_file() else {}
     try:
-        summary = json.loads(file.read_bytes())
-        require_version(summary["version"], VERSION, str(file))
+        summary = read_evaluation(file)
         if "settings" in summary:
             own = {name: value for name, value in keys.items() if name.startswith(("record.", "warm_up."))} | summary[
                 "settings"
@@ -76,7 +74,7 @@ def read_run(file: Path) -> Run:
             own |= {name: value for name, value in keys.items() if name.startswith(stages)} | {
                 "pretrain.seed": keys.get("seed")
             }
-        seeds = (*(own.pop(name, None) for name in _SEEDS), summary.get("seed", summary["episodes"][0]["seed"]))
+        seeds = (*(own.pop(name, None) for name in _SEEDS), summary["seed"])
         inputs = {name: keys.get(name) for name in _INPUTS} | {
             "weights": summary["weights"][:8],
             "chain played": " ".join(summary["chain"]),

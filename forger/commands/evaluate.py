@@ -14,14 +14,14 @@ from forger.commands.provenance import settings_of, training_seconds, unusual
 from forger.commands.resuming import checkpoint_of
 from forger.commands.settings.schemas import EvaluateSettings
 from forger.evaluation.report import Origin, render_report
-from forger.evaluation.scores import print_rates, summarise
+from forger.evaluation.scores import print_rates, read_evaluation, summarise
 from forger.io import console
 from forger.io.checkpoint import Checkpoint
 from forger.io.files import checksum, owning
 from forger.io.outputs import note_written, require_replaceable, write_outputs
 from forger.rollout.actor import Actor, split_seeds, start_actors
 from forger.rollout.failures import LOST, Lost, play_each
-from forger.rollout.outcome import Clip, Filmed, Outcome, best_and_worst
+from forger.rollout.outcome import Clip, Outcome, WithClip, best_and_worst
 from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
 
@@ -33,18 +33,18 @@ def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str,
         checkpoint = checkpoint_of(settings, weights.as_inputs())
         if unless_done and path.exists() and report.exists() and checkpoint.changes_since(checksum(path)) == "":
             checkpoint.discard()
-            print_rates(summary := json.loads(path.read_bytes()))
+            print_rates(summary := read_evaluation(path))
             console.say(f"That was measured already: see {report}")
             return summary
         if path.is_file() and checkpoint.changes_since(checksum(path)) is not None:  # its receipt vouches for both
             note_written({output: checksum(output) for output in (path, report) if output.is_file()})
         for output in (path, report):
             require_replaceable(output, "run_dir", [settings.chain, settings.world.rules])
-        outcomes, filmed = _play(weights, settings, checkpoint)
+        outcomes, clips = _play(weights, settings, checkpoint)
         keys = settings_of(open_weights(Path(settings.weights), settings.chain), settings)
         summary = {**summarise(outcomes, weights, settings.success_reward), "seed": settings.seed, "settings": keys}
         origin = Origin(unusual(keys), training_seconds(Path(settings.weights)))
-        page = render_report(summary, outcomes, filmed, weights, origin)
+        page = render_report(summary, outcomes, clips, weights, origin)
         files = {path: f"{json.dumps(summary, indent=1, allow_nan=False)}\n".encode(), report: page.encode()}
         checkpoint.finish(hashlib.sha256(files[path]).hexdigest(), partial(write_outputs, files, "run_dir"))
     print_rates(summary)
@@ -52,18 +52,17 @@ def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str,
     return summary
 
 
-def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) -> tuple[list[Outcome], list[Filmed]]:
+def _play(weights: Weights, settings: EvaluateSettings, checkpoint: Checkpoint) -> tuple[list[Outcome], list[WithClip]]:
     """Every episode's outcome, and the clips of the best and the worst. A lost episode counts as a failure."""
     outcomes: list[Outcome] = []
-    kept: list[Filmed] = []
+    kept: list[WithClip] = []
 
     def state() -> dict[str, Any]:
-        return {"outcomes": [*map(asdict, outcomes)], "filmed": [(asdict(o), clip.state()) for o, clip in kept]}
+        return {"outcomes": [*map(asdict, outcomes)], "clips": [(asdict(o), clip.state()) for o, clip in kept]}
 
     def resume(state: Mapping[str, Any]) -> None:
-        read = partial(Outcome.from_dict, chain=weights.chain)
-        outcomes[:] = map(read, state["outcomes"])
-        kept[:] = [(read(outcome), Clip.from_state(clip)) for outcome, clip in state["filmed"]]
+        outcomes[:] = map(Outcome.from_dict, state["outcomes"])
+        kept[:] = [(Outcome.from_dict(outcome), Clip.from_state(clip)) for outcome, clip in state["clips"]]
 
     checkpoint.restore(resume)
     seeds = world_seeds("evaluation", settings.seed, settings.episodes, weights.world)

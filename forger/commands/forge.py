@@ -15,8 +15,8 @@ from forger.agent.weights import new_weights, unscored
 from forger.algorithms.demo_buffers import DemoBuffers, load_demo_buffers
 from forger.algorithms.forge import Forging
 from forger.algorithms.objectives.table import Loss
-from forger.algorithms.pace import MOST_IN_A_ROUND
 from forger.algorithms.resources import capacity_of, longest_rollout, require_resources
+from forger.algorithms.schedule import MOST_IN_A_ROUND
 from forger.algorithms.settings import forging_learner
 from forger.chains.check import require_playable
 from forger.chains.forms import known_name, read_chain

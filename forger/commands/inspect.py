@@ -1,7 +1,6 @@
 """Summarise a store, a chain, weights or a run."""
 
 import io
-import json
 from collections import Counter
 from pathlib import Path
 from statistics import median
@@ -24,7 +23,7 @@ from forger.demos.segments import cut_segments
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.evaluation.pictures import picture_of
-from forger.evaluation.scores import print_rates
+from forger.evaluation.scores import print_rates, read_evaluation
 from forger.hub.locate import locate_weights
 from forger.io import console
 from forger.io.outputs import write_outputs
@@ -60,7 +59,7 @@ def _run(folder: Path, settings: InspectSettings) -> None:
         _weights(weights)
     if evaluation.exists():
         try:
-            summary = json.loads(evaluation.read_bytes())
+            summary = read_evaluation(evaluation)
             if (weights / MANIFEST).exists() and summary["weights"] != open_weights(weights).fingerprint():
                 console.say(f"{evaluation} is of other weights than {weights}. Evaluate again to score those.", "bold")
                 return

@@ -32,10 +32,8 @@ from forger.hub.logger import logging_to
 from forger.io import console
 from forger.io.files import owning, recover
 from forger.io.outputs import require_replaceable
-from forger.io.plugins import files_named_in
 from forger.networks.table import resolved
 from forger.replay.frames import FrameFile
-from forger.rollout.workers import start_workers
 from forger.worlds import world_kind
 
 
@@ -61,16 +59,9 @@ def pretrain(settings: PretrainSettings) -> Path:
         trainer = Trainer(subagents, loaded.replay(subagents, start, loss, frames), loss, settings.seed)
         sizes = {item: len(buffers[item]) for item in items}
         jobs = imitation.plan_jobs(settings, settings.learner, settings.seed, sizes, settings.network.shared)
-        workers = None
-        if settings.workers.name == "ray" and len(jobs) > 1:
-            build = partial(
-                imitation.Imitator, settings.demos, start, items, loss, settings.seed, settings.checkpoint_every
-            )
-            files = [settings.demos, *files_named_in(start.world, start.network, settings.learner)]
-            workers = stack.enter_context(start_workers(settings.workers, build, len(jobs), files=files))
         with keeping_last_good(subagents.export, folder.parent, "learner.learning_rate"):
-            judge = imitation.judge_of(loaded, subagents, start, frames, loss)
-            imitation.pretrain(jobs, trainer, judge, checkpoint, logger, workers)
+            held_out_agreement = imitation.agreement_on_held_out(loaded, subagents, start, frames, loss)
+            imitation.pretrain(jobs, trainer, held_out_agreement, checkpoint, logger)
 
         updates = imitation.total_updates(settings, settings.learner, sizes)
         how = {"demonstrations": len(demos), "updates": updates, "seed": settings.seed}

@@ -13,6 +13,7 @@ from forger.config.presets import is_ready_made, is_runs_config, preset_names, r
 from forger.config.sections import REWARDS
 from forger.config.spellings import as_meant
 from forger.errors import ForgerError, unknown
+from forger.io import migrate
 from forger.io.plugins import names_code
 
 ARGUMENTS = "world.arguments."
@@ -58,6 +59,7 @@ def compose(
         worlds_own = read_preset("world", _world_of(schema, chosen, values, stored)).other_sections
         recipe_name = values.get("recipe") or worlds_own.get("recipe", _PLAIN_RECIPE)
     written = read_recipe(recipe_name) if recipe_name else {}
+    written = migrate.recipe(written) if is_runs_config(written) else written
     further = written.pop("with_network", {}) if recipe_name and is_ready_made(recipe_name) else {}
     recipe_chosen, recipe = _sort_keys(schema, written)
     recipe |= _sort_keys(schema, further.get(network, {}))[1]
@@ -75,7 +77,7 @@ def compose(
         # The world's own choice of network is for its own frames and inventory.
         if values.get("world.encoder") or values.get("world.inventory", stored.get("inventory")) == REWARDS:
             defaults.pop("network", None)
-        if values.get("online.loss") in ("ppo", "advantage"):  # and its choice of a pace is for its own objective
+        if values.get("online.loss") == "ppo":  # and its choice of a schedule is for its own objective
             defaults.pop("online", None)
         presets = {group: defaults.get(group, name) for group, name in presets.items()} | {"world": world}
     of_world, usual_presets = dict(defaults), dict(presets)

@@ -7,6 +7,7 @@ from types import GenericAlias
 from typing import Any, NamedTuple
 
 from forger.errors import ForgerError, unknown
+from forger.io import migrate
 
 # Where a setting is stored. Some are stored only with the weights of a user's own world.
 WEIGHTS, OWN_WEIGHTS, PREPROCESSING, STORE = "weights", "weights of an own world", "preprocessing", "store"
@@ -26,14 +27,12 @@ class Key:
     Attributes:
         about: the help text.
         low, high, choices: the values that are allowed.
-        aliases: released values, each with its name today.
         text, path: it is taken as typed, and as a path. An `optional` one may be null although its default isn't.
         many: a list of such texts will do too.
         code: it may name code to run. From a store or weights, such a name is followed only with `trust`.
         stored: the files that keep it. A command that reads one of them inherits it.
         compared: a run resumes only if it is unchanged.
-        formerly: the value that older files meant, if they lack the key and that isn't its default.
-        needs: if one doesn't hold, whoever gives the key is warned.
+        needs: if one doesn't hold, the key is refused.
         by_world: a world's file may set its default.
         over_learner: in forging it takes the place of the `learner` key of the same name.
         preset: a section that is a config group has the name of its default preset here.
@@ -44,7 +43,6 @@ class Key:
     low: float | None = None
     high: float | None = None
     choices: Collection[str] = ()
-    aliases: Mapping[str, str] = field(default_factory=dict)
     text: bool = False
     path: bool = False
     optional: bool = False
@@ -52,7 +50,6 @@ class Key:
     code: bool = False
     stored: Collection[str] = ()
     compared: bool = True
-    formerly: Any = ...
     needs: Collection[Need] = ()
     by_world: bool = True
     over_learner: bool = False
@@ -60,12 +57,12 @@ class Key:
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def checked(self, name: str, value: Any) -> Any:
-        """`value` under its name today, if it is allowed."""
+        """`value`, if it is allowed."""
         if value is None:
             return None
         if self.choices and isinstance(value, list):
             return [self.checked(name, one) for one in value]
-        if self.choices and (value := self.aliases.get(value, value)) not in self.choices:
+        if self.choices and value not in self.choices:
             raise unknown(f"value of {name}", value, self.choices)
         if self.low is not None and not self.low <= value <= (self.high or 10**15):
             upper = f" to {self.high}" if self.high else " up"
@@ -79,11 +76,6 @@ class Setting(NamedTuple):
     type: Any
     default: Any
     key: Key
-
-    @property
-    def if_absent(self) -> Any:
-        """Its value in a file from before it was added."""
-        return self.default if self.key.formerly is ... else self.key.formerly
 
 
 def key(default: Any, about: str = "", **declared: Any) -> Any:
@@ -145,20 +137,17 @@ def stored_in(section: Any, *places: str) -> dict[str, Any]:
 
 
 def flattened(schema: Any, config: Any) -> dict[str, Any]:
-    """The values of a stored config by dotted name, each under its name today."""
+    """The values of a stored config by dotted name, as they are given today."""
     flat: dict[str, Any] = {}
     for name, value in config.items() if isinstance(config, dict) else ():
         is_section = name in sections_of(schema) and isinstance(value, dict)
         flat |= {f"{name}.{inner}": part for inner, part in value.items()} if is_section else {name: value}
-    for name, setting in keys_of(schema).items():
-        if isinstance(flat.get(name), str):
-            flat[name] = setting.key.aliases.get(flat[name], flat[name])
-    return flat
+    return flat and migrate.settings(flat)
 
 
 def from_file(schema: Any, values: Mapping[str, Any]) -> Any:
     """A section of settings that was stored, held to the rules that a typed one is."""
-    section = schema(**{name: setting.if_absent for name, setting in keys_of(schema).items()} | dict(values))
+    section = schema(**values)
     for name, setting in keys_of(schema).items():
         value = getattr(section, name)
         kind: Any = setting.type.__origin__ if isinstance(setting.type, GenericAlias) else setting.type

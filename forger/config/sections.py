@@ -70,7 +70,6 @@ class WorldSettings:
         False,
         "your own world: seeds may pass 32 bits, as they do for weights of version 1",
         stored=[OWN_WEIGHTS],
-        formerly=True,
         needs=[EPISODES],
     )
     layout: str | None = key(
@@ -101,12 +100,11 @@ class NetworkSettings:
         "a picture with a longer side is shrunk to this many pixels; null keeps it whole",
         low=8,
         high=4096,
-        formerly=None,
         needs=[CELLS],
     )
     hidden: int = _kept(256, "width of the dense layers", low=4, high=8192)
     memory: bool | None = _kept(None, "a learned state that lasts through an episode; chosen if unset")
-    version: int = _kept(3, "of the architecture", low=1, high=3, formerly=1)
+    version: int = _kept(3, "of the architecture", low=1, high=3)
     trunk: str | None = code(
         "general: what makes a Keras layer from observation to features, as FILE.py:NAME", stored=[WEIGHTS]
     )

@@ -41,17 +41,14 @@ class UpdateSettings:
     max_gradient_norm: float | None = key(None, "a longer gradient is scaled down to this", low=1e-6)
     held_out: float = key(
         0.1,
-        "share of the episodes, 32 at most, that pretraining is judged on",
+        "share of the episodes, 32 at most, that pretraining is scored on",
         low=0,
         high=0.5,
-        formerly=0.0,
         needs=[stage("pretrain")],
     )
-    before_death: int = _of_flaws(12, "decisions before a death that aren't imitated", low=0, formerly=0)
-    longest_idle: int | None = _of_flaws(
-        60, "only this many idle decisions in a row are imitated", low=0, formerly=None
-    )
-    drop_worthless: bool = _of_flaws(True, "leave out episodes with no gain and no reward", formerly=False)
+    before_death: int = _of_flaws(12, "decisions before a death that aren't imitated", low=0)
+    longest_idle: int | None = _of_flaws(60, "only this many idle decisions in a row are imitated", low=0)
+    drop_worthless: bool = _of_flaws(True, "leave out episodes with no gain and no reward")
     cosine_decay: bool = key(True, "warm the learning rate up, then lower it to zero")
     target_every: int = key(250, "updates between copies to the target network", low=1)
     priority_exponent: float = key(0.6, "0 samples uniformly", low=0, needs=[PRIORITIES])
@@ -75,7 +72,7 @@ class UpdateSettings:
 
 @dataclass
 class PlaySettings:
-    """Of `online`: forgetting, the pace of forging, the agent buffers, rewards and exploration."""
+    """Of `online`: forgetting, the schedule of forging, the agent buffers, rewards and exploration."""
 
     schedule: str = key(
         "floor", "how the demonstrations' share falls", choices=("linear", "floor", "constant"), needs=[DEMOS]

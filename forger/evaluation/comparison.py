@@ -11,11 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forger.evaluation.pages import Curve, data_url, plot, render_page, to_csv, validation_curve
-from forger.evaluation.scores import is_success
 from forger.evaluation.statistics import Estimate, paired_t_test, sign_test, student, wilson
 from forger.io.outputs import write_outputs
 from forger.rollout.failures import LOST
-from forger.rollout.outcome import GOAL
 
 Episode = Mapping[str, Any]
 _MOST_FOR_ALL_PAIRS, _MOST_IN_A_LABEL = 6, 3
@@ -36,7 +34,7 @@ class Run:
     inputs: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        self.success = fmean(map(self.succeeds, self.summary["episodes"]))
+        self.success = fmean(episode["success"] for episode in self.summary["episodes"])
         self.rewards = [episode["reward"] for episode in self.summary["episodes"] if episode["ending"] != LOST]
         self.reward = fmean(self.rewards)
 
@@ -46,12 +44,6 @@ class Run:
         end = summary["chain"][-1].rpartition(":")[0] if summary["chain"] else None
         own = {name: summary.get(name) for name in ("world", "max_steps", "success_reward")}
         return {**own, "forged": bool(summary.get("validation")), "chain's end": end, **self.settings, **self.inputs}
-
-    def succeeds(self, episode: Episode) -> bool:
-        """Older evaluations don't say."""
-        if "success" in episode:
-            return episode["success"]
-        return episode["ending"] == GOAL if self.summary["chain"] else is_success(episode["reward"], None)
 
 
 class Paired(NamedTuple):
@@ -92,7 +84,7 @@ class Group:
 
     @property
     def success(self) -> Estimate:
-        return self._rate(Run.succeeds)
+        return self._rate(lambda episode: episode["success"])
 
     @property
     def reward(self) -> Estimate:
@@ -100,7 +92,7 @@ class Group:
         return self._over_seeds([run.reward for run in self.runs], over_episodes)
 
     def rate_of(self, item: str) -> Estimate:
-        return self._rate(lambda _, episode: item in episode["items"])
+        return self._rate(lambda episode: item in episode["items"])
 
     def against(self, other: "Group") -> Paired | None:
         ours, theirs = self._by_world(), other._by_world()
@@ -119,10 +111,8 @@ class Group:
         values = [np.interp(steps, curve.steps, [point.mean for point in curve.points]) for curve in curves]
         return Curve(steps, [student(column.tolist()) for column in np.transpose(values)])
 
-    def _rate(self, holds: Callable[[Run, Episode], bool]) -> Estimate:
-        counts = [
-            (sum(holds(run, one) for one in run.summary["episodes"]), len(run.summary["episodes"])) for run in self.runs
-        ]
+    def _rate(self, holds: Callable[[Episode], bool]) -> Estimate:
+        counts = [(sum(map(holds, run.summary["episodes"])), len(run.summary["episodes"])) for run in self.runs]
         over_episodes = wilson(*map(sum, zip(*counts, strict=True)))
         mean, low, high = self._over_seeds([count / total for count, total in counts], over_episodes)
         return Estimate(mean, max(0.0, low or 0), min(1.0, high or 0))
@@ -143,7 +133,7 @@ class Group:
         for run in self.runs:
             for episode in (episode for episode in run.summary["episodes"] if episode["ending"] != LOST):
                 world = run.summary["world"], run.summary.get("settings", {}).get("world.id"), episode["seed"]
-                played[world].append((run.succeeds(episode), episode["reward"]))
+                played[world].append((episode["success"], episode["reward"]))
         return {world: np.mean(scores, axis=0) for world, scores in played.items()}
 
 

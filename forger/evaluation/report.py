@@ -12,7 +12,7 @@ from forger.agent.weights import Weights
 from forger.evaluation.pages import data_url, plot, render_page, to_csv, validation_curve
 from forger.evaluation.scores import BY_THE_WORLD, REPEATED_ACTIONS, is_success, score_subagents, shown_subtasks
 from forger.evaluation.video import to_mp4
-from forger.rollout.outcome import GOAL, Filmed, Outcome
+from forger.rollout.outcome import GOAL, Outcome, WithClip
 from forger.step import TIME_LIMIT
 from forger.worlds import world_kind
 
@@ -44,7 +44,7 @@ class Origin(NamedTuple):
 def render_report(
     summary: Mapping[str, Any],
     outcomes: Sequence[Outcome],
-    best_and_worst: Sequence[Filmed],
+    best_and_worst: Sequence[WithClip],
     weights: Weights,
     origin: Origin,
 ) -> str:

@@ -1,7 +1,9 @@
 """From episodes to figures: what evaluation.json holds, and how each sub-agent fared."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -9,7 +11,8 @@ from forger.agent.weights import Weights
 from forger.chains.chain import items_of
 from forger.chains.forms import to_tokens
 from forger.evaluation.statistics import student, wilson
-from forger.io import console
+from forger.io import console, migrate
+from forger.io.files import require_version
 from forger.rollout.failures import LOST
 from forger.rollout.outcome import Outcome
 from forger.worlds import world_kind
@@ -83,6 +86,12 @@ def _timed_rate(steps: Sequence[int | None]) -> dict[str, Any]:
     return rate(len(taken), len(steps)) | {"median_steps": median(taken) if taken else None}
 
 
+def read_evaluation(path: Path) -> dict[str, Any]:
+    summary = json.loads(path.read_bytes())
+    require_version(summary["version"], VERSION, str(path))
+    return migrate.evaluation(summary)
+
+
 def shown_subtasks(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Up to the first that no episode passed, and the last."""
     rows = [{"number": number, **row} for number, row in enumerate(summary["subtasks"], 1)]
@@ -91,18 +100,16 @@ def shown_subtasks(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def print_rates(summary: Mapping[str, Any]) -> None:
     total = len(summary["episodes"])
-    if "subtasks" not in summary:
-        shares = {**summary["items"], **({"success": summary["success"]} if "success" in summary else {})}
-    else:
-        shares = {f"{row['number']}. {row['subtask']}": row for row in shown_subtasks(summary)}
-        shares = shares or {f"success: {summary['success_rule']}": summary["success"]}
+    shares = {f"{row['number']}. {row['subtask']}": row for row in shown_subtasks(summary)}
+    steps = [episode["steps"] if episode["success"] else None for episode in summary["episodes"]]
+    shares = shares or {f"success: {summary['success_rule']}": _timed_rate(steps)}
     rows = [
         [
             name,
             f"{row['count']}/{total}",
             f"{row['rate']:.1%}",
             "{:.1%} to {:.1%}".format(*row["interval"]),
-            "" if row.get("median_steps") is None else f"{row['median_steps']:,.0f}",
+            "" if row["median_steps"] is None else f"{row['median_steps']:,.0f}",
         ]
         for name, row in shares.items()
     ]

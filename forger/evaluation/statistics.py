@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import NormalDist, fmean, stdev
 from typing import NamedTuple
 
-from scipy.special import bdtr, stdtr, stdtrit
+from scipy import stats
 
 Z_95 = NormalDist().inv_cdf(0.975)
 
@@ -18,26 +18,25 @@ class Estimate(NamedTuple):
 
 
 def wilson(count: float, total: int) -> Estimate:
-    share, spread = count / total, Z_95**2 / total
-    centre, half = share + spread / 2, (spread * share * (1 - share) + spread**2 / 4) ** 0.5
-    return Estimate(share, max(0.0, (centre - half) / (1 + spread)), min(1.0, (centre + half) / (1 + spread)))
+    low, high = stats.binomtest(round(count), total).proportion_ci(method="wilson")
+    return Estimate(count / total, float(low), float(high))
 
 
 def student(values: Sequence[float]) -> Estimate:
+    mean = fmean(values)
     if len(values) < 2:
-        return Estimate(fmean(values))
-    mean, half = fmean(values), float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / len(values) ** 0.5
+        return Estimate(mean)
+    half = float(stats.t.ppf(0.975, len(values) - 1)) * stdev(values) / len(values) ** 0.5
     return Estimate(mean, mean - half, mean + half)
 
 
 def sign_test(differences: Sequence[float]) -> float:
     """The exact p that gains and losses are as likely as each other. Ties count for neither."""
-    gains, losses = sum(one > 0 for one in differences), sum(one < 0 for one in differences)
-    return min(1.0, 2 * float(bdtr(min(gains, losses), gains + losses, 0.5))) if gains + losses else 1.0
+    signs = [one > 0 for one in differences if one]
+    return float(stats.binomtest(sum(signs), len(signs)).pvalue) if signs else 1.0
 
 
 def paired_t_test(differences: Sequence[float]) -> float | None:
-    if len(differences) < 2:
-        return None
-    mean, error = fmean(differences), stdev(differences) / len(differences) ** 0.5
-    return 2 * float(stdtr(len(differences) - 1, -abs(mean) / error)) if error else float(not mean)
+    if len(set(differences)) < 2:
+        return float(not differences[0]) if differences[1:] else None
+    return float(stats.ttest_1samp(differences, 0).pvalue)

@@ -75,7 +75,7 @@ class Validation:
         return {"scores": [asdict(score) for score in self.scores], "trunk": self.best.trunk, "items": self.best.items}
 
     def restore(self, state: Mapping[str, Any], like: Weights) -> None:
-        self.scores = [Score(**{"value": fmean(s["rates"].values() or [s["reward"]])} | s) for s in state["scores"]]
+        self.scores = [Score(**score) for score in state["scores"]]
         self.best = replace(like, trunk=state["trunk"], items=state["items"])
 
     def score(self, weights: Weights, update: int, steps: int) -> Score:

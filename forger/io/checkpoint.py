@@ -11,10 +11,10 @@ import h5py
 import numpy as np
 
 from forger.errors import ForgerError
-from forger.io import console, hdf5
+from forger.io import console, hdf5, migrate
 from forger.io.files import remove_abandoned_drafts, require_version, write_text
 
-FORMAT, VERSION = "forger-checkpoint", 2
+FORMAT, VERSION = "forger-checkpoint", 3
 _ROWS_AT_ONCE = 1024
 
 
@@ -58,11 +58,12 @@ class Checkpoint:
             with h5py.File(self._path, "r") as file:
                 if file.attrs["format"] != FORMAT:
                     raise ValueError("not a checkpoint")
-                require_version(int(file.attrs["version"]), VERSION, str(self._path))
+                require_version(version := int(file.attrs["version"]), VERSION, str(self._path))
                 require_same(self._flatten(json.loads(file.attrs["config"])), self._config, self._path)
                 self._began_at -= float(file.attrs.get("seconds", 0))
                 skeleton = hdf5.modest(file["state"], file)[()].tobytes()
-                take(json.loads(skeleton, object_hook=lambda part: _array_in(file, part)))
+                state = json.loads(skeleton, object_hook=lambda part: _array_in(file, part))
+                take(migrate.checkpoint(self._stage, version, state, self._config))
         except (IndexError, KeyError, MemoryError, OSError, RuntimeError, TypeError, ValueError) as error:
             raise ForgerError(f"{self._path} is damaged ({error}). Delete it to begin this stage again.") from error
         console.say(f"Going on from {self._path}")

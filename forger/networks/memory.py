@@ -1,5 +1,6 @@
 """Learned memory: a gated linear recurrence (the minGRU of Feng et al., 2024)."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -20,6 +21,14 @@ def remember(gates: Any, candidates: Any, history: History) -> tuple[Any, Any]:
     written = ops.sigmoid(ops.reshape(gates, [-1, length, size]) - _biases(size))
     states = ops.recurrence(written, ops.reshape(candidates, [-1, length, size]), *history)
     return ops.reshape(states, [-1, size]), states[:, -1]
+
+
+def padded(memories: Sequence[Any], size: int) -> np.ndarray:
+    """Episodes' states as one array. That of an episode's start is empty, and becomes zeros."""
+    memory = np.zeros((len(memories), size), np.float32)
+    for row, before in zip(memory, memories if size else (), strict=False):
+        row[: len(before)] = before
+    return memory
 
 
 @cache

@@ -110,10 +110,9 @@ class AgentBuffers:
 
     def restore(self, state: Mapping[str, Any]) -> None:
         saved = state["transitions"]
-        # By place, since version 1 has PPO's columns under other names, whatever the objective.
-        for name, saved_name in zip(self._transitions.dtype.names or (), saved.dtype.names, strict=False):
-            self._transitions[name][: len(saved)] = saved[saved_name]
-        self._memory[: len(saved)] = state.get("memory", 0)
+        for name in set(saved.dtype.names).intersection(self._transitions.dtype.names or ()):
+            self._transitions[name][: len(saved)] = saved[name]
+        self._memory[: len(saved)] = state["memory"]
         self._held, self._next = deque(_Held(*held) for held in state["held"]), state["next"]
         for item, start, end in self._held:
             self._frames.write(self._first_frame + start, state["frames"][start : end + 1])

@@ -47,7 +47,7 @@ class Source(IntEnum):
     AGENT = 2
 
 
-class Draw(NamedTuple):
+class SampledRows(NamedTuple):
     """Rows of one of `owner`'s buffers, drawn to train one head."""
 
     owner: str
@@ -57,17 +57,17 @@ class Draw(NamedTuple):
     source: Source
 
 
-class Portion(NamedTuple):
+class BatchShare(NamedTuple):
     """An item's `weight` among the items of a batch, and the share of its rows that are demonstrations."""
 
     weight: float
     demo_share: float = 1.0
 
 
-def portions_by_size(sizes: Mapping[str, int]) -> dict[str, Portion]:
+def batch_shares_by_size(sizes: Mapping[str, int]) -> dict[str, BatchShare]:
     """By the square root of their data, so that neither a long search nor a three-step craft takes over."""
     total = sum(size**0.5 for size in sizes.values())
-    return {item: Portion(size**0.5 / total) for item, size in sizes.items()}
+    return {item: BatchShare(size**0.5 / total) for item, size in sizes.items()}
 
 
 @dataclass
@@ -85,19 +85,19 @@ class Replay:
     keep_exact: str | None = None
 
     def sample(
-        self, group: Sequence[str], portions: Mapping[str, Portion], rng: np.random.Generator
-    ) -> tuple[Batch, list[Draw]]:
-        """A batch that trains the items of `portions`, which are heads of `group`, and the draws behind its rows."""
+        self, group: Sequence[str], batch_shares: Mapping[str, BatchShare], rng: np.random.Generator
+    ) -> tuple[Batch, list[SampledRows]]:
+        """A batch that trains the items of `batch_shares`, which are heads of `group`, and where its rows are from."""
         settings = self.settings
         td_rows = max(1, round(settings.batch_size * settings.td_share))
-        weights = np.array([portion.weight for portion in portions.values()])
-        with_td: list[Draw] = []
-        without_td: list[Draw] = []
+        weights = np.array([share.weight for share in batch_shares.values()])
+        with_td: list[SampledRows] = []
+        without_td: list[SampledRows] = []
         counts = [rng.multinomial(rows, weights / weights.sum()) for rows in (td_rows, settings.batch_size - td_rows)]
-        for (item, portion), td_count, plain_count in zip(portions.items(), *counts, strict=True):
+        for (item, share), td_count, plain_count in zip(batch_shares.items(), *counts, strict=True):
             head = group.index(item)
             # Rounded at random, or an item with a few rows in each batch would always get none of one kind.
-            td_demos, plain_demos = (int(n * portion.demo_share + rng.random()) for n in (td_count, plain_count))
+            td_demos, plain_demos = (int(n * share.demo_share + rng.random()) for n in (td_count, plain_count))
             borrowed = rng.binomial(td_demos, settings.augmentation) if len(self.demos) > 1 else 0
             with_td += self._draw(item, head, td_demos - borrowed, td_count - td_demos, rng)
             with_td += self._borrow(item, borrowed, head, rng)
@@ -111,7 +111,7 @@ class Replay:
     def restore(self, state: Mapping[str, Any]) -> None:
         """The buffers hold all of it."""
 
-    def feed_back(self, draws: Sequence[Draw], errors: np.ndarray, _memory: np.ndarray) -> None:
+    def feed_back(self, draws: Sequence[SampledRows], errors: np.ndarray, _memory: np.ndarray) -> None:
         """Reprioritise. `errors` may stop short of the batch's end, and the rows past it keep their priorities."""
         start = 0
         for draw in draws:
@@ -121,30 +121,30 @@ class Replay:
                 )
             start += len(draw.rows)
 
-    def _draw(self, item: str, head: int, demos: int, own: int, rng: np.random.Generator) -> list[Draw]:
+    def _draw(self, item: str, head: int, demos: int, own: int, rng: np.random.Generator) -> list[SampledRows]:
         draws = []
         for source, count in ((Source.DEMO, demos), (Source.AGENT, own)):
             if count:
                 buffer = self._buffer(item, source)
-                draws.append(Draw(item, *buffer.priorities.sample(count, rng, buffer.importance), head, source))
+                draws.append(SampledRows(item, *buffer.priorities.sample(count, rng, buffer.importance), head, source))
         return draws
 
     def _buffer(self, item: str, source: Source) -> Buffer:
         return (self.agent if source == Source.AGENT else self.demos)[item]
 
-    def _borrow(self, item: str, count: int, head: int, rng: np.random.Generator) -> list[Draw]:
+    def _borrow(self, item: str, count: int, head: int, rng: np.random.Generator) -> list[SampledRows]:
         """Augmentation: rows from the other items' segments, uniformly."""
         if not count:
             return []
         others = [other for other in self.demos if other != item]
         sizes = np.array([len(self.demos[other]) for other in others])
         return [
-            Draw(other, rng.integers(size, size=share), np.ones(share), head, Source.BORROWED)
+            SampledRows(other, rng.integers(size, size=share), np.ones(share), head, Source.BORROWED)
             for other, size, share in zip(others, sizes, rng.multinomial(count, sizes / sizes.sum()), strict=True)
             if share
         ]
 
-    def _gather(self, draws: Sequence[Draw], td_rows: int, rng: np.random.Generator) -> Batch:
+    def _gather(self, draws: Sequence[SampledRows], td_rows: int, rng: np.random.Generator) -> Batch:
         dtype = self._buffer(draws[0].owner, draws[0].source).transitions.dtype
         rows = np.concatenate(
             [self._buffer(draw.owner, draw.source).transitions[draw.rows] for draw in draws], dtype=dtype

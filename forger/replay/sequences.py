@@ -12,7 +12,7 @@ from forger.replay.augmentation import augment, draw_variants
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import join
-from forger.replay.sampler import Batch, Draw, Portion, Sequences, Source
+from forger.replay.sampler import Batch, BatchShare, SampledRows, Sequences, Source
 from forger.replay.transitions import FIELDS
 from forger.worlds.protocol import EncoderKind
 
@@ -56,7 +56,7 @@ class SequenceReplay:
     """Demonstrations are read from start to end, so a sequence starts from a state that is a few updates old.
 
     The agent's own play is drawn from anywhere, by its rows' priorities if it has any, and starts from the state that
-    its actor had. A row's weight brings its item to the portion that it should have.
+    its actor had. A row's weight brings its item to the share that it should have.
     """
 
     def __init__(
@@ -75,12 +75,12 @@ class SequenceReplay:
         self._readers = _Readers(np.zeros(readers, int), np.zeros(readers, int), variants, memory)
 
     def sample(
-        self, group: Sequence[str], portions: Mapping[str, Portion], rng: np.random.Generator
-    ) -> tuple[Batch, list[Draw]]:
-        """A batch that trains the items of `portions`, and for each sequence of demonstrations, its reader."""
-        total = sum(portion.weight for portion in portions.values())
-        of_demos = {item: portion.weight * portion.demo_share / total for item, portion in portions.items()}
-        of_agent = {item: portion.weight / total - of_demos[item] for item, portion in portions.items()}
+        self, group: Sequence[str], batch_shares: Mapping[str, BatchShare], rng: np.random.Generator
+    ) -> tuple[Batch, list[SampledRows]]:
+        """A batch that trains the items of `batch_shares`, and for each sequence of demonstrations, its reader."""
+        total = sum(share.weight for share in batch_shares.values())
+        of_demos = {item: share.weight * share.demo_share / total for item, share in batch_shares.items()}
+        of_agent = {item: share.weight / total - of_demos[item] for item, share in batch_shares.items()}
         is_demo = rng.permutation(self._count) < int(self._count * sum(of_demos.values()) + rng.random())
         parts = [self._read_on(rng) if one else self._drawn(rng) for one in is_demo]
         places, restarts, stored, variants = (np.stack(arrays) for arrays in zip(*(p[1:] for p in parts), strict=True))
@@ -100,7 +100,7 @@ class SequenceReplay:
         if self.agent and self.agent.buffers:
             weights[~is_demo] *= _importance(self.agent, places[~is_demo])[:, None]
             own = np.where(is_demo[:td, None], -1, places[:td]).ravel()
-            draws = [Draw("", own, np.zeros(0), 0, Source.AGENT)]
+            draws = [SampledRows("", own, np.zeros(0), 0, Source.AGENT)]
         rows, from_demo = rows.ravel(), np.repeat(is_demo, self._length) & (weights.ravel() > 0)
         batch = Batch(
             states=join(self._frames.read(rows["frames"][:, 0])),
@@ -117,9 +117,9 @@ class SequenceReplay:
         )
         augment([batch.states], batch.actions, variants.reshape(len(rows), -1), self._inputs)
         readers = np.array([[number, part[0]] for number, part in enumerate(parts) if is_demo[number]]).reshape(-1, 2)
-        return batch, [Draw("", readers.astype(int), np.zeros(0), 0, Source.DEMO), *draws]
+        return batch, [SampledRows("", readers.astype(int), np.zeros(0), 0, Source.DEMO), *draws]
 
-    def feed_back(self, draws: Sequence[Draw], errors: np.ndarray, memory: np.ndarray) -> None:
+    def feed_back(self, draws: Sequence[SampledRows], errors: np.ndarray, memory: np.ndarray) -> None:
         sequences, readers = draws[0].rows.T
         self._readers.memory[readers] = memory[sequences]
         if (agent := self.agent) and agent.buffers:

@@ -16,7 +16,7 @@ from forger.replay.agent_buffers import Experience
 from forger.rollout.collect import Assignment, Collector
 from forger.rollout.episode import Episode, Observer, play, run_in_step
 from forger.rollout.failures import Lost, retried
-from forger.rollout.outcome import Clip, Filmed, Outcome, best_and_worst
+from forger.rollout.outcome import Clip, Outcome, WithClip, best_and_worst
 from forger.rollout.workers import Workers, start_workers
 from forger.step import Step
 from forger.worlds import world_kind
@@ -40,13 +40,13 @@ class Actor:
 
     def evaluate(self, seeds: Sequence[int]) -> list[tuple[Outcome, Clip | None] | Lost]:
         """Only the best and the worst keep their clips, since all of them are a hundred megabytes to send."""
-        episodes = self.film(seeds)
+        episodes = self.play_with_clips(seeds)
         played = [episode for episode in episodes if not isinstance(episode, Lost)]
         clips = {outcome.seed: clip for outcome, clip in best_and_worst(played, self._weights)}
         return [one if isinstance(one, Lost) else (one[0], clips.get(one[0].seed)) for one in episodes]
 
-    def film(self, seeds: Sequence[int]) -> list[Filmed | Lost]:
-        def episode(world: World, seed: int) -> Episode[Filmed]:
+    def play_with_clips(self, seeds: Sequence[int]) -> list[WithClip | Lost]:
+        def episode(world: World, seed: int) -> Episode[WithClip]:
             camera = _Camera(bool(self._weights.chain))
             outcome = yield from self._play(world, seed, camera)
             camera.clip.finish(camera.last_image, outcome.ending)

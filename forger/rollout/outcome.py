@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -47,14 +46,8 @@ class Outcome:
     is_success: bool | None = None
 
     @classmethod
-    def from_dict(cls, fields: Mapping[str, Any], chain: Chain) -> Self:
-        """Version 1 of the checkpoint has other names for some fields, in the same order."""
-        outcome = cls(*fields.values())
-        outcome.attempts = [Attempt(*attempt.values()) for attempt in fields["attempts"]]
-        if "passed" not in fields:
-            reached = takewhile(lambda step: outcome.ending == GOAL or step.item in outcome.reached, chain)
-            outcome.passed = [outcome.reached.get(step.item, outcome.steps) for step in reached]
-        return outcome
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(**{**fields, "attempts": [Attempt(**attempt) for attempt in fields["attempts"]]})
 
     @property
     def last_subtask(self) -> str | None:
@@ -144,12 +137,10 @@ class Clip:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(
-            list(zip(state["numbers"], state["images"], state["captions"], strict=True)), state.get("actions", [])
-        )
+        return cls(list(zip(state["numbers"], state["images"], state["captions"], strict=True)), state["actions"])
 
 
-Filmed = tuple[Outcome, Clip]
+WithClip = tuple[Outcome, Clip]
 
 
 def value_of(outcome: Outcome, weights: Weights) -> float:
@@ -161,10 +152,10 @@ def value_of(outcome: Outcome, weights: Weights) -> float:
     return (passed + min(begun, 1)) / len(weights.chain)
 
 
-def best_and_worst(episodes: Sequence[Filmed], weights: Weights) -> list[Filmed]:
+def best_and_worst(episodes: Sequence[WithClip], weights: Weights) -> list[WithClip]:
     """By their value, and then by speed. A tie goes to the earlier."""
 
-    def merit(episode: Filmed) -> tuple[float, int]:
+    def merit(episode: WithClip) -> tuple[float, int]:
         return value_of(episode[0], weights), -episode[0].steps
 
     return [max(episodes, key=merit), min(episodes, key=merit)] if episodes else []

@@ -62,18 +62,20 @@ class CpuStep:
         rate: float,
         meanwhile: Callable[[], Batch | None],
     ) -> tuple[Parameters, Report, bool]:
-        judges = [state.target, *[parameters] * (self._loss.needs_online_later and not batch.sequences)]
-        judging = [[self._submit(self._q, judge, part) for part in self._later_parts(batch)] for judge in judges]
+        networks = [state.target, *[parameters] * (self._loss.needs_online_later and not batch.sequences)]
+        later_passes = [
+            [self._submit(self._q, network, part) for part in self._later_parts(batch)] for network in networks
+        ]
         forward = [self._submit(self._forward, parameters, part) for part in self._parts(batch, len(batch.heads))]
         # These two fill the time that a thread would wait for the loss.
         drawing, of_l2 = self._pool.submit(meanwhile), self._submit(self._l2_gradients, parameters)
         passes: list[_Pass] = _results(forward)
-        judged = [np.concatenate(_results(tasks)) for tasks in judging]
+        later_q = [np.concatenate(_results(tasks)) for tasks in later_passes]
         outputs = Outputs(*map(_joined, zip(*(one.outputs for one in passes), strict=True)))
         if batch.sequences:
-            later = [q[batch.sequences.later] for q in (self._subagents.with_q(outputs, CPU).q, judged[0])]
+            later = [q[batch.sequences.later] for q in (self._subagents.with_q(outputs, CPU).q, later_q[0])]
         else:
-            later = [q.reshape(*batch.next_states.shape[:2], -1) for q in (judged[-1], judged[0])]
+            later = [q.reshape(*batch.next_states.shape[:2], -1) for q in (later_q[-1], later_q[0])]
         of_outputs, report, is_finite = self._loss(Values(outputs, *later), batch)
         backward = [self._submit(_backward, one, of_outputs, len(batch.heads)) for one in passes if is_finite]
         _, gradients, *_ = _results([drawing, of_l2, *backward])

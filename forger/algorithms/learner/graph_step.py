@@ -91,8 +91,8 @@ class GraphStep:
         later_heads = tf.tile(batch.heads[:td_rows], [horizons])
         outputs = network(parameters, batch.states, batch.heads, seeds[2], noise_on)
         online_later, target_later = (
-            tf.reshape(network(judge, later, later_heads, seed, noise_on).q, [horizons, td_rows, outputs.q.shape[1]])
-            for judge, seed in ((parameters, seeds[0]), (target, seeds[1]))
+            tf.reshape(network(tensors, later, later_heads, seed, noise_on).q, [horizons, td_rows, outputs.q.shape[1]])
+            for tensors, seed in ((parameters, seeds[0]), (target, seeds[1]))
         )
         return Values(outputs, online_later, target_later)
 
@@ -103,8 +103,8 @@ class GraphStep:
         outputs = network(parameters, batch.states, batch.heads, seeds[2], noise_on, History(stored, restarts))
         rows = tf.shape(later)[1]
         history = History(stored[: rows // stored.shape[1]], restarts[: rows // stored.shape[1]])
-        judged = network(target, batch.states[:rows], batch.heads[:rows], seeds[1], noise_on, history)
-        return Values(outputs, tf.gather(tf.stop_gradient(outputs.q), later), tf.gather(judged.q, later))
+        of_target = network(target, batch.states[:rows], batch.heads[:rows], seeds[1], noise_on, history)
+        return Values(outputs, tf.gather(tf.stop_gradient(outputs.q), later), tf.gather(of_target.q, later))
 
     def _step(
         self,

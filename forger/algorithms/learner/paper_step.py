@@ -58,9 +58,9 @@ class PaperStep:
         updated = [np.empty_like(tensor) for tensor in parameters]
         optimiser = self._optimiser(parameters, state, updated, rate)
         shape = (*batch.next_states.shape[:2], -1)
-        judged = [task.result()[0].reshape(shape) for task in (for_choice, for_target)]
+        later_q = [task.result()[0].reshape(shape) for task in (for_choice, for_target)]
         q, tape = own.result()
-        gradients, report, is_finite = self._loss(Values(Outputs(None, None, None, q=q), *judged), batch)
+        gradients, report, is_finite = self._loss(Values(Outputs(None, None, None, q=q), *later_q), batch)
         if not is_finite:
             return parameters, report, False
         finish = network.learn(q, gradients["q"], tape, optimiser, submit)

@@ -8,7 +8,7 @@ import numpy as np
 from forger.agent.subagents import SubAgents
 from forger.algorithms.learner.curves import Curves
 from forger.algorithms.objectives.table import Loss
-from forger.replay.sampler import Batch, Draw, Portion, Replay, Sequences
+from forger.replay.sampler import Batch, BatchShare, Replay, SampledRows, Sequences
 from forger.replay.sequences import SequenceReplay
 
 
@@ -20,7 +20,7 @@ class Trainer:
         self._groups, self._shared, self._replay = subagents.groups, subagents.shared, replay
         self._sampling, noise = np.random.default_rng(seed).spawn(2)
         self._learner = Learner(subagents, loss, noise)
-        self._upcoming: tuple[Batch, list[Draw]] | None = None
+        self._upcoming: tuple[Batch, list[SampledRows]] | None = None
 
     def begin(self, items: Sequence[str], seed: int) -> None:
         """Make what follows the same, whatever was trained before. A shared network has nothing before it."""
@@ -29,19 +29,19 @@ class Trainer:
             self._sampling, self._learner.rng, self._upcoming = sampling, noise, None
             self.curves.drop_pending()
 
-    def update(self, portions: Mapping[str, Portion], rate: float, another_follows: bool) -> None:
-        """Train the items of `portions`, which are of one group. Its other items keep their Q values.
+    def update(self, batch_shares: Mapping[str, BatchShare], rate: float, another_follows: bool) -> None:
+        """Train the items of `batch_shares`, which are of one group. Its other items keep their Q values.
 
-        If another update with these portions follows, its batch is drawn while this one runs.
+        If another update with these batch_shares follows, its batch is drawn while this one runs.
         """
-        group = next(group for group in self._groups if portions.keys() <= set(group))
+        group = next(group for group in self._groups if batch_shares.keys() <= set(group))
 
         def draw_next() -> Batch | None:
-            self._upcoming = self._replay.sample(group, portions, self._sampling) if another_follows else None
+            self._upcoming = self._replay.sample(group, batch_shares, self._sampling) if another_follows else None
             return self._upcoming[0] if self._upcoming else None
 
-        batch, draws = self._upcoming or self._replay.sample(group, portions, self._sampling)
-        report = self._learner.update(group, batch, rate, set(group).difference(portions), draw_next)
+        batch, draws = self._upcoming or self._replay.sample(group, batch_shares, self._sampling)
+        report = self._learner.update(group, batch, rate, set(group).difference(batch_shares), draw_next)
         self._replay.feed_back(draws, report.errors, report.memory)
         self.curves.add(group, batch, report.metrics)
 
@@ -67,9 +67,9 @@ class Trainer:
             self._replay.demos[item].priorities.restore(priorities)
         self.curves.restore(state["curves"])
         self._sampling.bit_generator.state = state["random"]
-        self._replay.restore(state.get("replay", {}))
+        self._replay.restore(state["replay"])
         self._upcoming = None
-        if saved := state["batch"]:  # only pretraining is saved with one, and has no columns; version 1 has empty ones
-            sequences = Sequences(*saved[-1]) if state.get("replay") else ()
+        if saved := state["batch"]:  # only pretraining is saved with one, and has no columns
+            sequences = Sequences(*saved[-1]) if state["replay"] else ()
             batch = Batch(*saved[: Batch._fields.index("columns")])._replace(sequences=sequences)
-            self._upcoming = batch, [Draw(*draw) for draw in state["draws"]]
+            self._upcoming = batch, [SampledRows(*draw) for draw in state["draws"]]

@@ -36,13 +36,9 @@ class DQfDSettings:
 
 @dataclass
 class DQfDInPlay:
-    self_imitation: float = _key(
-        1.0, "dqfd: weight of cloning the agent's own moves by their advantage", low=0, formerly=0.0
-    )
-    double_q: bool = _key(False, "dqfd: the online network chooses the next action, and not the target", formerly=True)
-    scale_errors: bool = _key(
-        True, "dqfd: count errors in whole subtasks, and not in units of the item", formerly=False
-    )
+    self_imitation: float = _key(1.0, "dqfd: weight of cloning the agent's own moves by their advantage", low=0)
+    double_q: bool = _key(False, "dqfd: the online network chooses the next action, and not the target")
+    scale_errors: bool = _key(True, "dqfd: count errors in whole subtasks, and not in units of the item")
 
 
 @dataclass(frozen=True)

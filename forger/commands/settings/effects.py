@@ -60,7 +60,7 @@ def _why_idle(name: str, job: "Job") -> str:
         return "" if inner in architecture(job.network).reads else f"network={job.network.name} doesn't read it"
     twin = f"online.{inner}"
     if section == "learner" and job.stages == {"forge"} and twin in keys and keys[twin].key.over_learner:
-        return "" if job.value_of(twin) == job.value_of(name) else f"{twin} takes its place"
+        return "" if job.value_of(twin) in (None, job.value_of(name)) else f"{twin} takes its place"
     return ""
 
 

@@ -69,5 +69,5 @@ def _from_weights(folder: Path, trusted: bool) -> dict[str, Any]:
 
 
 def _learner(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """What they don't say is as it was before that key, and not as the world's default network would have it."""
-    return {name: setting.if_absent for name, setting in keys_of(LearnerSettings).items() if stored} | dict(stored)
+    """What they don't say is as it is declared, and not as the world's default network would have it."""
+    return {name: setting.default for name, setting in keys_of(LearnerSettings).items() if stored} | dict(stored)

@@ -57,11 +57,8 @@ def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
         settings.world.id = full_id(settings.world)
     if hasattr(settings, "network"):
         architecture(settings.network)  # refuses an unknown name
-    if isinstance(settings, ForgeSettings):  # with no pretraining, `learner` can only mean forging's
+    if isinstance(settings, ForgeSettings):
         settings.world.wide_seeds &= "world.wide_seeds" in given  # it makes new weights
-        for name in values_where(settings.online, lambda key: key.over_learner):
-            if f"learner.{name}" in given and f"online.{name}" not in given:
-                set_value(settings.online, name, value_of(settings.learner, name))
     if isinstance(settings, PretrainSettings | RunSettings) and not composed.set_ & {"tune", "pretrain.tune"}:
         stage = settings.pretrain if isinstance(settings, RunSettings) else settings
         is_tuned: object = architecture(settings.network).encoder_of  # made for one world, as that world's defaults are
@@ -124,5 +121,5 @@ def _keep_stored_settings(composed: Composed, stored: Mapping[str, Any]) -> None
     for name, setting in keys_of(type(settings)).items():
         shapes_result = setting.key.compared or name.startswith(("control.", "evaluate.", "pretrain."))
         if shapes_result and name not in {*given, "items"}:
-            set_value(settings, name, stored.get(name, setting.if_absent))
+            set_value(settings, name, stored.get(name, setting.default))
     settings.defaults_version = stored.get("defaults_version", 1)

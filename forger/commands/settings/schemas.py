@@ -45,13 +45,8 @@ _other_goal = partial(
     key, None, "ITEM or ITEM:COUNT, to plan a chain to from the skills held", text=True, by_world=False
 )
 _SPREAD = Need(
-    "an encoder, play settings to pick, or workers=ray and a network for each item",
-    lambda job: (
-        job.settings.world.encoder
-        or architecture(job.settings.network).encoder_of
-        or job.settings.tune
-        or (job.settings.workers.name == "ray" and not job.settings.network.shared)
-    ),
+    "an encoder, or play settings to pick",
+    lambda job: job.settings.world.encoder or architecture(job.settings.network).encoder_of or job.settings.tune,
 )
 _WARM_UP = Need("warm_up.steps", lambda job: job.settings.warm_up.steps)
 _A_STORE = Need(

@@ -42,7 +42,7 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pace:
+class Schedule:
     """A setting that was given stands. `first_length` is that of an episode until one has been played."""
 
     budget: ForgeStage

@@ -1,6 +1,6 @@
 """Make the README's picture: the shortest of some validation episodes in which an agent finishes its chain.
 
-python benchmarks/film.py crafter-pretrained docs/agent.gif
+python benchmarks/animation.py crafter-pretrained docs/agent.gif
 """
 
 import contextlib
@@ -21,7 +21,7 @@ weights = open_weights(locate_weights(weights))
 kind = world_kind(weights.world)
 with contextlib.closing(Actor(weights, 0)) as actor:
     jobs = split_seeds(world_seeds("validation", 0, 8 if kind.heavy else 32), weights.world)
-    episodes = [episode for seeds in jobs for episode in actor.film(seeds)]
+    episodes = [episode for seeds in jobs for episode in actor.play_with_clips(seeds)]
 outcome, clip = min(
     (episode for episode in episodes if episode[0].ending == GOAL), key=lambda episode: episode[0].steps
 )

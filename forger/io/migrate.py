@@ -1,0 +1,120 @@
+"""Files of earlier releases, as today's code reads them. Each function takes plain data as it is loaded."""
+
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from statistics import fmean
+from typing import Any
+
+Data = dict[str, Any]
+# What a file meant that lacks one of these keys. Any other that it lacks has its default.
+_ABSENT = {
+    "world.wide_seeds": True,
+    "network.version": 1,
+    "network.picture_size": None,
+    "learner.held_out": 0.0,
+    "learner.before_death": 0,
+    "learner.longest_idle": None,
+    "learner.drop_worthless": False,
+    "online.self_imitation": 0.0,
+    "online.double_q": True,
+    "online.scale_errors": False,
+}
+_OBJECTIVES = {"advantage": "ppo", "td": "dqfd"}
+# Version 1 has these in the same order, under other names.
+_OUTCOME = ("seed", "steps", "reward", "ending", "reached", "attempts", "_move", "_repeats")
+_ATTEMPT = ("item", "frames", "succeeded", "longest_repeat", "ended_the_episode")
+_PPO_COLUMNS = ("behaviour_probability", "return", "advantage", "value_unit")
+
+
+def settings(stored: Mapping[str, Any]) -> Data:
+    """By dotted name."""
+    loss = str(stored.get("online.loss"))
+    return {**_ABSENT, **stored} | ({"online.loss": _OBJECTIVES[loss]} if loss in _OBJECTIVES else {})
+
+
+def recipe(config: Data) -> Data:
+    """A run's config.yaml, as the recipe of another."""
+    if isinstance(online := config.get("online"), dict) and str(online.get("loss")) in _OBJECTIVES:
+        online["loss"] = _OBJECTIVES[online["loss"]]
+    return config
+
+
+def manifest(data: Data) -> Data:
+    if data["version"] < 3:
+        sections = {name: data[name] for name in ("world", "network")}
+        sections["learner"] = data["training"].get("settings", {}).get("learner")
+        for name, value in _ABSENT.items():
+            section, _, key = name.partition(".")
+            if sections.get(section):
+                sections[section].setdefault(key, value)
+    return data
+
+
+def evaluation(data: Data) -> Data:
+    """Version 1 has a rate for each item's first unit, and none for subtasks."""
+    if data["version"] < 2:
+        data["subtasks"] = [{"subtask": item, **row, "median_steps": None} for item, row in data["items"].items()]
+        least = data.get("success_reward")
+        data["success_rule"] = "the reward was " + ("above 0" if least is None else f"at least {least:g}")
+        data.setdefault("seed", data["episodes"][0]["seed"])
+        for episode in data["episodes"]:
+            episode.setdefault("success", episode["ending"] == "goal" if data["chain"] else episode["reward"] > 0)
+    return data
+
+
+def checkpoint(stage: str, version: int, state: Data, config: Mapping[str, Any]) -> Data:
+    for upgrade in _CHECKPOINTS.get(stage, ())[version - 1 :]:
+        upgrade(state, config)
+    return state
+
+
+def _pretraining_from_1(state: Data, _config: Mapping[str, Any]) -> None:
+    for job in state["lessons"]:
+        job.update(best={}, updates=None, trainer=job["trainer"] and job["trainer"] | {"replay": {}})
+
+
+def _pretraining_from_2(state: Data, _config: Mapping[str, Any]) -> None:
+    state["jobs"] = state.pop("lessons")
+
+
+def _forging_from_1(state: Data, _config: Mapping[str, Any]) -> None:
+    together, rows = state["progress"].pop("fresh"), state["played"]["transitions"]
+    state["fresh"] = {item: together / len(state["turns"]) for item in state["turns"]}
+    rows.dtype.names = (*rows.dtype.names[: -len(_PPO_COLUMNS)], *_PPO_COLUMNS)
+    state["played"]["memory"], state["trainer"]["replay"] = 0, {}
+
+
+def _forging_from_2(state: Data, _config: Mapping[str, Any]) -> None:
+    state["visits"] = state.pop("turns")
+    for score in state["validation"]["scores"]:
+        score["value"] = fmean(score["rates"].values() or [score["reward"]])
+
+
+def _evaluating_from_1(state: Data, _config: Mapping[str, Any]) -> None:
+    for outcome in _outcomes_in(state):
+        outcome["attempts"] = [dict(zip(_ATTEMPT, one.values(), strict=False)) for one in outcome["attempts"]]
+        renamed = dict(zip(_OUTCOME, outcome.values(), strict=False))
+        outcome.clear()
+        outcome.update(renamed)
+    for _, clip in state["filmed"]:
+        clip["actions"] = []
+
+
+def _evaluating_from_2(state: Data, config: Mapping[str, Any]) -> None:
+    """A subtask counts as passed at its item's first unit, which is all that was noted."""
+    items = [item for item, _, count in (token.rpartition(":") for token in config["the chain"]) if count.isdecimal()]
+    for outcome in _outcomes_in(state):
+        passed = items if outcome["ending"] == "goal" else takewhile(outcome["reached"].__contains__, items[:-1])
+        outcome["passed"] = [outcome["reached"].get(item, outcome["steps"]) for item in passed]
+    state["clips"] = state.pop("filmed")
+
+
+def _outcomes_in(state: Data) -> Sequence[Data]:
+    return [*state["outcomes"], *(outcome for outcome, _ in state["filmed"])]
+
+
+_CHECKPOINTS = {
+    "pretrain": (_pretraining_from_1, _pretraining_from_2),
+    "forge": (_forging_from_1, _forging_from_2),
+    "evaluate": (_evaluating_from_1, _evaluating_from_2),
+}
