@@ -37,6 +37,7 @@ PAIRS = {
     "colour beside millimetres": changed(RGBD, (8, 8, 1), 1),
     "channels first": changed(RGBD.transpose(2, 0, 1), (1, 8, 8), 1),
     "tiny units": changed(np.full(3, 1e-9, "f4"), (1,), 2e-9),
+    "a small step beside a huge outlier": np.array([[0.5], [0.501], [0.5], [1e12]], "f4"),
     "the corner past the last whole patch": changed(np.full((17, 19, 3), 200, "u1"), (16, 18), 0),
     "one pixel of a large screen": changed(np.full((240, 320, 3), 200, "u1"), (239, 319), 0),
 }
@@ -45,7 +46,7 @@ PAIRS = {
 @pytest.mark.parametrize("name", PAIRS)
 def test_a_cue_reaches_the_q_values(name):
     weights, frames = weights_for(PAIRS[name])
-    q, _ = SubAgents(weights, ["reward"]).step(["reward"] * 2, frames, [()] * 2)
+    q, _ = SubAgents(weights, ["reward"]).step(["reward"] * 2, frames[:2], [()] * 2)
     assert np.abs(q[0] - q[1]).max() > 1e-6
 
 

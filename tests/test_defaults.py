@@ -128,6 +128,16 @@ def test_a_faulty_inventory_function_is_blamed_and_not_the_world(function, said)
         forger.record(world=world | {"inventory": f"own_worlds:{function}"}, episodes=1, workers=1)
 
 
+@pytest.mark.parametrize("key", ["network.trunk", "world.encoder", "learner.extra_loss"])
+@pytest.mark.parametrize("code", ["def mine(:", "def mine(*arguments):\n    return 1 / 0"])
+def test_a_fault_in_a_users_file_is_told_by_its_key(small_run, key, code):
+    Path("mine.py").write_text(code)
+    with pytest.raises(ForgerError, match=f"{key}=mine.py:mine failed"):
+        forger.pretrain(
+            demos=small_run / "demos.h5", chain=small_run / "chain.json", updates=1, **{key: "mine.py:mine"}
+        )
+
+
 def test_infos_with_no_row_for_the_reset_line_up_with_their_steps():
     infos = {"items": {"coin": np.array([1, 2])}, "time": np.array([0, 1, 2])}
     assert [_info(infos, row, 2) for row in (0, 2)] == [{"time": 0}, {"items": {"coin": 2}, "time": 2}]

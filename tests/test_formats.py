@@ -41,7 +41,9 @@ def keys_of(world, version):
 def still_says(new, old):
     """Fields may have been added."""
     if isinstance(old, dict):
-        return all(still_says(new[name], value) for name, value in old.items() if name != "version")
+        return all(
+            still_says(new[name], value) for name, value in old.items() if name not in ("version", "reward_interval")
+        )
     return len(new) == len(old) and all(map(still_says, new, old)) if isinstance(old, list) else new == old
 
 
@@ -103,6 +105,14 @@ def test_version_2_agents_give_the_values_they_gave_and_play(name, tmp_path):
     assert forger.evaluate(weights=V2 / name, trust=True, episodes=2, workers=1, run_dir=tmp_path)["episodes"][1][
         "steps"
     ]
+
+
+def test_code_that_an_earlier_releases_run_names_is_not_taken_over_without_trust(tmp_path):
+    shutil.copy(V2 / "lights-finished" / "config.yaml", tmp_path)
+    worlds = (
+        COMMANDS["run"].configure({"run_dir": tmp_path, "trust": trust}).settings.world for trust in (False, True)
+    )
+    assert [world.id for world in worlds] == [None, "own_worlds:Slow"]
 
 
 def test_an_earlier_releases_run_keeps_its_settings_but_for_those_that_are_given(tmp_path):

@@ -69,7 +69,7 @@ def run(weights, training_seed, evaluation_seed=0, chain=("gem:1",), **settings)
 
 def test_seeds_that_agree_have_the_interval_of_their_episodes():
     (group,) = group_runs([run("a", 0), run("b", 1)])
-    assert group.success == pytest.approx((1, 0.6756, 1), abs=1e-4)
+    assert group.success == pytest.approx((1, 0.6756, 1), abs=1e-4) and group.reward == (1, None, None)
 
 
 @pytest.mark.parametrize(

@@ -108,9 +108,8 @@ def test_a_recording_for_a_score_is_learned_from_to_its_end():
 def test_any_worlds_store_can_be_learned_by_its_rewards(world, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     forger.record(world=world, episodes=2, workers=1)
-    by_rewards = {"inventory": "rewards", "max_steps": 40}
     assert forger.extract(world={"inventory": "rewards"}).chain[0].item == "reward_1"
-    weights = forger.pretrain(world=by_rewards, updates=1, network={"hidden": 4}, tune=[])
+    weights = forger.pretrain(world={"max_steps": 40}, updates=1, network={"hidden": 4}, tune=[])
     summary = forger.evaluate(weights=weights, episodes=2, workers=1)
     assert all(episode["ending"] != "goal" for episode in summary["episodes"])
     assert summary["subtasks"][0]["subtask"].startswith("reward_1:")

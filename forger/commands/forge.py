@@ -31,6 +31,7 @@ from forger.errors import ForgerError
 from forger.evaluation.validation import Allowance, Score, Validation
 from forger.hub.logger import logging_to
 from forger.io import console
+from forger.io.checkpoint import Checkpoint
 from forger.io.files import owning
 from forger.io.outputs import keep_earlier, require_replaceable
 from forger.replay.frames import FrameFile
@@ -62,13 +63,7 @@ def forge(settings: ForgeSettings) -> Path:
         checkpoint = checkpoint_of(settings, inputs_of(start, demos))
         if is_finished(checkpoint, folder / "weights"):
             return folder / "weights"
-        inputs = [settings.weights, settings.demos, settings.chain]
-        for name in ("last-good", "forging/last", "forging/best"):
-            require_replaceable(folder / name, "run_dir", inputs, is_weights)
-        if not checkpoint.exists and (
-            left := [*filter(Path.exists, (folder / "forging" / n for n in ("last", "best")))]
-        ):
-            keep_earlier(*left)
+        _make_room(settings, checkpoint)
         require_resources(start, folder, demos, loss.settings, settings.online, len(items))
         config = asdict(replace(settings, learner=loss.settings))
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, config))
@@ -89,6 +84,16 @@ def forge(settings: ForgeSettings) -> Path:
 
     _tell(validation.scores, budget, folder)
     return folder / "weights"
+
+
+def _make_room(settings: ForgeSettings, checkpoint: Checkpoint) -> None:
+    """Validation writes its weights again and again. Those of another forging are kept."""
+    folder, inputs = Path(settings.run_dir), [settings.weights, settings.demos, settings.chain]
+    validated = [folder / "forging" / name for name in ("last", "best")]
+    for output in (*validated, folder / "last-good"):
+        require_replaceable(output, "run_dir", inputs, is_weights)
+    if (left := list(filter(Path.exists, validated))) and not checkpoint.exists:
+        keep_earlier(*left)
 
 
 def _tell(scores: list[Score], budget: ForgeSettings, folder: Path) -> None:

@@ -7,10 +7,12 @@ import numpy as np
 from forger.demos.trajectory import MAX_ITEMS
 from forger.errors import ForgerError
 
+PREFIX = "reward_"
+
 
 def item_for(reward: float) -> str:
     """Stores keep float32, so a reward has one name in play and in a store."""
-    return f"reward_{float(np.float32(reward)):g}"
+    return f"{PREFIX}{float(np.float32(reward)):g}"
 
 
 def with_reward(held: Mapping[str, int], reward: float) -> Mapping[str, int]:

@@ -24,7 +24,7 @@ def wilson(count: float, total: int) -> Estimate:
 
 def student(values: Sequence[float]) -> Estimate:
     mean = fmean(values)
-    if len(values) < 2:
+    if len(set(values)) < 2:  # values that all agree say nothing of how far the next may be
         return Estimate(mean)
     half = float(stats.t.ppf(0.975, len(values) - 1)) * stdev(values) / len(values) ** 0.5
     return Estimate(mean, mean - half, mean + half)
@@ -38,5 +38,5 @@ def sign_test(differences: Sequence[float]) -> float:
 
 def paired_t_test(differences: Sequence[float]) -> float | None:
     if len(set(differences)) < 2:
-        return float(not differences[0]) if differences[1:] else None
+        return sign_test(differences) if differences[1:] else None
     return float(stats.ttest_1samp(differences, 0).pvalue)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from forger.errors import ForgerError
 from forger.io import console
-from forger.io.files import replacing, write_text
+from forger.io.files import replacing, user_path, write_text
 
 TYPE = "weights"
 MAX_BYTES, MAX_FILES = 8 * 2**30, 10_000
@@ -32,7 +32,7 @@ class ArtifactName(NamedTuple):
 
 
 def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "forger"
+    default = user_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "forger"
     return Path(os.environ.get("FORGER_CACHE") or default)
 
 

@@ -44,10 +44,11 @@ def resolve(key: str, name: str | None) -> Any:
     if not where:
         raise ForgerError(f"Write {key} as FILE.py:NAME or MODULE:NAME, not as {name}.")
     require_file(key, name)
-    try:
-        module = _run_file(user_path(where).resolve()) if where.endswith(".py") else importlib.import_module(where)
-    except ImportError as error:
-        raise ForgerError(f"{key}={name}: {error}. Install it, or name a file as FILE.py:NAME.") from error
+    with blaming(key, name):
+        try:
+            module = _run_file(user_path(where).resolve()) if where.endswith(".py") else importlib.import_module(where)
+        except ImportError as error:
+            raise ForgerError(f"{error}. Install it, or name a file as FILE.py:NAME") from error
     if not hasattr(module, thing):
         raise unknown("name", thing, (known for known in vars(module) if not known.startswith("_")), f"{key}={name}")
     return getattr(module, thing)

@@ -10,7 +10,7 @@ import numpy as np
 
 from forger.demos.layout import Layout, Part
 from forger.errors import ForgerError
-from forger.io.plugins import resolve
+from forger.io.plugins import blaming, resolve
 from forger.networks.layers import flatten
 from forger.networks.ops import ops
 
@@ -46,7 +46,9 @@ def require_stateless(trunk: Any, name: str | None) -> None:
 def user_trunk(name: str) -> Any:
     from forger.networks.backend import keras
 
-    trunk = resolve("network.trunk", name)()
+    make = resolve("network.trunk", name)
+    with blaming("network.trunk", name):
+        trunk = make()
     if not isinstance(trunk, keras.Layer):
         raise ForgerError(f"network.trunk={name} must give a Keras layer or model, not a {type(trunk).__name__}.")
     trunk.name = "trunk"

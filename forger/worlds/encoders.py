@@ -66,7 +66,7 @@ def latest_encoding(
     readings = [Reading("raw")] * len(before.layout.parts)
     if not network.trunk:
         sample = sample_of(frames if is_latest else itertools.islice(frames, room), before.layout, room)
-        readings = [Reading.of(part, sample[part.name], as_bytes=not is_latest) for part in before.layout.parts]
+        readings = [Reading.of(part, sample[part.name], not is_latest) for part in before.layout.parts]
     if is_latest and not world.cell_size:  # a picture's cells would no longer be whole pixels
         pairs = zip(readings, before.layout.parts, strict=True)
         readings = [reading.fitted(part, network.picture_size) for reading, part in pairs]

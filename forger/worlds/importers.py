@@ -11,6 +11,7 @@ from forger.demos.sources import Entry, folder_of, walk
 from forger.demos.trajectory import Trajectory
 from forger.demos.values import warn_once
 from forger.errors import ForgerError
+from forger.io.files import user_path
 from forger.worlds.atari import recordings as atari
 from forger.worlds.atari.games import environment_of
 from forger.worlds.crafter.recordings import read_recording
@@ -30,7 +31,7 @@ def world_of(recordings: Found, asked: str | None) -> dict[str, Any]:
     """The settings of their world that the files' names tell. Of several games, `asked` picks one."""
     files = [file for world, file in recordings if world == "atari"]
     if not files:
-        return {}
+        return {"name": recordings[0][0]}
     games = sorted(set(filter(None, map(atari.game_of, files))))
     if not asked and len(games) != 1:
         found = f"several games: {', '.join(games)}" if games else f"a game that {files[0].name} doesn't name"
@@ -58,7 +59,7 @@ def read_recordings(form: str, entry: Entry, world: WorldSettings) -> Iterable[t
 
 def _located(source: str) -> Path:
     """A path, or else the name of a dataset that Minari keeps on this machine."""
-    kept = Path(os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")).expanduser() / source
+    kept = user_path(os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")) / source
     return kept if kept.is_dir() and not Path(source).exists() else Path(source)
 
 

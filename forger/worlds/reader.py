@@ -14,6 +14,7 @@ from forger.worlds.protocol import Mirror
 
 LEAST_GRID, _LEAST_FLOAT_PICTURE, _LEAST_BLANK_PICTURE = 3, 16, 36  # along a side
 _MOST_CODES, _SPARE_CODES, _MOST_CHOICES = 64, 16, 2000
+_SWAMPED = 1000  # a standard deviation of this many usual distances is that of a few outliers
 
 
 class Reading(NamedTuple):
@@ -31,8 +32,8 @@ class Reading(NamedTuple):
     sides: Sequence[int] = ()
 
     @classmethod
-    def of(cls, part: Part, sample: np.ndarray, as_bytes: bool = False) -> "Reading":
-        """`sample` has a row for each of many observations. `as_bytes` rounds a picture of floats to those."""
+    def of(cls, part: Part, sample: np.ndarray, as_in_version_2: bool = False) -> "Reading":
+        """`sample` has a row for each of many observations. Version 2 of the network has every picture as bytes."""
         if part.kind == "choice":
             return cls("choice", choices=part.choices)
         low, high, shape = float(sample.min()), float(sample.max()), part.shape
@@ -49,19 +50,24 @@ class Reading(NamedTuple):
             return cls("codes", choices=2 if high == 1 else max(int(high) + 1, _SPARE_CODES), rows=-rows)
         if side >= LEAST_GRID and part.kind == "image":
             return cls("picture", rows=-rows)
-        if side >= _LEAST_FLOAT_PICTURE and as_bytes:
+        if side >= _LEAST_FLOAT_PICTURE and as_in_version_2:
             return cls("picture", low, 255 / (high - low or 1), rows=-rows)
         if side >= _LEAST_FLOAT_PICTURE:
             pixels = np.moveaxis(sample, (1 - rows, 2 - rows), (1, 2))
-            channels = pixels.reshape(math.prod(pixels.shape[:3]), -1).T
-            offsets, scales = map(list, zip(*map(_centre_and_scale, channels), strict=True))
-            return cls("floats", offsets, scales, rows=-rows)
+            centres, distances = _median_and_distance(pixels.reshape(math.prod(pixels.shape[:3]), -1))
+            return cls("floats", centres.tolist(), (1 / distances).tolist(), rows=-rows)
         most = min(_MOST_CODES, _MOST_CHOICES // math.prod(shape)) if shape else _MOST_CHOICES
         if is_whole and 0 < high - low < most:
             return cls("choice", low, choices=int(high - low) + 1)
         flat = sample.reshape(len(sample), -1).astype(float)
-        spread = np.where(np.ptp(flat, axis=0) > 0, flat.std(axis=0), 1)
-        return cls("vector", flat.mean(axis=0).tolist(), (1 / spread).tolist())
+        mean, spread = flat.mean(axis=0), np.where(np.ptp(flat, axis=0) > 0, flat.std(axis=0), 1)
+        centres, distances = _median_and_distance(flat)
+        is_swamped = (spread > _SWAMPED * distances) & (not as_in_version_2)
+        return cls(
+            "vector",
+            np.where(is_swamped, centres, mean).tolist(),
+            (1 / np.where(is_swamped, distances, spread)).tolist(),
+        )
 
     def fitted(self, observed: Part, size: int | None) -> "Reading":
         """A picture is shrunk until no side is longer than `size`, and stretched to whole patches."""
@@ -138,11 +144,13 @@ class Reader:
         return [(*place, one, np.array(one.offset), np.array(one.scale)) for place, one in pairs]
 
 
-def _centre_and_scale(values: np.ndarray) -> tuple[float, float]:
-    """The median, and one over a usual distance from it. Outliers move neither."""
-    centre = float(np.median(values))
-    distances = np.abs(values[values != centre].astype(float) - centre)
-    return centre, 1 / float(np.quantile(distances, 0.5, method="lower")) if distances.size else 1.0
+def _median_and_distance(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column: the median, and the median distance from it of the values that differ. Outliers move neither."""
+    centres = np.quantile(rows, 0.5, axis=0, method="lower").astype(float)
+    distances = np.sort(np.abs(rows - centres), axis=0)
+    middle = ((distances == 0).sum(axis=0) + len(rows) - 1) // 2
+    usual = np.take_along_axis(distances, middle[None], 0)[0]
+    return centres, np.where(usual > 0, usual, 1)
 
 
 def _resized(pixels: np.ndarray, height: int, width: int) -> np.ndarray:

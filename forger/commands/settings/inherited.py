@@ -8,12 +8,17 @@ from typing import Any
 from forger.agent.original import CONTROL, is_original
 from forger.agent.storage import MANIFEST, read_weights
 from forger.algorithms.settings import LearnerSettings
-from forger.chains.forms import world_named_in
+from forger.chains.chain import items_of
+from forger.chains.forms import read_chain, world_named_in
+from forger.chains.rules import NO_RULES
 from forger.commands.settings import schemas
 from forger.config.keys import OWN_WEIGHTS, PREPROCESSING, WEIGHTS, keys_of, sections_of, stored_in
 from forger.config.presets import read_preset
+from forger.config.sections import REWARDS
 from forger.config.spellings import as_meant
+from forger.demos.rewards import PREFIX, count_rewards
 from forger.demos.store import Demos
+from forger.errors import ForgerError
 from forger.io.files import recover, user_path
 from forger.io.plugins import require_trust
 
@@ -40,8 +45,21 @@ def inherited(schema: type, keys: Mapping[str, Any]) -> dict[str, Any]:
     store = given("demos") or (Path("demos.h5") if schema is schemas.ExtractSettings else None)
     if store and store.is_file():
         with Demos(store) as demos:
-            return {"world": {"name": demos.world, **demos.world_settings}}
+            world = {"name": demos.world, **demos.world_settings}
+            by_rewards = schema is not schemas.ExtractSettings and _is_of_its_rewards(given("chain"), demos)
+            return {"world": world | ({"inventory": REWARDS} if by_rewards else {})}
     return {}
+
+
+def _is_of_its_rewards(chain: Path | None, demos: Demos) -> bool:
+    """Whether the chain was extracted from this store with `world.inventory=rewards`."""
+    try:
+        items = set(items_of(read_chain(chain, NO_RULES))) if chain else set()
+    except ForgerError:
+        return False  # it has commands, or reading it later says what is wrong
+    if not items or not all(item.startswith(PREFIX) for item in items) or items & demos.items:
+        return False
+    return items <= {item for demo in demos for item in count_rewards(demo.rewards)}
 
 
 def adding_to(schema: type, keys: Mapping[str, Any]) -> Path | None:

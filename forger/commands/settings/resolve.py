@@ -21,7 +21,7 @@ from forger.errors import ForgerError
 from forger.hub.locate import locate_weights
 from forger.io.checkpoint import stored_config
 from forger.io.documents import read_document
-from forger.io.plugins import require_trust
+from forger.io.plugins import names_code, require_trust
 from forger.networks.table import architecture
 from forger.worlds import full_id
 
@@ -120,6 +120,8 @@ def _keep_stored_settings(composed: Composed, stored: Mapping[str, Any]) -> None
         return
     for name, setting in keys_of(type(settings)).items():
         shapes_result = setting.key.compared or name.startswith(("control.", "evaluate.", "pretrain."))
-        if shapes_result and name not in {*given, "items"}:
-            set_value(settings, name, stored.get(name, setting.default))
+        value = stored.get(name, setting.default)
+        is_trusted = settings.trust or not (setting.key.code and names_code(value))
+        if shapes_result and is_trusted and name not in {*given, "items"}:
+            set_value(settings, name, value)
     settings.defaults_version = stored.get("defaults_version", 1)
