@@ -89,8 +89,14 @@ def test_sub_agents_are_scored_over_the_episodes_that_gave_them_a_turn():
         Outcome(1, attempts=[Attempt("wood", 40)]),
     ]
     wood, stone = score_subagents(outcomes, blank_weights("wood:1 stone:1"))
-    assert (wood.episodes, wood.success, wood.frames, wood.repeats_itself) == (2, 0.5, 15, False)
-    assert (stone.episodes, stone.success, stone.frames, stone.repeats_itself) == (1, 0, None, True)
+    assert (wood.visits, wood.success, wood.frames, wood.repeats_itself) == (2, 0.5, 15, False)
+    assert (stone.visits, stone.success, stone.frames, stone.repeats_itself) == (1, 0, None, True)
+
+
+def test_a_sub_agent_is_scored_on_each_visit_to_its_item():
+    outcome = Outcome(0, attempts=[Attempt("wood", 10, True), Attempt("stone", 5, True), Attempt("wood", 99)])
+    wood, _ = score_subagents([outcome], blank_weights("wood:1 stone:1 wood:2"))
+    assert (wood.visits, wood.success, wood.frames) == (2, 0.5, 10)
 
 
 def test_names_stay_text_in_the_report():

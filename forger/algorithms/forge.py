@@ -55,7 +55,7 @@ class Forging:
         self._replay = demos.replay(subagents, start, loss, frames, self._buffers.buffers)
         self._trainer = Trainer(subagents, self._replay, loss, seed)
         self._forgetting = Forgetting(objective.online, demos.buffers, start.rules.make)
-        self._at = Progress()
+        self._chain, self._at = start.chain, Progress()
         self._fresh: Counter[str] = Counter()  # each item's transitions that the learner has yet to take its turn on
         self._streak: list[Lost] = []
 
@@ -160,7 +160,7 @@ class Forging:
         self._at.steps += outcome.steps
         visits += outcome.visits
         for item in self._items:
-            if record := outcome.record_of(item):
+            for record in outcome.records_of(item, self._chain):
                 self._trainer.curves.note(item, "success", record.succeeded)
                 if record.succeeded:
                     self._trainer.curves.note(item, "steps_to_success", record.frames)

@@ -135,11 +135,11 @@ def rate(count: int, total: int) -> dict[str, Any]:
 class SubAgentScore:
     """A sub-agent's record from the states that play really handed it.
 
-    `success` is the share of the episodes that handed over to it in which it reached its level.
+    `success` is the share of its `visits` in which it reached its level.
     """
 
     item: str
-    episodes: int
+    visits: int
     success: float
     frames: float | None
     demo_frames: float | None
@@ -149,7 +149,7 @@ class SubAgentScore:
 def score_subagents(outcomes: Sequence[Outcome], weights: Weights) -> list[SubAgentScore]:
     scores = []
     for item in [*items_of(weights.chain), *weights.rules.needs]:
-        records = [record for outcome in outcomes if (record := outcome.record_of(item))]
+        records = [record for outcome in outcomes for record in outcome.records_of(item, weights.chain)]
         if not records:
             continue
         times = [record.frames for record in records if record.succeeded]

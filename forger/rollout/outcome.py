@@ -74,17 +74,18 @@ class Outcome:
         step = chain[len(self.passed)]
         return f"{len(self.passed) + 1}. {step}" if self.last_subtask in (None, step.item) else str(self.last_subtask)
 
-    def record_of(self, item: str) -> Attempt | None:
-        """The item's attempts up to its first success or the episode's end, as one. None if it had none."""
-        record = None
-        for attempt in self.attempts:
-            if attempt.item == item:
-                record = record or Attempt(item)
-                record.frames, record.succeeded = record.frames + attempt.frames, attempt.succeeded
-                record.longest_repeat = max(record.longest_repeat, attempt.longest_repeat)
-                if attempt.succeeded or attempt.ended_the_episode:  # what follows is a retry in forging
-                    break
-        return record
+    def records_of(self, item: str, chain: Chain) -> list[Attempt]:
+        """For each of the chain's visits to the item that was begun, its attempts as one. A need has one visit."""
+        records: list[Attempt] = []
+        for attempt in (attempt for attempt in self.attempts if attempt.item == item):
+            if not records or records[-1].succeeded:
+                records.append(Attempt(item))
+            record = records[-1]
+            record.frames, record.succeeded = record.frames + attempt.frames, attempt.succeeded
+            record.longest_repeat = max(record.longest_repeat, attempt.longest_repeat)
+            if attempt.ended_the_episode:  # what follows is a retry in forging
+                break
+        return records[: max(1, sum(step.item == item for step in chain))]
 
     def note_goal(self, item: str | None) -> None:
         """One that is placed in the world shows in no inventory."""

@@ -20,7 +20,7 @@ def environment_of(game: str | None) -> str:
     if not game:
         raise ForgerError("world=atari needs a game. Give it as world.id=ALE/GAME-v5, or give its recordings.")
     if _letters(game) not in games():
-        raise unknown("game", game, games().values(), "world.id")
+        raise unknown("game", _letters(game), games(), "world.id")
     return games()[_letters(game)]
 
 
