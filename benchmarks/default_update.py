@@ -11,7 +11,7 @@ import numpy as np
 import forger
 from forger.agent.subagents import SubAgents
 from forger.agent.weights import new_weights
-from forger.algorithms.demo_buffers import load_demo_buffers
+from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.learner.graph_step import GraphStep
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
@@ -56,14 +56,13 @@ def demonstrations():
         chain = read_chain("crafter-diamond", rules)
         start = new_weights(SETTINGS.world, SETTINGS.network, SETTINGS.control, chain, rules, demos)
         frames = FrameFile(start.inputs.layout.frame_shape, Path(tempfile.gettempdir()))
-        return start, loss, frames, load_demo_buffers(demos, start, loss, frames)
+        return start, loss, frames, load_demonstrations(demos, start, loss, frames)
 
 
 def trainer_and_shares():
-    start, loss, frames, loaded = demonstrations()
-    subagents = SubAgents(start, list(loaded.buffers))
-    trainer = Trainer(subagents, loaded.replay(subagents, start, loss, frames), loss, 0)
-    return trainer, batch_shares_by_size({item: len(buffer) for item, buffer in loaded.buffers.items()})
+    start, loss, _, loaded = demonstrations()
+    replay = loaded.replay(subagents := SubAgents(start, list(loaded.frames_taken)))
+    return Trainer(subagents, replay, loss, 0), batch_shares_by_size(replay.demos.sizes)
 
 
 def updates(as_graph=False):

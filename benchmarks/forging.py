@@ -16,14 +16,14 @@ from scipy.stats import binomtest
 import forger
 from forger.agent.storage import read_weights, save_weights
 from forger.agent.subagents import SubAgents
-from forger.algorithms.demo_buffers import load_demo_buffers
+from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.pretrain import PretrainingJob, imitate
 from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.demos.store import Demos
 from forger.replay.frames import FrameFile
-from forger.replay.sampler import Replay, batch_shares_by_size
+from forger.replay.sampler import batch_shares_by_size
 
 PACE = {"forget_over": 200, "round": 64}
 ITEMS = ("stone_pickaxe", "iron_pickaxe", "diamond")
@@ -37,9 +37,9 @@ def pretrain_further(run: Path, updates: int, folder: Path) -> None:
     learner = replace(pretraining, batch_size=online.batch_size, learning_rate=online.learning_rate)
     subagents = SubAgents(start)
     with Demos(run / "demos.h5") as demos, FrameFile(start.inputs.layout.frame_shape, folder.parent) as frames:
-        buffers = load_demo_buffers(demos, start, Loss(learner), frames).buffers
-        trainer = Trainer(subagents, Replay(buffers, frames, start.inputs, learner), Loss(learner), seed=0)
-        batch_shares = batch_shares_by_size({item: len(buffers[item]) for item in subagents.items})
+        replay = load_demonstrations(demos, start, Loss(learner), frames).replay(subagents)
+        trainer = Trainer(subagents, replay, Loss(learner), seed=0)
+        batch_shares = batch_shares_by_size({item: replay.demos.sizes[item] for item in subagents.items})
         for _ in imitate(PretrainingJob(batch_shares, updates, learner, seed=0), trainer):
             pass
     save_weights(subagents.export(), folder)

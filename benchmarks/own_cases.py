@@ -59,9 +59,9 @@ def updates(keys):
         parts.append(make_transitions(actions, rewards, True, preprocessing, learner.gamma, learner.n_step))
         parts[-1]["frames"] += (row := frames.reserve(len(images)))
         frames.write(row, images)
-    replay = Replay(
-        {FLAT: Buffer.of_demonstrations(np.concatenate(parts), learner)}, frames, subagents.export().inputs, learner
-    )
+    demos = Buffer(np.concatenate(parts), [FLAT], learner.priority_exponent, learner)
+    demos.add(FLAT, np.arange(len(demos.transitions)))
+    replay = Replay(demos, frames, subagents.export().inputs, learner)
     return partial(
         Trainer(subagents, replay, Loss(learner), 0).update, {FLAT: BatchShare(1)}, learner.learning_rate, True
     )

@@ -118,8 +118,10 @@ def updates(path, compiled):
         take_step(tensors, gradients, means, variances, corrections, settings)
 
     update()
+    with_td = batch["heads"][: batch["later"].shape[1]].unique()
     for name, tensor in tensors.items():
-        ours = batch[f"after {name}"]
-        if (tensor - ours).norm() > 0.03 * (ours - target[name]).norm():
+        # The value of an item with no TD row has a gradient of rounding errors alone.
+        ours, heads = batch[f"after {name}"], with_td if name.startswith("value") else slice(None)
+        if (tensor - ours)[heads].norm() > 0.03 * (ours - target[name])[heads].norm():
             raise SystemExit(f"PyTorch's update of {name} is not forger's. Bring {__file__} up to date.")
     return update

@@ -1,5 +1,4 @@
-# Crafter with more demonstrations and training than the quick start, scored on 1,000 worlds. About ten minutes on one core.
+# Crafter with more demonstrations and training than the quick start, scored on 1,000 worlds.
 record: {episodes: 1000}
-learner: {batch_size: 256, td_share: 0.06, gamma: 0.997}
-pretrain: {updates: 8000}
+pretrain: {updates: 3000}
 evaluate: {episodes: 1000}

@@ -2,7 +2,7 @@
 record: {episodes: 10}
 network.channels: 64
 # Small batches and a strong decay keep a clone of so few steps from learning them by heart.
-learner: {batch_size: 32, optimiser: muon, learning_rate: 0.003, weight_decay: 1.0, held_out: 0.0}
+learner: {batch_size: 32, td_share: 0.125, gamma: 0.99, learning_rate: 0.003, weight_decay: 1.0, held_out: 0.0}
 pretrain: {updates: 1000}
 online: dqfd
 online.retries: 0

@@ -33,8 +33,6 @@ def read(tmp_path, text):
         "['log:2', 'craft:0:planks', 'planks:8']",
         '\ufeff[\r\n\t"Log: 2",\r\n\t"CRAFT:0:Planks",\r\n\t"planks:8",\r\n]\r\n',
         SUBTASKS,
-        SUBTASKS.replace(": ", ":\xa0").replace("\n  ", "\n\xa0\xa0"),
-        '```json\n// to planks\n["log:2", "craft:0:planks", "planks:8"]\n```',
         "pipeline:\n- {agent_type: flat}\n- agent_type: hierarchical" + SUBTASKS.replace("\n", "\n  "),
     ],
 )

@@ -14,10 +14,9 @@ from forger.algorithms.learner.updates import Learner
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.networks.backend import tf
-from forger.networks.cpu_kernels import paper_kernels as kernels
-from forger.networks.cpu_kernels.adam import Adam
 from forger.networks.cpu_kernels.matrices import matmul
 from forger.networks.cpu_kernels.product import add_product, widened, zeros
+from forger.networks.cpu_kernels.rows import noise
 from forger.networks.cpu_kernels.subnormals import flushed
 from forger.networks.cpu_kernels.transposing import transpose
 
@@ -44,19 +43,6 @@ def test_a_product_of_any_size_or_transposed_touches_only_its_own_columns(shape)
         matmul(left, np.tile(right, (2, 1)))
 
 
-@pytest.mark.parametrize("batch", [3, 32, 150])
-def test_stepping_rows_of_a_kernel_takes_a_batch_smaller_or_larger_than_its_units(batch):
-    rng = np.random.default_rng(batch)
-    x, upstream, kernel = (rng.random(shape, np.float32) for shape in ((batch, 90), (batch, 64), (90, 64)))
-    x[:, ::7] = 0
-    mean, variance, updated = np.zeros((3, 90, 64), np.float32)
-    tensors = tuple(tensor.ravel() for tensor in (kernel, mean, variance, updated))
-    of_x = kernels.learn_affine(x, upstream, tensors, Adam(0.1, 1.0, 1.0, 0.5, 0.5, 1e-8, 0.0, 0.0), 10, 80)
-    assert of_x == pytest.approx((upstream @ kernel.T * (x > 0))[:, 10:80], rel=1e-5)
-    assert mean[10:80] == pytest.approx(0.5 * (x.T @ upstream)[10:80], rel=1e-5)
-    assert not (updated[:10].any() or updated[80:].any())
-
-
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors are quick with subnormal numbers")
 def test_subnormal_numbers_are_zero_only_inside_the_block():
     small = np.full(1, 1e-20, np.float32)
@@ -66,24 +52,22 @@ def test_subnormal_numbers_are_zero_only_inside_the_block():
 
 
 def test_noise_is_unrelated_across_rows_columns_and_neighbouring_seeds():
-    first, second = (kernels.noise(300, 300, np.array([seed, 0])) for seed in (0, 300_000))
+    first, second = (noise(0, 300**2, np.array([seed, 0])).reshape(300, 300) for seed in (0, 300_000))
     pairs = [(first[1:], first[:-1]), (first[:, 1:], first[:, :-1]), (first, second)]
-    pairs.append((first, kernels.noise(300, 300, np.array([0, 1]))))
+    pairs.append((first, noise(0, 300**2, np.array([0, 1]))))
     assert all(abs(np.corrcoef(one.ravel(), other.ravel())[0, 1]) < 0.015 for one, other in pairs)
 
 
 @pytest.mark.parametrize(
     ("name", "dueling", "rows", "online"),
     [
-        ("minerl_dqfd", "mean", 19, None),
+        ("minerl_dqfd", "mean", 35, None),
         ("tf1_minerl_dqfd", "max", 3, None),
         ("minerl_dqfd", "mean", 2, OnlineSettings()),
     ],
 )
 def test_q_and_a_noisy_update_are_tensorflows(name, dueling, rows, online):
     subagents = SubAgents(blank_weights(name=name, shared=False, noisy=True, dueling=dueling), ["wood"])
-    if tf.config.get_visible_devices("GPU"):
-        pytest.skip("with a GPU, TensorFlow runs these networks")
     rng, settings = np.random.default_rng(0), LearnerSettings(l2=1e-3, weight_decay=0.1)
     before, target = (
         [tensor + rng.normal(0, 0.01, tensor.shape).astype("f4") for tensor in subagents.parameters["wood",]]

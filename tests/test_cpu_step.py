@@ -35,7 +35,12 @@ PARTS = (
 MUON = {"optimiser": "muon", "max_gradient_norm": 0.5}
 CASES = {
     "memory": ({"memory": True, "blocks": 2}, MUON, None, [1, 1, 1]),
-    "forging": ({"memory": True, "dueling": "mean", "hidden": 256}, MUON, OnlineSettings(loss="dqfd"), [1, 1, 1]),
+    "forging": (
+        {"memory": True, "noisy": True, "dueling": "mean", "hidden": 256},
+        MUON,
+        OnlineSettings(loss="dqfd"),
+        [1, 1, 1],
+    ),
     "rows": ({"memory": False}, {"extra_loss": "test_cpu_step:on_everything"}, None, [1, 0, 1]),
     "sketch": (None, {}, OnlineSettings(), [1, 1, 1]),
 }
@@ -96,7 +101,9 @@ def test_an_update_is_tensorflows_and_has_the_same_bits_on_any_number_of_threads
     def update(threads):
         monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", str(threads))
         state = Training(target, subagents.held(mean), subagents.held(variance), 9)
-        updated, report, is_finite = CpuStep(subagents, loss)(before, state, batch, None, trained, 0.1, lambda: None)
+        updated, report, is_finite = CpuStep(subagents, loss)(
+            before, state, batch, np.zeros((3, 2), "i4"), trained, 0.1, lambda: None
+        )
         assert is_finite
         return updated, state, report
 

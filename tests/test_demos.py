@@ -5,14 +5,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from helpers import chain_of, trajectory
+from helpers import trajectory
 from minerl_data import obtain_arrays, write_trajectory
 
 import forger
 from forger.chains.chain import Command
 from forger.config.sections import WorldSettings
 from forger.demos.appending import appending
-from forger.demos.segments import Segment, cut_segments
 from forger.errors import ForgerError
 from forger.worlds import world_kind
 from forger.worlds.minerl.dataset import decode
@@ -68,31 +67,6 @@ def test_stores_that_cannot_be_used_are_refused_by_name(tmp_path):
         file.attrs["version"] = 99
     with pytest.raises(ForgerError, match="format version 99"):
         forger.read_demos(path)
-
-
-@pytest.fixture
-def cut(crafter_rules):
-    return lambda chain, **demo: cut_segments(trajectory(**demo), chain_of(chain, crafter_rules), crafter_rules)
-
-
-def test_a_slice_includes_its_last_gain_and_play_past_the_goal_is_left_out(cut):
-    slices = cut("wood:2 stone:1", wood=[0, 0, 1, 2, 2, 2, 2, 3], stone=[0, 0, 0, 0, 0, 1, 1, 1])
-    assert slices == [Segment("wood", 0, 3, True), Segment("stone", 3, 5, True)]
-
-
-def test_stone_dug_on_the_way_belongs_to_the_search_for_iron(cut):
-    slices = cut("stone:1 coal:1 iron:1", stone=[0, 1, 1, 2, 3, 3], coal=[0, 0, 1, 1, 1, 1], iron=[0, 0, 0, 0, 0, 1])
-    assert slices[-1] == Segment("iron", 2, 5, True)
-
-
-@pytest.mark.parametrize("died", [True, False])
-def test_a_failed_search_is_terminal_after_a_death_but_not_at_a_time_limit(cut, died):
-    assert cut("wood:1 stone:1", terminal=died, wood=[0, 1, 1, 1], stone=[0] * 4)[-1] == Segment("stone", 1, 3, died)
-
-
-def test_a_need_interrupts_a_slice(cut):
-    slices = cut("wood:1", wood=[0, 0, 0, 0, 0, 0, 1], drink=[3, 3, 2, 5, 9, 9, 9])
-    assert slices == [Segment("wood", 0, 2, False), Segment("drink", 2, 4, True), Segment("wood", 4, 6, True)]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts what /proc lists")

@@ -26,10 +26,10 @@ from forger.config.sections import WorldSettings
 from forger.evaluation.validation import Validation
 from forger.networks.layers import Outputs
 from forger.replay.agent_buffers import AgentBuffers, Experience
+from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import Preprocessing
-from forger.replay.sampler import Batch, BatchShare
-from forger.replay.sequences import SequenceReplay
+from forger.replay.sampler import Batch, BatchShare, Replay
 from forger.replay.transitions import make_transitions, transition_type
 from forger.rollout.collect import Assignment, Collector
 from forger.rollout.episode import play, run_in_step
@@ -80,7 +80,7 @@ def test_spending_an_item_and_gaining_it_back_earns_nothing(net):
 
 def test_nor_does_it_renew_the_controllers_patience(crafter_rules):
     controller = AdaptiveController(chain_of("wood:5", crafter_rules), crafter_rules, WorldSettings(gather_patience=6))
-    assert any(controller.decide(Counter(wood=frame % 2)).wander for frame in range(10))
+    assert any(controller.decide(Counter(wood=frame % 2)).interrupts for frame in range(10))
 
 
 def experience_of(steps, most_steps=None):
@@ -156,16 +156,16 @@ def test_sequences_are_drawn_by_priority_and_weighted_back(tmp_path):
         buffers = AgentBuffers("a", frames, transition_type(1), 1.0, online, state_size=1)
         for action, error in enumerate([1, 1, 1, 8]):  # the last is written over the first
             rows = make_transitions(np.full(10, action), np.zeros(10), True, Preprocessing(1, 1), 0.9, 1)
-            buffers.add(Experience("a", np.zeros((11, 64, 64, 3), np.uint8), rows), np.full(10, error))
-        replay, rng = SequenceReplay(None, frames, inputs, learner, 1), np.random.default_rng(0)
-        replay.agent = buffers.timeline(prioritised=True)
+            buffers.store(Experience("a", np.zeros((11, 64, 64, 3), np.uint8), rows), np.full(10, error))
+        no_demos = Buffer(buffers.transitions[:0], [], 1.0, learner)
+        replay, rng = Replay(no_demos, frames, inputs, learner, buffers, state_size=1), np.random.default_rng(0)
         batches = [replay.sample("a", {"a": BatchShare(1, 0)}, rng) for _ in range(30)]
         actions, weights = (np.concatenate([getattr(b, name) for b, _ in batches]) for name in ("actions", "weights"))
         assert set(actions) == {1, 2, 3} and np.mean(actions == 3) == pytest.approx(0.77, abs=0.05)
         assert np.average(actions == 3, weights=weights) == pytest.approx(1 / 3, abs=0.05)
         for _, draws in batches:
             replay.feed_back(draws, np.full(64, 2.0), np.zeros((32, 1)))
-        assert buffers.buffers["a"].priorities.total == pytest.approx(60)
+        assert buffers.priorities.totals == pytest.approx([60])
 
 
 @pytest.fixture
@@ -191,7 +191,7 @@ def test_forging_keeps_to_its_steps_and_says_so_if_it_hands_back_the_start(forge
 
 
 def test_a_round_that_outgrows_the_buffers_is_learned_from_in_pieces(forge, monkeypatch):
-    added, seen, add, update = [], set(), AgentBuffers.add, Trainer.update
+    added, seen, add, update = [], set(), AgentBuffers.store, Trainer.update
 
     def adding(buffers, experience, errors):
         add(buffers, experience, errors)
@@ -201,7 +201,7 @@ def test_a_round_that_outgrows_the_buffers_is_learned_from_in_pieces(forge, monk
         seen.update(id(held) for held in added[0][0]._held)
         update(trainer, *arguments)
 
-    monkeypatch.setattr(AgentBuffers, "add", adding)
+    monkeypatch.setattr(AgentBuffers, "store", adding)
     monkeypatch.setattr(Trainer, "update", updating)
     forge(steps=100, validation_episodes=1, **{"online.round": 6, "online.capacity": 110})
     assert sum(held.end - held.start for _, held in added) > 3 * 110 and seen == {id(held) for _, held in added}

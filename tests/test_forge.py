@@ -74,17 +74,19 @@ def frames(tmp_path):
 
 def test_a_batch_follows_each_items_own_clock_and_only_its_own_demonstrations_are_examples(frames):
     items, online = ("wood", "stone"), OnlineSettings(schedule="linear", forget_over=4, start=20, capacity=500)
-    learner, demos = LearnerSettings(batch_size=1000, td_share=1, augmentation=0.25, mirror=False), {}
+    learner, rows = LearnerSettings(batch_size=1000, td_share=1, augmentation=0.25, mirror=False), np.zeros(18, ROW)
+    demos = Buffer(rows, items, 0.6, learner)
     for shade, item in enumerate(items):  # demonstrations have shades 0 and 1, and play 10 and 11
-        rollout = rollout_of(item, 9, shade)
+        rollout, own = rollout_of(item, 9, shade), 9 * shade + np.arange(9)
         rollout.transitions["frames"] += (first := frames.reserve(10))
         frames.write(first, rollout.frames)
-        demos[item] = Buffer.of_demonstrations(rollout.transitions, learner)
-    buffers, forgetting = AgentBuffers(items, frames, ROW, 0.6, online), Forgetting(online, demos)
-    replay, rng, seen = Replay(demos, frames, PIXELS, learner, buffers.buffers), np.random.default_rng(0), []
+        rows[own] = rollout.transitions
+        demos.add(item, own)
+    buffers, forgetting = AgentBuffers(items, frames, ROW, 0.6, online), Forgetting(online, items)
+    replay, rng, seen = Replay(demos, frames, PIXELS, learner, buffers), np.random.default_rng(0), []
     for _ in range(7):
-        buffers.add(rollout_of("wood", 20, 10))
-        buffers.add(rollout_of("stone", 7, 11))
+        buffers.store(rollout_of("wood", 20, 10))
+        buffers.store(rollout_of("stone", 7, 11))
         forgetting.advance(Counter(items), buffers.sizes)
         batch, _ = replay.sample(items, forgetting.batch_shares(buffers.sizes, 4), rng)
         shades = batch.states[:, 0, 0, 0]
@@ -112,13 +114,13 @@ def test_the_agent_buffers_drop_the_oldest_rollouts_whole_and_never_serve_an_ove
     buffers, lengths = AgentBuffers(["a", "b"], frames, ROW, 0.6, online), {}
     for number in range(80):
         lengths[number] = int(rng.integers(1, 20))
-        buffers.add(rollout_of("ab"[number % 2], lengths[number], number))
+        buffers.store(rollout_of("ab"[number % 2], lengths[number], number))
         held = set()
-        for parity, buffer in enumerate(buffers.buffers.values()):
-            if len(buffer):
-                rows = np.unique(buffer.priorities.sample(200, rng, 1)[0])
-                shades = frames.read(buffer.transitions["frames"][rows])[..., 0, 0, 0].reshape(-1, 3)
-                assert len(rows) == len(buffer) and (shades == shades[:, :1]).all() and (shades % 2 == parity).all()
+        for parity, size in enumerate(buffers.sizes.values()):
+            if size:
+                rows = np.unique(buffers.priorities.sample(parity, 200, rng, 1)[0])
+                shades = frames.read(buffers.transitions["frames"][rows])[..., 0, 0, 0].reshape(-1, 3)
+                assert len(rows) == size and (shades == shades[:, :1]).all() and (shades % 2 == parity).all()
                 assert all(lengths[shade] == count for shade, count in Counter(shades[:, 0].tolist()).items())
                 held |= set(shades[:, 0].tolist())
         assert held == set(range(min(held), number + 1))
@@ -172,8 +174,9 @@ def test_advantages_are_centred_for_each_item_and_scaled_together_and_such_rows_
             (value, 0.5, 1) for value in advantages
         ]
     for rollout, errors in zip(rollouts, PPO(None).rank(rollouts), strict=True):
-        buffers.add(rollout, errors)
-    replay = Replay({}, frames, PIXELS, LearnerSettings(batch_size=200, mirror=True), buffers.buffers, PPO.keep_exact)
+        buffers.store(rollout, errors)
+    learner = LearnerSettings(batch_size=200, mirror=True)
+    replay = Replay(Buffer(np.zeros(0, ROW), [], 0.6, learner), frames, PIXELS, learner, buffers, 0, PPO.keep_exact)
     batch, _ = replay.sample("ab", dict.fromkeys("ab", BatchShare(1, 0)), np.random.default_rng(0))
     assert np.unique(batch.columns["advantage"]) == pytest.approx([-1.4, -0.2, 0.2, 1.4])
     assert set(batch.actions) == {1} and set(batch.columns["value_unit"]) == {5 * 2**2}
@@ -291,7 +294,7 @@ def test_bad_settings_are_refused_before_anything_is_written(keys, message, tmp_
 
 def test_a_memory_budget_sets_the_capacity_and_one_that_cannot_fit_is_refused_at_the_start(tmp_path):
     weights = blank_weights(world=WorldSettings(frame_stack=2))
-    assert 12_288 < bytes_per_transition(weights, 13) < 1.02 * 12_288
+    assert 12_288 < bytes_per_transition(weights) < 1.02 * 12_288
     assert capacity_of(PPO(None, OnlineSettings(memory_gib=5.5)), weights, None) in range(450_000, 480_000)
     with pytest.raises(ForgerError, match=r"needs [\d.]+ GiB of disk .* lower online.memory_gib"):
-        require_resources(weights, tmp_path, None, LearnerSettings(), OnlineSettings(capacity=10**9), 13)
+        require_resources(weights, tmp_path, None, LearnerSettings(), OnlineSettings(capacity=10**9))

@@ -120,8 +120,8 @@ def test_a_key_still_changes_the_papers_forging_and_pretraining_is_left_alone():
 def test_the_objectives_go_by_their_names():
     online = {line: configured(f"run {line}").settings.online for line in ("", "online=ppo", "online=default")}
     assert online[""] == online["online=ppo"] == online["online=default"]
-    lines = ("online.loss=ppo", "online.loss=dqfd", "online=dqfd", "online=paper")
-    assert [configured(f"run {line}").settings.online.loss for line in lines] == ["ppo", "dqfd", "dqfd", "dqfd"]
+    by_key, by_group = (configured(f"run {line}").settings.online for line in ("online.loss=dqfd", "online=dqfd"))
+    assert by_key == by_group and (by_key.loss, by_key.td_share) == ("dqfd", 1)
     own = [configured(f"run world=custom {line}").settings.online for line in ("", "online=ppo", "online.loss=ppo")]
     assert own[0].loss == "dqfd" and own[1] == own[2]
 
@@ -139,8 +139,7 @@ def test_quoted_values_can_be_swept(capsys):
     assert [job["world"]["arguments"]["map_name"] for job in jobs] == ["4x4", "8,8", 3]
 
 
-def test_a_recipes_keys_for_one_network_reach_no_other_and_yield_to_the_users():
-    def batch_size(**keys):
-        return COMMANDS["run"].configure(keys).settings.learner.batch_size
-
-    assert (batch_size(), batch_size(network="general"), batch_size(learner={"batch_size": 8})) == (512, 256, 8)
+@pytest.mark.parametrize("keys", ["", "network=general", "world=luanti", "world=atari"])
+def test_pretrain_and_run_train_alike(keys):
+    run, pretrain = (configured(f"{command} {keys}").settings for command in ("run", "pretrain"))
+    assert (run.learner, run.network) == (pretrain.learner, pretrain.network)

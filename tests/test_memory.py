@@ -10,12 +10,14 @@ import pytest
 import forger
 from forger.agent.repeat_penalty import RepeatPenalty
 from forger.agent.storage import read_weights
+from forger.algorithms.settings import LearnerSettings
 from forger.io.checkpoint import Checkpoint
 from forger.networks.backend import tf
 from forger.networks.layers import History
 from forger.networks.memory import remember
+from forger.replay.buffer import Buffer
 from forger.replay.preprocess import Preprocessing
-from forger.replay.sequences import Timeline, _later_rows, rarity_weights
+from forger.replay.sequences import later_rows, rarity_weights
 from forger.replay.transitions import make_transitions
 
 CUE = {"name": "custom", "id": "own_worlds:Cue", "demonstrator": "own_worlds:heed_the_cue", "max_steps": 6}
@@ -75,16 +77,17 @@ def test_a_whole_sequence_at_once_gives_the_states_of_one_step_at_a_time(length)
 
 def test_a_row_bootstraps_from_the_later_row_of_its_own_sequence_or_not_at_all():
     rows = make_transitions(np.zeros(6, int), np.zeros(6), True, Preprocessing(1, 1), 0.9, 2)
-    later, usable = _later_rows(rows.reshape(2, 3))
+    later, usable = later_rows(rows.reshape(2, 3))
     assert usable.tolist() == [[1, 1, 0, 1, 1, 1], [1, 0, 0, 1, 1, 1]]  # the last ones end the episode
     assert (later[0, [0, 1, 3, 4]].tolist(), later[1, [0, 3]].tolist()) == ([1, 2, 4, 5], [2, 5])
 
 
 def test_a_rare_action_weighs_more_within_its_item_and_noise_is_not_counted():
     transitions = np.array([0] * 9 + [1] + [1, 1] + [1], [("action", int)])
-    items, counted = np.array([0] * 10 + [1, 1] + [0]), np.arange(13) < 12
-    timeline = Timeline(transitions, np.arange(13), ["log", "ore"], items, np.array([0]), counted)
-    assert rarity_weights(timeline, 0.5)[:12] == pytest.approx([5 / 6] * 9 + [2.5] + [1, 1])
+    demos = Buffer(transitions, ["log", "ore"], 1.0, LearnerSettings())
+    demos.add("log", np.arange(10))
+    demos.add("ore", np.array([10, 11]))
+    assert rarity_weights(demos, 0.5)[:12] == pytest.approx([5 / 6] * 9 + [2.5] + [1, 1])
 
 
 def test_what_one_sub_agent_saw_is_recalled_by_the_next_in_each_thread_and_in_workers(recalling, traces, tmp_path):
@@ -126,6 +129,12 @@ def test_forging_keeps_the_recall_and_resumes_to_the_same_weights(cue, recalling
         forger.forge(**keys)
     forger.forge(**keys)
     assert read_weights(tmp_path / "run/forging/last").fingerprint() == whole.fingerprint()
+
+
+def test_a_network_with_memory_is_forged_with_no_demonstrations(recalling, tmp_path):
+    keys = {"online": "dqfd", "online.start": 10, "online.batch_size": 32, "online.updates_per_step": 0.1}
+    forger.forge(weights=recalling, demos=None, steps=120, validation_episodes=2, trust=True, run_dir=tmp_path, **keys)
+    assert read_weights(tmp_path / "forging/last").fingerprint() != read_weights(recalling).fingerprint()
 
 
 def test_a_loop_is_known_by_its_frames_although_memory_changes_the_values():

@@ -1,4 +1,4 @@
-"""Slicing and replay, on whatever play hypothesis comes up with."""
+"""Segments and replay, on whatever play hypothesis comes up with."""
 
 from itertools import pairwise
 
@@ -8,8 +8,9 @@ from helpers import chain_of, trajectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from forger.algorithms.segments import cut_segments
 from forger.chains.rules import load_rules
-from forger.demos.segments import cut_segments
+from forger.config.sections import WorldSettings
 from forger.replay.preprocess import Preprocessing, join
 from forger.replay.priorities import Priorities
 from forger.replay.transitions import make_transitions
@@ -20,19 +21,19 @@ seeded = settings(max_examples=60, derandomize=True, deadline=None, database=Non
 
 @seeded
 @given(st.lists(st.tuples(*[st.integers(-1, 1)] * 2, st.integers(-4, 4)), min_size=1, max_size=40), st.booleans())
-def test_slices_are_in_order_and_end_on_a_gain_or_are_cut_short(changes, died):
+def test_segments_are_in_order_and_end_on_a_gain_or_are_cut_short(changes, died):
     held = [np.array([0, 0, 9])]
     for change in changes:
         held.append(np.clip(held[-1] + change, 0, 9))
-    demo = trajectory(terminal=died, **dict(zip(("wood", "stone", "drink"), np.array(held).T, strict=True)))
-    slices = cut_segments(demo, chain_of("wood:2 stone:2", RULES), RULES)
-    assert all(0 <= piece.start < piece.end <= len(demo) for piece in slices)
-    assert all(one.end <= other.start for one, other in pairwise(slices))
-    for piece in slices:
-        levels = demo.inventory[piece.item]
-        assert not piece.terminal or levels[piece.end] > levels[piece.end - 1] or (died and piece.end == len(demo))
-    thirsty = {step for piece in slices if piece.item == "drink" for step in range(piece.start, piece.end)}
-    assert thirsty >= set(np.flatnonzero(demo.inventory["drink"][:-1] <= RULES.needs["drink"].at))
+    demo = trajectory(terminal=died, **dict(zip(("wood", "sapling", "drink"), np.array(held).T, strict=True)))
+    (segments,) = cut_segments([demo], chain_of("wood:2 sapling:2", RULES), RULES, WorldSettings())
+    assert all(0 <= piece.start < piece.end <= len(demo) for piece in segments)
+    assert all(one.end <= other.start for one, other in pairwise(segments))
+    over = min([len(demo), *np.flatnonzero(demo.inventory["sapling"] >= 2)])
+    for piece in (piece for piece in segments if piece.terminal and piece.end < over):
+        assert demo.inventory[piece.item][piece.end] > demo.inventory[piece.item][piece.end - 1]
+    thirsty = {step for piece in segments if piece.item == "drink" for step in range(piece.start, piece.end)}
+    assert thirsty >= set(np.flatnonzero(demo.inventory["drink"][:over] <= RULES.needs["drink"].at))
 
 
 @seeded
@@ -55,16 +56,16 @@ def test_n_step_returns_are_those_of_stepping_one_action_at_a_time(rewards, term
 @seeded
 @given(st.lists(st.tuples(st.integers(0, 99), st.none() | st.floats(0, 50)), min_size=1, max_size=60))
 def test_draws_match_a_plain_list_of_priorities_through_any_changes(changes):
-    priorities, plain = Priorities(100, 1.0, 0.5), np.zeros(100)
+    priorities, plain = Priorities(100, 1, 1.0, 0.5), np.zeros(100)
     for row, error in [*changes, (changes[0][0], 1.0)]:
         if error is None:
             priorities.remove(np.array([row]))
         else:
             priorities.update(np.array([row]), np.array([error]))
         plain[row] = 0 if error is None else error + 0.5
-    restored = Priorities(100, 1.0, 0.5)
+    restored = Priorities(100, 1, 1.0, 0.5)
     restored.restore(priorities.state())
-    rows, weights = restored.sample(2000, np.random.default_rng(0), 1.0)
+    rows, weights = restored.sample(0, 2000, np.random.default_rng(0), 1.0)
     assert np.abs(np.bincount(rows, minlength=100) - 2000 * plain / plain.sum()).max() < 2  # draws are stratified
     assert weights == pytest.approx(plain[plain > 0].min() / plain[rows])
 

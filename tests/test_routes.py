@@ -8,12 +8,13 @@ from helpers import chain_of, trajectory
 
 import forger
 from forger.agent.controller import InOrderController
+from forger.algorithms.segments import Segment, cut_segments
 from forger.chains.extract import extract_chain
 from forger.chains.goals import chain_to
 from forger.chains.routes import Played
 from forger.chains.rules import NO_RULES
+from forger.config.sections import WorldSettings
 from forger.demos.rewards import count_rewards, with_reward
-from forger.demos.segments import Segment, cut_segments
 from forger.errors import ForgerError
 
 DUNGEON = "key:1 door:1 sword:1 key:1 door:2 torch:1"
@@ -89,7 +90,7 @@ def test_play_for_a_score_outlasts_a_surprise_and_the_chain():
 
 def test_a_recording_for_a_score_is_learned_from_to_its_end():
     demo = trajectory(a=[0, 1, 1, 1, 2, 2], b=[0, 0, 1, 1, 1, 1])
-    assert cut_segments(demo, chain_of("a:1 b:1", NO_RULES), NO_RULES, endless=True) == [
+    assert cut_segments([demo], chain_of("a:1 b:1", NO_RULES), NO_RULES, WorldSettings(inventory="rewards"))[0] == [
         Segment("a", 0, 1, True),
         Segment("b", 1, 2, True),
         Segment("a", 2, 4, True),

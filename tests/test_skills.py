@@ -73,7 +73,7 @@ def test_inspect_lists_the_goals_in_reach(capsys):
 
 
 def test_a_station_is_placed_where_there_is_room_as_often_as_was_asked():
-    controller = controller_for(with_goal(SHIPPED, "table:2"), "adaptive", SHIPPED.items)
+    controller = controller_for(with_goal(SHIPPED, "table:2").chain, SHIPPED.rules, SHIPPED.world, SHIPPED.items)
     decisions = [controller.decide(Counter(wood=wood)) for wood in (0, 3, 3, 3, 1, 2, 0)]
     said = [d and (d.subtask.item, str(d.command), d.wander) for d in decisions]
     fetch, place, move = ("wood", "None", False), ("table", "place table", False), ("table", "None", True)

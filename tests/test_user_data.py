@@ -119,7 +119,6 @@ def test_a_long_run_keeps_to_its_own_seeds_and_scores_are_on_the_worlds_that_the
     every = [world_seeds(purpose, 3, 10**6, PUPPET) for purpose in ("evaluation", "demonstration", "forging")]
     assert len(set().union(*every)) == 3 * 10**6
     assert world_seeds("evaluation", 2024, 2, PUPPET) == [2_025_000_000, 2_025_000_001]
-    assert list(world_seeds("evaluation", 12345, 1, WorldSettings("custom", wide_seeds=True))) == [12_346_000_000]
 
 
 @pytest.fixture(scope="module")
@@ -291,7 +290,7 @@ def test_odd_names_survive_every_command_and_stay_text():
 
 def test_running_out_of_memory_names_a_key_and_a_folder_that_cannot_be_written_is_refused_first(monkeypatch):
     forger.add_demos([{"observations": np.zeros((3, 4)), "actions": [0, 1]}], world=CARTPOLE)
-    monkeypatch.setattr("forger.commands.pretrain.load_demo_buffers", lambda *_: np.empty(2**60, np.uint8))
+    monkeypatch.setattr("forger.commands.pretrain.load_demonstrations", lambda *_: np.empty(2**60, np.uint8))
     with pytest.raises(ForgerError, match=r"not enough memory. Lower learner.batch_size"):
         forger.pretrain()
     with pytest.raises(ForgerError, match=r"Can't write in demos.h5/run.*run_dir="):

@@ -1,6 +1,7 @@
 # As published (Skrynnik et al., arXiv:2006.09939).
 batch_size: 32
 td_share: 1.0
+gamma: 0.99
 td_weight: 1.0
 margin_loss: hinge
 optimiser: adam

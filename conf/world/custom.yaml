@@ -2,5 +2,5 @@ name: custom
 max_steps: 10000
 copies: 16
 rut_penalty: 0.0  # repeating an action may be just what the task needs
-reads: [id, arguments, demonstrator, layout, timeout, health, rewindable, symmetries, wide_seeds]
+reads: [id, arguments, demonstrator, layout, timeout, health, rewindable, symmetries]
 other_sections: {online: dqfd}

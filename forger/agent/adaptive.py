@@ -70,7 +70,8 @@ class AdaptiveController:
         command, manoeuvre = self._command(step), self._manoeuvre(step)
         if manoeuvre is not None:
             self._last_gain = self._frame  # patience runs once they have all been tried
-        return Decision(step, command, fresh, self._frame < self._wander_until, manoeuvre, self._passed)
+        wander = self._frame < self._wander_until and step.item not in self._served  # a sub-agent finds its own way
+        return Decision(step, command, fresh, wander, manoeuvre, self._passed, stuck or step.item in self._needs)
 
     def __copy__(self) -> Self:
         """A deep copy would take the rules along, which never change."""

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from forger.chains.chain import FLAT, Chain, Subtask, items_of
 from forger.chains.goals import is_placed
 from forger.chains.repair import repair
 from forger.chains.rules import Rules
+from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
-from forger.worlds import world_kind
 
 _ENDLESS = Subtask(FLAT, 1)
 
@@ -88,17 +88,15 @@ class PlacingController:
 
 
 def controller_for(
-    weights: Weights, mode: str, served: Collection[str]
+    chain: Chain,
+    rules: Rules,
+    world: WorldSettings,
+    served: Collection[str],
+    mode: str = "adaptive",
+    manoeuvres: Sequence[int] = (),
 ) -> StrictController | InOrderController | AdaptiveController | PlacingController:
-    chain, rules = weights.chain, weights.rules
-    adaptive = partial(
-        AdaptiveController,
-        rules=rules,
-        settings=weights.world,
-        served=served,
-        manoeuvres=world_kind(weights.world).manoeuvres,
-    )
-    if weights.world.counts_rewards:
+    adaptive = partial(AdaptiveController, rules=rules, settings=world, served=served, manoeuvres=manoeuvres)
+    if world.counts_rewards:
         return InOrderController(chain, endless=True)
     if chain and is_placed(chain[-1], rules):
         return PlacingController(chain[-1], rules.place[chain[-1].item], partial(adaptive, chain[:-1]))

@@ -32,7 +32,9 @@ class PolicyState:
         self.memory = np.zeros(0, np.float32)
         self._served = served
         self._kind, self._preprocessing = world_kind(weights.world), weights.preprocessing
-        self._controller = controller_for(weights, control.mode, served)
+        self._controller = controller_for(
+            weights.chain, weights.rules, weights.world, served, control.mode, self._kind.manoeuvres
+        )
         self._chain, self._encode = weights.chain, weights.inputs.start()
         self.goal = weights.chain[-1].item if weights.chain else None
         self.counts_rewards = weights.world.counts_rewards

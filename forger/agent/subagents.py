@@ -23,7 +23,6 @@ Parameters = list[Any]
 Group = tuple[str, ...]
 # XLA compiles per batch size, so every batch is cut and padded to one of these.
 _BATCH_SIZES = (1, 4, 16, 32)
-_NO_MEMORY = np.zeros((1, 0), np.float32)
 _NO_NOISE = np.zeros(2, np.int32), np.float32(0)
 
 
@@ -62,9 +61,7 @@ class SubAgents:
         self.per_item = [getattr(layer, "heads", None) is not None for layer, _ in owned]
         self.shapes = [tuple(variable.shape) for _, variable in owned]
         self._variables, self._unused = [variable for _, variable in owned], self._model.non_trainable_variables
-        self.is_portable = row.portable and not (weights.network.trunk or weights.network.noisy)
-        self.uses_cpu_kernels = row.cpu_kernels and not self.shared
-        self._on_cpu: dict[Group, tuple[Parameters, Any]] = {}
+        self.is_portable = row.portable and not weights.network.trunk
         self.parameters: dict[Group, Parameters] = {}
         for group in self.groups:
             if all(item in weights.items for item in group):  # random ones would need TensorFlow
@@ -108,10 +105,12 @@ class SubAgents:
         with running_on(backend):
             return outputs._replace(q=dueling(outputs.value, outputs.advantages, self._weights.network.dueling))
 
-    def on_kernels(self, parameters: Parameters, states: np.ndarray, heads: np.ndarray, history: Any) -> Outputs:
+    def on_kernels(
+        self, parameters: Parameters, states: np.ndarray, heads: np.ndarray, noise: Noise | None, history: Any
+    ) -> Outputs:
         """For a network that `is_portable`. A row's result has the same bits in any batch."""
         arrays = [x if isinstance(x, np.ndarray) else np.array(x) for x in parameters]  # a tensor's view is read-only
-        return self.with_q(self.streams(CPU, arrays, states, heads, None, history), CPU)
+        return self.with_q(self.streams(CPU, arrays, states, heads, noise, history), CPU)
 
     def _q(self, parameters: Parameters, states: Any, heads: Any, seed: Any, scale: Any, memory: Any = None) -> Any:
         """Each row's Q values, and after them its new memory."""
@@ -129,17 +128,11 @@ class SubAgents:
         arrays = list(arrays)
         if [tuple(array.shape) for array in arrays] != self.shapes:
             raise ValueError("tensors of another network")  # the CPU's kernels check no bounds
-        if self.is_portable or self.uses_cpu_kernels:
+        if self.is_portable:
             return [np.array(array, np.float32) for array in arrays]
         from forger.networks.backend import tf
 
         return [tf.identity(array) for array in arrays]  # unlike a constant, this lands on the GPU
-
-    def on_cpu(self, parameters: Parameters, noise_scale: float = 1.0) -> Any:
-        from forger.networks.cpu_kernels.paper import Network  # imports numba, which takes a second
-
-        arrays = map(np.asarray, parameters)
-        return Network(dict(zip(self.names, arrays, strict=True)), self._weights.network.dueling, noise_scale)
 
     def step(
         self,
@@ -152,38 +145,25 @@ class SubAgents:
 
         An empty memory is that of an episode's start.
         """
-        if self.uses_cpu_kernels and len(states) == 1 and not noise:  # acting, where every microsecond shows
-            return self._cpu_q(self._group_of[items[0]], states, None), _NO_MEMORY
         values = np.zeros((len(states), self.action_count + self.state_size), np.float32)
         q, memory = values[:, : self.action_count], values[:, self.action_count :]
         memory[:] = padded(memories, self.state_size)
         for group, parameters in self.parameters.items():
             own = [row for row, item in enumerate(items) if item in group]
-            if self.is_portable and own:
-                heads, before = np.array([group.index(items[row]) for row in own]), memory[own, None]
-                history = History(before, np.ones((len(own), 1), np.float32)) if self.state_size else None
-                outputs = self.on_kernels(parameters, states[own], heads, history)
-                q[own], memory[own] = outputs.q, outputs.state if history else 0
-                continue
             for start in range(0, len(own), _BATCH_SIZES[-1]):
                 rows = own[start : start + _BATCH_SIZES[-1]]
-                seed = noise.integers(2**31, size=2, dtype=np.int32) if noise else None
-                if self.uses_cpu_kernels:
-                    values[rows] = self._cpu_q(group, states[rows], seed)
-                    continue
-                batch = rows + rows[:1] * (next(size for size in _BATCH_SIZES if size >= len(rows)) - len(rows))
-                heads = np.array([group.index(items[row]) for row in batch], np.int32)
-                inputs = states[batch], heads, *(_NO_NOISE if seed is None else (seed, np.float32(1)))
-                remembered = [memory[batch]] if self.state_size else []
-                values[rows] = self._graph(*parameters, *inputs, *remembered).numpy()[: len(rows)]
+                drawn = Noise(noise.integers(2**31, size=2, dtype=np.int32), np.float32(1)) if noise else None
+                size = len(rows) if self.is_portable else next(size for size in _BATCH_SIZES if size >= len(rows))
+                batch = rows + rows[:1] * (size - len(rows))
+                heads, before = np.array([group.index(items[row]) for row in batch], np.int32), memory[batch]
+                if self.is_portable:
+                    history = History(before[:, None], np.ones((size, 1), np.float32)) if self.state_size else None
+                    outputs = self.on_kernels(parameters, states[rows], heads, drawn, history)
+                    q[rows], memory[rows] = outputs.q, outputs.state if history else 0
+                else:
+                    inputs = states[batch], heads, *(drawn or _NO_NOISE)[:2], *[before] * bool(self.state_size)
+                    values[rows] = self._graph(*parameters, *inputs).numpy()[: len(rows)]
         return q, memory
-
-    def _cpu_q(self, group: Group, states: np.ndarray, seed: np.ndarray | None) -> np.ndarray:
-        parameters = self.parameters[group]
-        if self._on_cpu.get(group, [None])[0] is not parameters:
-            self._on_cpu[group] = parameters, self.on_cpu(parameters)
-        network = self._on_cpu[group][1]
-        return network.q([network.convolve(states)], seed)[0]
 
     def load(self, weights: Weights) -> None:
         """Take over the tensors of each item that `weights` has."""

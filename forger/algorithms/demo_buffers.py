@@ -1,9 +1,9 @@
-"""From a store to what training draws on: each item's demo buffer, and the episodes that are held out."""
+"""From a store to what training draws on: the demo buffer, and the episodes that are held out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,120 +11,131 @@ import numpy as np
 from forger.agent.subagents import SubAgents
 from forger.agent.weights import Weights
 from forger.algorithms.demo_frames import with_frames
+from forger.algorithms.experience import to_rows
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.rewards import PseudoReward
+from forger.algorithms.segments import Segment, cut_segments
 from forger.config.sections import WorkerSettings
 from forger.demos.flaws import examples
-from forger.demos.segments import cut_segments
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
 from forger.io import console
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.sampler import Replay
-from forger.replay.sequences import SequenceReplay, Timeline
-from forger.replay.transitions import make_transitions
+from forger.replay.transitions import transition_type
 from forger.worlds import world_kind
 
 _FRAMES_AT_ONCE, _MOST_HELD_OUT = 1024, 32
 
 
-class _Piece(NamedTuple):
+class _Rollout(NamedTuple):
     item: str
     transitions: np.ndarray
     counted: np.ndarray
-    succeeded: bool
+    shows_a_gain: bool
 
 
-class DemoBuffers(NamedTuple):
-    """`frames_taken` has the length of each segment that ended in a gain, for the items that have any."""
+@dataclass
+class Demonstrations:
+    """Each episode's option rollouts."""
 
-    buffers: dict[str, Buffer]
-    frames_taken: dict[str, list[int]]
-    training: Sequence[Sequence[_Piece]] = ()
-    held_out: Sequence[Sequence[_Piece]] = ()
+    weights: Weights
+    loss: Loss
+    frames: FrameFile
+    training: Sequence[Sequence[_Rollout]] = ()
+    held_out: Sequence[Sequence[_Rollout]] = ()
 
-    def replay(
-        self, subagents: SubAgents, start: Weights, loss: Loss, frames: FrameFile, agent: Mapping[str, Buffer] = {}
-    ) -> Replay | SequenceReplay:
-        if not subagents.state_size:
-            return Replay(self.buffers, frames, start.inputs, loss.settings, agent, loss.online.keep_exact)
-        timeline = timeline_of(self.training, subagents.items, range(start.world.frame_skip), start.world.frame_skip)
-        return SequenceReplay(timeline, frames, start.inputs, loss.settings, subagents.state_size)
+    @property
+    def frames_taken(self) -> dict[str, list[int]]:
+        """The length of each rollout that shows a gain, for the items that have any."""
+        lengths = defaultdict(list)
+        for rollout in (rollout for episode in self.training for rollout in episode if rollout.shows_a_gain):
+            lengths[rollout.item].append(len(rollout.transitions))
+        return dict(lengths)
+
+    def replay(self, subagents: SubAgents, agent: Buffer | None = None) -> Replay:
+        """Memory passes over the items that have no sub-agent, as it does in play. Without it, they lend their rows."""
+        items = subagents.items if subagents.state_size else list(self.frames_taken)
+        demos, loss = self.buffer(self.training, items, self.weights.world.frame_skip), self.loss
+        inputs, keep_exact = self.weights.inputs, loss.online.keep_exact
+        return Replay(demos, self.frames, inputs, loss.settings, agent, subagents.state_size, keep_exact)
+
+    def buffer(self, episodes: Sequence[Sequence[_Rollout]], items: Sequence[str], offsets: int) -> Buffer:
+        """The decisions of `items`, as they would be in play. Each episode is there for that many frame offsets."""
+        skip, settings = self.weights.world.frame_skip, self.loss.settings
+        runs = [
+            [
+                (one.item, one.transitions[offset::skip], one.counted[offset::skip])
+                for one in episode
+                if one.item in items
+            ]
+            for episode in episodes
+            for offset in range(offsets)
+        ]
+        parts, row = (
+            [part for run in runs for part in run],
+            transition_type(self.weights.world.frame_stack, self.loss.online.columns),
+        )
+        transitions = np.concatenate([np.zeros(0, row), *(rows for _, rows, _ in parts)])
+        buffer = Buffer(transitions, items, settings.priority_exponent, settings)
+        buffer.items[:] = np.concatenate([[], *(np.full(len(rows), items.index(item)) for item, rows, _ in parts)])
+        starts = np.cumsum([0, *(sum(len(rows) for _, rows, _ in run) for run in runs)])
+        buffer.starts[starts[starts < len(transitions)]] = True
+        counted = np.concatenate([np.zeros(0, bool), *(flags for *_, flags in parts)])
+        for number, item in enumerate(items):
+            buffer.add(item, np.flatnonzero(counted & (buffer.items == number)))
+        return buffer
 
 
-def load_demo_buffers(
+def load_demonstrations(
     demos: Demos,
     weights: Weights,
     loss: Loss,
     frames: FrameFile,
     held_out_share: float = 0.0,
     workers: WorkerSettings | None = None,
-) -> DemoBuffers:
+) -> Demonstrations:
     demos.require_world(weights.world, world_kind(weights.world).layout)
     episodes, flags = [], examples(demos, loss.settings, weights.world.frame_skip, world_kind(weights.world).health)
+    cuts = cut_segments(demos, weights.chain, weights.rules, weights.world)
     with console.progress("Segmenting", len(demos)) as advance, closing(with_frames(demos, weights, workers)) as read:
-        for (demo, seen), kept in zip(read, flags, strict=True):
-            episodes.append(list(_pieces(demo, seen, kept, demos, weights, loss, frames)))
+        for (demo, seen), kept, segments in zip(read, flags, cuts, strict=True):
+            episodes.append(list(_rollouts(demo, segments, kept, weights, loss)))
+            for segment, rollout in zip(segments, episodes[-1], strict=True):
+                rollout.transitions["frames"] += _write(demos, seen, segment, frames)
             advance()
     count = min(round(held_out_share * len(episodes)), _MOST_HELD_OUT)
     apart = {(2 * number + 1) * len(episodes) // (2 * count) for number in range(count)}
-    shown = [{piece.item for piece in pieces if piece.succeeded and piece.counted.any()} for pieces in episodes]
+    shown = [{one.item for one in episode if one.shows_a_gain and one.counted.any()} for episode in episodes]
     for number in sorted(apart):  # no item may lose its only example
         if shown[number].difference(*(items for other, items in enumerate(shown) if other not in apart)):
             apart.remove(number)
-    training = [pieces for number, pieces in enumerate(episodes) if number not in apart]
-
-    parts, frames_taken = defaultdict(list), defaultdict(list)
-    for item, transitions, counted, succeeded in (piece for pieces in training for piece in pieces):
-        parts[item].append(transitions[counted])
-        if succeeded:
-            frames_taken[item].append(len(transitions))
-    buffers = {item: Buffer.of_demonstrations(np.concatenate(parts[item]), loss.settings) for item in frames_taken}
-    held_out = [episodes[number] for number in sorted(apart)]
-    return DemoBuffers(buffers, dict(frames_taken), training if weights.network.memory else (), held_out)
+    training = [episode for number, episode in enumerate(episodes) if number not in apart]
+    return Demonstrations(weights, loss, frames, training, [episodes[number] for number in sorted(apart)])
 
 
-def timeline_of(
-    episodes: Sequence[Sequence[_Piece]], items: Sequence[str], offsets: Sequence[int], skip: int
-) -> Timeline | None:
-    """The decisions of `items`, as they would be in play. Each episode is a stretch for each of `offsets`."""
-    pieces = [piece for episode in episodes for piece in episode if piece.item in items]
-    rows, starts, first = [], [0], 0
-    for episode in episodes:
-        ends = first + np.cumsum([0, *(len(piece.transitions) for piece in episode if piece.item in items)])
-        for offset in offsets:
-            if own := [row for start, end in pairwise(ends.tolist()) for row in range(start + offset, end, skip)]:
-                rows.append(np.array(own, np.int32))
-                starts.append(starts[-1] + len(own))
-        first = ends[-1]
-    if not rows:
-        return None
-    order, lengths = np.concatenate(rows), [len(piece.transitions) for piece in pieces]
-    numbers = np.repeat([items.index(piece.item) for piece in pieces], lengths)
-    transitions, counted = (np.concatenate([getattr(p, name) for p in pieces]) for name in ("transitions", "counted"))
-    return Timeline(transitions, order, items, numbers[order], np.array(starts[:-1]), counted[order])
+def _rollouts(
+    demo: Trajectory, segments: Sequence[Segment], kept: np.ndarray, weights: Weights, loss: Loss
+) -> Iterator[_Rollout]:
+    most_held: dict[str, int] = {}  # in the visits that are paused
+    for segment in segments:
+        item, steps, rows = segment.item, np.s_[segment.start : segment.end], np.s_[segment.start : segment.end + 1]
+        paying = PseudoReward.of(item, weights, loss.online.online) if weights.chain else None
+        levels, before = {name: counts[rows] for name, counts in demo.inventory.items()}, most_held.pop(item, 0)
+        played = demo.actions[steps], demo.rewards[steps], levels, segment.terminal, before
+        transitions = to_rows(loss.online, paying, weights.preprocessing, *played)
+        if not segment.terminal:
+            most_held[item] = np.max(levels.get(item, 0), initial=before)
+        gains = (transitions["rewards"][:, 0] > 0) & bool(paying)  # a gain is kept, whatever led to it
+        yield _Rollout(item, transitions, kept[steps] | gains, segment.shows_a_gain(demo))
 
 
-def _pieces(
-    demo: Trajectory, seen: Any, kept: np.ndarray, demos: Demos, weights: Weights, loss: Loss, frames: FrameFile
-) -> Iterator[_Piece]:
-    """Each segment's transitions. Its frames are written to `frames`."""
-    settings = loss.settings
-    for segment in cut_segments(demo, weights.chain, weights.rules, weights.world.counts_rewards):
-        steps, rows = np.s_[segment.start : segment.end], np.s_[segment.start : segment.end + 1]
-        rewards, succeeded = demo.rewards[steps], True
-        if weights.chain:
-            levels = {segment.item: np.zeros(len(rewards) + 1, int)} | {i: n[rows] for i, n in demo.inventory.items()}
-            rewards = PseudoReward.of(segment.item, weights, loss.online.online).pay(levels)
-            succeeded = levels[segment.item][-1] > levels[segment.item][-2]
-        how = weights.preprocessing, settings.gamma, settings.n_step, loss.online.columns
-        transitions = make_transitions(demo.actions[steps], rewards, segment.terminal, *how)
-        first_row = frames.reserve(len(rewards) + 1)
-        transitions["frames"] += first_row
-        for start in range(segment.start, segment.end + 1, _FRAMES_AT_ONCE):
-            with demos.reading():
-                images = seen[start : min(start + _FRAMES_AT_ONCE, segment.end + 1)]
-            frames.write(first_row + start - segment.start, images)
-        gains = transitions["rewards"][:, 0] > 0  # a gain is kept, whatever led to it
-        yield _Piece(segment.item, transitions, kept[steps] | (gains & bool(weights.chain)), succeeded)
+def _write(demos: Demos, seen: Any, segment: Segment, frames: FrameFile) -> int:
+    """Returns the row of its first frame."""
+    first_row = frames.reserve(segment.end - segment.start + 1)
+    for start in range(segment.start, segment.end + 1, _FRAMES_AT_ONCE):
+        with demos.reading():
+            images = seen[start : min(start + _FRAMES_AT_ONCE, segment.end + 1)]
+        frames.write(first_row + start - segment.start, images)
+    return first_row

@@ -1,4 +1,4 @@
-"""From a rollout to what replay keeps. Actors run this, so it imports no learner."""
+"""From an option rollout, recorded or played, to what replay keeps. Actors run this, so it imports no learner."""
 
 from collections.abc import Mapping
 
@@ -12,24 +12,42 @@ from forger.replay.transitions import make_transitions
 from forger.rollout.collect import OptionRollout
 
 
+def to_rows(
+    objective: OnlineObjective,
+    paying: PseudoReward | None,
+    preprocessing: Preprocessing,
+    actions: np.ndarray,
+    rewards: np.ndarray,
+    levels: Mapping[str, np.ndarray],
+    terminal: bool,
+    most_held: int,
+) -> np.ndarray:
+    """A transition for each game frame. With no pseudo-reward, it is paid the world's `rewards`."""
+    if paying:
+        rewards = paying.pay({paying.item: np.zeros(len(actions) + 1, int), **levels}, most_held)
+    learner = objective.learner
+    rows = make_transitions(actions, rewards, terminal, preprocessing, learner.gamma, learner.n_step, objective.columns)
+    if "scale" in objective.columns:
+        rows["scale"] = paying.scale if paying else 1
+    return rows
+
+
 def to_experience(
     objective: OnlineObjective, paying: Mapping[str, PseudoReward], preprocessing: Preprocessing, rollout: OptionRollout
 ) -> Experience:
-    """An item that has no pseudo-reward is paid what the world pays."""
-    per_frame, reward, learner = np.array(rollout.rewards[1:]), paying.get(rollout.item), objective.learner
-    if reward:
-        names = {rollout.item, *reward.guarded}
-        levels = {name: np.array([held.get(name, 0) for held in rollout.inventories]) for name in names}
-        per_frame = reward.pay(levels, rollout.most_held)
-    rewards = np.add.reduceat(per_frame, np.arange(0, len(per_frame), preprocessing.skip))
-    moves, per_choice = np.array([choice.move for choice in rollout.choices]), Preprocessing(1, preprocessing.stack)
-    transitions = make_transitions(
-        moves, rewards, rollout.last_q is None, per_choice, learner.gamma, learner.n_step, objective.columns
+    """Play keeps only the frames on which an action was chosen, and the last."""
+    reward, skip, rewards = paying.get(rollout.item), preprocessing.skip, np.array(rollout.rewards[1:])
+    names = {rollout.item, *reward.guarded} if reward else ()
+    levels = {name: np.array([held.get(name, 0) for held in rollout.inventories]) for name in names}
+    moves, terminal = (
+        np.repeat([choice.move for choice in rollout.choices], skip)[: len(rewards)],
+        rollout.last_q is None,
     )
-    memory = np.zeros((len(moves), max(len(choice.memory) for choice in rollout.choices)), np.float16)
+    rows = to_rows(objective, reward, preprocessing, moves, rewards, levels, terminal, rollout.most_held)[::skip].copy()
+    rows["frames"] = -(-rows["frames"] // skip)
+    memory = np.zeros((len(rows), max(len(choice.memory) for choice in rollout.choices)), np.float16)
     for row, choice in zip(memory, rollout.choices if memory.size else (), strict=False):
         row[: len(choice.memory)] = choice.memory  # an episode's first is empty
-    scale = reward.scale if reward else 1.0
-    experience = Experience(rollout.item, np.stack(rollout.frames), transitions, scale, memory)
-    objective.annotate(experience, rollout, rewards)
+    experience = Experience(rollout.item, np.stack(rollout.frames), rows, reward.scale if reward else 1.0, memory)
+    objective.annotate(experience, rollout, rows["rewards"][:, 0])
     return experience

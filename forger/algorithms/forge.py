@@ -9,12 +9,11 @@ from typing import Any
 
 from forger.agent.subagents import SubAgents
 from forger.agent.weights import Weights
-from forger.algorithms.demo_buffers import DemoBuffers
+from forger.algorithms.demo_buffers import Demonstrations
 from forger.algorithms.experience import to_experience
 from forger.algorithms.forgetting import Forgetting
 from forger.algorithms.learner.optimiser import learning_rate
 from forger.algorithms.learner.trainer import Trainer
-from forger.algorithms.objectives.table import Loss
 from forger.algorithms.rewards import PseudoReward
 from forger.algorithms.schedule import Progress, Round, Schedule
 from forger.algorithms.settings import ForgeStage
@@ -23,8 +22,6 @@ from forger.hub.logger import Logger
 from forger.io import console
 from forger.io.checkpoint import Checkpoint
 from forger.replay.agent_buffers import AgentBuffers, Experience
-from forger.replay.frames import FrameFile
-from forger.replay.sequences import SequenceReplay
 from forger.replay.transitions import transition_type
 from forger.rollout.actor import Actor, split_seeds
 from forger.rollout.collect import Assignment
@@ -43,18 +40,15 @@ class Forging:
     The two meet after each round, so a run is the same with any number of workers and at any speed.
     """
 
-    def __init__(
-        self, subagents: SubAgents, items: list[str], loss: Loss, demos: DemoBuffers, frames: FrameFile, seed: int
-    ) -> None:
-        start, objective = subagents.export(), loss.online
+    def __init__(self, subagents: SubAgents, items: list[str], demos: Demonstrations, seed: int) -> None:
+        start, loss, objective = demos.weights, demos.loss, demos.loss.online
         self._subagents, self._items, self._objective, self._seed = subagents, items, objective, seed
         row = transition_type(start.world.frame_stack, objective.columns)
         self._buffers = AgentBuffers(
-            items, frames, row, loss.settings.priority_exponent, objective.online, subagents.state_size
+            items, demos.frames, row, loss.settings.priority_exponent, objective.online, subagents.state_size
         )
-        self._replay = demos.replay(subagents, start, loss, frames, self._buffers.buffers)
-        self._trainer = Trainer(subagents, self._replay, loss, seed)
-        self._forgetting = Forgetting(objective.online, demos.buffers, start.rules.make)
+        self._trainer = Trainer(subagents, demos.replay(subagents, self._buffers), loss, seed)
+        self._forgetting = Forgetting(objective.online, demos.frames_taken, start.rules.make)
         self._chain, self._at = start.chain, Progress()
         self._fresh: Counter[str] = Counter()  # each item's transitions that the learner has yet to take its turn on
         self._streak: list[Lost] = []
@@ -99,7 +93,7 @@ class Forging:
                         forgetting.advance(Counter(), buffers.sizes)
                         self._learn(schedule)
                         buffers.mark_seen()
-                    buffers.add(experience, errors)
+                    buffers.store(experience, errors)
                     self._fresh[experience.item] += len(experience.transitions)
 
                 # Forget: each visit to an item moves that item's clock on.
@@ -118,8 +112,6 @@ class Forging:
         """Each network takes updates by its own fresh play, and each item has what is left of its demonstrations."""
         at, forgetting = self._at, self._forgetting
         batch_shares = forgetting.batch_shares(self._buffers.sizes, schedule.forget_over(at))
-        if isinstance(self._replay, SequenceReplay):
-            self._replay.agent = self._buffers.timeline(prioritised=self._objective.uses_td)
         for group in self._subagents.groups:
             due = schedule.updates_per_step(at) * sum(self._fresh[item] for item in group if item in forgetting.visits)
             updates, own = (

@@ -7,43 +7,45 @@ from typing import Any
 import numpy as np
 
 from forger.agent.subagents import SubAgents
+from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import join
-from forger.replay.sequences import Timeline, rarity_weights
+from forger.replay.sequences import rarity_weights
 
 PATIENCE = 5
 _MOST_ROWS, _ROWS_AT_ONCE = 8192, 256
 
 
 def agreement(
-    subagents: SubAgents, timeline: Timeline, frames: FrameFile, rare_actions: float, items: Sequence[str]
+    subagents: SubAgents, demos: Buffer, frames: FrameFile, rare_actions: float, items: Sequence[str]
 ) -> dict[str, np.ndarray]:
     """For each of `items`, whether its best action is the demonstrated one, at each of its steps that counts.
 
     Steps weigh what they do in training. Otherwise a clone that only ever takes the commonest action would be kept.
     """
-    wanted = np.isin(timeline.items, [timeline.names.index(item) for item in items]) & timeline.counted
-    agrees = np.zeros(len(timeline.rows), bool)
+    wanted = np.isin(demos.items, [demos.names.index(item) for item in items]) & demos.counted
+    agrees = np.zeros(len(demos.items), bool)
 
     def compare(places: np.ndarray, memories: Any) -> np.ndarray:
-        rows, names = timeline.transitions[timeline.rows[places]], [timeline.names[n] for n in timeline.items[places]]
+        rows, names = demos.transitions[places], [demos.names[n] for n in demos.items[places]]
         q, memory = subagents.step(names, join(frames.read(rows["frames"][:, 0])), memories)
         agrees[places] = q.argmax(axis=1) == rows["action"]
         return memory
 
     if subagents.state_size:  # the episodes go in step, as in play
-        lengths = np.diff([*timeline.starts, len(timeline.rows)])
+        starts = np.flatnonzero(demos.starts)
+        lengths = np.diff([*starts, len(demos.items)])
         memory = np.zeros((len(lengths), subagents.state_size), np.float32)
         for step in range(lengths.max()):
-            memory[lengths > step] = compare(timeline.starts[lengths > step] + step, memory[lengths > step])
+            memory[lengths > step] = compare(starts[lengths > step] + step, memory[lengths > step])
     else:
         places = np.flatnonzero(wanted)[:: 1 + wanted.sum() // _MOST_ROWS]
         wanted = np.isin(np.arange(len(wanted)), places)
         for start in range(0, len(places), _ROWS_AT_ONCE):
             some = places[start : start + _ROWS_AT_ONCE]
             compare(some, [()] * len(some))
-    weighted = agrees * rarity_weights(timeline, rare_actions).astype(float)
-    own = {item: weighted[wanted & (timeline.items == timeline.names.index(item))] for item in items}
+    weighted = agrees * rarity_weights(demos, rare_actions).astype(float)
+    own = {item: weighted[wanted & (demos.items == demos.names.index(item))] for item in items}
     return {item: rows for item, rows in own.items() if rows.size}
 
 

@@ -8,18 +8,15 @@ from typing import Any
 import numpy as np
 
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import Weights
-from forger.algorithms.demo_buffers import DemoBuffers, timeline_of
+from forger.algorithms.demo_buffers import Demonstrations
 from forger.algorithms.held_out import PATIENCE, Best, agreement
 from forger.algorithms.learner.curves import Point
 from forger.algorithms.learner.optimiser import learning_rate
 from forger.algorithms.learner.trainer import Trainer
-from forger.algorithms.objectives.table import Loss
 from forger.algorithms.settings import LearnerSettings, PretrainStage
 from forger.hub.logger import Logger
 from forger.io import console
 from forger.io.checkpoint import Checkpoint
-from forger.replay.frames import FrameFile
 from forger.replay.sampler import BatchShare, batch_shares_by_size
 
 Agreement = Callable[[Sequence[str]], dict[str, np.ndarray]]
@@ -70,13 +67,10 @@ def imitate(
         yield trainer.curves.close_point(job.done) if is_point else {}
 
 
-def agreement_on_held_out(
-    demos: DemoBuffers, subagents: SubAgents, start: Weights, frames: FrameFile, loss: Loss
-) -> Agreement | None:
-    timeline = timeline_of(demos.held_out, subagents.items, [0], start.world.frame_skip)
-    return timeline and partial(
-        agreement, subagents, timeline, frames, loss.settings.rare_actions * bool(subagents.state_size)
-    )
+def agreement_on_held_out(demos: Demonstrations, subagents: SubAgents) -> Agreement | None:
+    held_out = demos.buffer(demos.held_out, subagents.items, offsets=1)
+    rare_actions = demos.loss.settings.rare_actions * bool(subagents.state_size)
+    return partial(agreement, subagents, held_out, demos.frames, rare_actions) if held_out.items.size else None
 
 
 def total_updates(stage: PretrainStage, learner: LearnerSettings, sizes: Mapping[str, int]) -> int:
@@ -125,5 +119,5 @@ def pretrain(
                 logger.log(points)
                 checkpoint.save_if_due(partial(state, job))
                 advance(note=f"held-out agreement {job.best.highest:.0%}" if job.best.update else "")
-            job.state = trainer.state(job.batch_shares)
+            job.state = trainer.state(job.batch_shares) | {"replay": None}  # no later job draws by its priorities
     checkpoint.save(state)  # picking the play settings takes a while, and no update is to be lost to it

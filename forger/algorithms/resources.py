@@ -14,21 +14,20 @@ from forger.io.process import usable_memory
 from forger.replay.transitions import transition_type
 
 GIB = 2**30
-_PRIORITY_BYTES, _COLUMN_BYTES = 8, 16  # the second is allowed for whichever the objective
-_ITEMS_ALLOWED_FOR = 32  # so that a budget gives the same capacity whichever items are forged
+_BOOKKEEPING_BYTES = 32  # its priority, its item, and the columns of whichever objective
 _RECENT_FRAMES, _MOST_FRAMES, _MOST_GIB, _SHARE_FOR_TD = 36_000, 500_000, 2, 0.4
 _WITH_LAST_FRAMES = 1.1  # a rollout has one more frame than it has transitions
 
 
-def bytes_per_transition(weights: Weights, items: int) -> int:
-    """In an agent buffer: its one frame, its row, and a priority for each item."""
+def bytes_per_transition(weights: Weights) -> int:
+    """In the agent buffer."""
     frame = math.prod(weights.inputs.layout.frame_shape)
-    return frame + transition_type(weights.world.frame_stack).itemsize + _COLUMN_BYTES + items * _PRIORITY_BYTES
+    return frame + transition_type(weights.world.frame_stack).itemsize + _BOOKKEEPING_BYTES
 
 
 def capacity_of(objective: OnlineObjective, weights: Weights, steps: int | None) -> int:
     """Unless it is given, it holds the latest play. TD takes more of that, as far as it fits."""
-    online, each = objective.online, bytes_per_transition(weights, _ITEMS_ALLOWED_FOR)
+    online, each = objective.online, bytes_per_transition(weights)
     if online.memory_gib is not None:
         return int(online.memory_gib * GIB / each)
     decisions = (steps or math.inf) / weights.world.frame_skip
@@ -49,16 +48,11 @@ def _bytes_of_an_update(weights: Weights, learner: UpdateSettings) -> int:
 
 
 def require_resources(
-    weights: Weights,
-    folder: Path,
-    demos: Demos | None,
-    learner: UpdateSettings,
-    online: PlaySettings | None = None,
-    items: int = 0,
+    weights: Weights, folder: Path, demos: Demos | None, learner: UpdateSettings, online: PlaySettings | None = None
 ) -> None:
     """Frames are in a scratch file, which the system caches as far as it can. The tables are in memory."""
     frame, capacity = math.prod(weights.inputs.layout.frame_shape), (online and online.capacity) or 0
-    of_demos, of_agent = frame * (demos.frames if demos else 0), capacity * bytes_per_transition(weights, items)
+    of_demos, of_agent = frame * (demos.frames if demos else 0), capacity * bytes_per_transition(weights)
     needed = of_demos + 3 * of_agent  # a checkpoint holds the buffers again, and so does the one that replaces it
     free, memory = shutil.disk_usage(folder).free, usable_memory()
     free += sum(file.stat().st_size for file in folder.glob("forge-checkpoint.h5"))

@@ -12,7 +12,7 @@ from forger.agent.loading import open_weights, require_trainable, weights_to_pla
 from forger.agent.storage import is_weights, save_weights
 from forger.agent.subagents import SubAgents
 from forger.agent.weights import new_weights, unscored
-from forger.algorithms.demo_buffers import DemoBuffers, load_demo_buffers
+from forger.algorithms.demo_buffers import Demonstrations, load_demonstrations
 from forger.algorithms.forge import Forging
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import capacity_of, longest_rollout, require_resources
@@ -40,7 +40,7 @@ from forger.rollout.recorder import random_play
 from forger.worlds import world_kind
 from forger.worlds.seeds import world_seeds
 
-_PAPER_DECISIONS, _VERSION_1_STEPS = 1_000_000, 3_500_000
+_PAPER_DECISIONS = 1_000_000
 _VALIDATION_SHARE, _OVERRUN = 0.5, 1.5  # of the budget
 
 
@@ -64,19 +64,19 @@ def forge(settings: ForgeSettings) -> Path:
         if is_finished(checkpoint, folder / "weights"):
             return folder / "weights"
         _make_room(settings, checkpoint)
-        require_resources(start, folder, demos, loss.settings, settings.online, len(items))
+        require_resources(start, folder, demos, loss.settings, settings.online)
         config = asdict(replace(settings, learner=loss.settings))
         logger = stack.enter_context(logging_to(settings.logger, "forge", folder, config))
         frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder))
-        demo_buffers = (
-            DemoBuffers({}, {})
+        loaded = (
+            Demonstrations(start, loss, frames)
             if demos is None
-            else load_demo_buffers(demos, start, loss, frames, workers=settings.workers)
+            else load_demonstrations(demos, start, loss, frames, workers=settings.workers)
         )
         jobs = len(split_seeds(range(settings.online.round or MOST_IN_A_ROUND), start.world))
         workers = stack.enter_context(start_actors(settings.workers, start, jobs, beside_learner=True))
         validation = Validation(workers, settings.seed, _allowance(budget), folder / "forging")
-        forging = Forging(subagents, items, loss, demo_buffers, frames, settings.seed)
+        forging = Forging(subagents, items, loaded, settings.seed)
         with keeping_last_good(subagents.export, folder, "online.learning_rate"):
             best = forging.run(budget, workers, validation, checkpoint, logger)
         best = replace(best, training=best.training | {"keys": start.training.get("keys", {}) | keys_to_record(given)})
@@ -142,7 +142,7 @@ def _budget(settings: ForgeSettings) -> ForgeSettings:
     if settings.steps or settings.minutes:
         return settings
     usual = world_kind(settings.world).forging_steps or _PAPER_DECISIONS * settings.world.frame_skip
-    return replace(settings, steps=_VERSION_1_STEPS if settings.defaults_version == 1 else usual)
+    return replace(settings, steps=usual)
 
 
 def _episodes(settings: ForgeSettings) -> Iterator[Trajectory]:

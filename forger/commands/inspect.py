@@ -12,6 +12,7 @@ from rich.filesize import decimal
 from forger.agent.loading import goals_in_reach, open_weights
 from forger.agent.original import is_original
 from forger.agent.storage import MANIFEST
+from forger.algorithms.segments import cut_segments
 from forger.chains.chain import Chain, items_of
 from forger.chains.check import check_chain
 from forger.chains.extract import extract_chain
@@ -19,7 +20,8 @@ from forger.chains.forms import read_chain, world_named_in
 from forger.chains.rules import NO_RULES, Rules, load_rules
 from forger.chains.sequences import sequence_of
 from forger.commands.settings.schemas import InspectSettings, is_store
-from forger.demos.segments import cut_segments
+from forger.config.presets import read_preset
+from forger.config.sections import WorldSettings
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.evaluation.pictures import picture_of
@@ -80,7 +82,8 @@ def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
         console.say(f"Sources: {', '.join(f'{count} {name}' for name, count in sources.items())}. It has {layout}.")
         rules = NO_RULES if store.counts_rewards else load_rules(store.world)
         chain = read_chain(chain_file, rules) if chain_file else _likely_chain(store, rules)
-        segments = [piece for demo in demos for piece in cut_segments(demo, chain, rules, store.counts_rewards)]
+        world = WorldSettings(**{**read_preset("world", store.world).values, **store.world_settings})
+        segments = [piece for cut in cut_segments(demos, chain, rules, world) for piece in cut]
         gained = Counter(item for demo in demos for item in items_of(sequence_of(demo.inventory, (), NO_RULES)))
         rows = []
         for item in dict.fromkeys([*(step.item for step in chain), *gained, *(piece.item for piece in segments)]):

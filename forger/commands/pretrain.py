@@ -13,7 +13,7 @@ from forger.agent.storage import is_weights, read_weights, replace_weights
 from forger.agent.subagents import SubAgents
 from forger.agent.weights import Weights, new_weights, unscored
 from forger.algorithms import pretrain as imitation
-from forger.algorithms.demo_buffers import load_demo_buffers
+from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import require_resources
@@ -52,15 +52,16 @@ def pretrain(settings: PretrainSettings) -> Path:
         require_resources(start, folder.parent, demos, settings.learner)
         logger = stack.enter_context(logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)))
         frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder.parent))
-        loaded = load_demo_buffers(demos, start, loss, frames, settings.learner.held_out, settings.workers)
-        buffers, frames_taken = loaded.buffers, loaded.frames_taken
-        items = _items_to_train(settings, start, list(buffers))
+        loaded = load_demonstrations(demos, start, loss, frames, settings.learner.held_out, settings.workers)
+        frames_taken = loaded.frames_taken
+        items = _items_to_train(settings, start, list(frames_taken))
         subagents = SubAgents(start, items, settings.seed)
-        trainer = Trainer(subagents, loaded.replay(subagents, start, loss, frames), loss, settings.seed)
-        sizes = {item: len(buffers[item]) for item in items}
+        replay = loaded.replay(subagents)
+        trainer = Trainer(subagents, replay, loss, settings.seed)
+        sizes = {item: replay.demos.sizes[item] for item in items}
         jobs = imitation.plan_jobs(settings, settings.learner, settings.seed, sizes, settings.network.shared)
         with keeping_last_good(subagents.export, folder.parent, "learner.learning_rate"):
-            held_out_agreement = imitation.agreement_on_held_out(loaded, subagents, start, frames, loss)
+            held_out_agreement = imitation.agreement_on_held_out(loaded, subagents)
             imitation.pretrain(jobs, trainer, held_out_agreement, checkpoint, logger)
 
         updates = imitation.total_updates(settings, settings.learner, sizes)
@@ -96,7 +97,7 @@ def pretrain(settings: PretrainSettings) -> Path:
             "Transitions",
             "Agreement on " + (f"{len(loaded.held_out)} held-out episodes" if held_out else "the steps trained on"),
         ],
-        [[item, len(frames_taken[item]), f"{len(buffers[item]):,}", shown.get(item, "")] for item in items],
+        [[item, len(frames_taken[item]), f"{sizes[item]:,}", shown.get(item, "")] for item in items],
     )
     for job in (job for job in jobs if job.best.behind):
         console.say(

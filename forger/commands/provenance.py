@@ -20,7 +20,7 @@ from forger.io.checkpoint import receipt_of
 from forger.worlds import OWN
 
 _MOST_REWARDS = 200
-_UNSAID = ("defaults_version", "world.layout", "world.rules", "world.demonstrator", "world.wide_seeds")
+_UNSAID = ("world.layout", "world.rules", "world.demonstrator")
 
 
 def keys_to_record(settings: PretrainSettings | ForgeSettings) -> dict[str, Any]:

@@ -31,7 +31,7 @@ from forger.config.presets import is_runs_config
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.hub.logger import require_login
-from forger.io import console
+from forger.io import console, migrate
 from forger.io.checkpoint import require_same
 from forger.io.documents import read_document, to_yaml
 from forger.io.files import owning, write_text
@@ -127,7 +127,7 @@ def _for_stage(schema: Any, settings: RunSettings, own: Any, **paths: Path) -> A
 
 def _claim(folder: Path, settings: RunSettings) -> None:
     """Write config.yaml, unless the folder holds the work of a run with other settings."""
-    path, config = folder / "config.yaml", asdict(settings) | {"run_dir": None}
+    path, config = folder / "config.yaml", asdict(settings) | {"run_dir": None, "release": migrate.release()}
     if (folder / "weights").exists() and not path.exists():
         raise ForgerError(f"{folder} holds weights that 'forger run' didn't make. Give another run_dir=.")
     require_replaceable(path, "run_dir", is_ours=lambda file: is_runs_config(read_document(file)))

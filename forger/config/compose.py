@@ -42,15 +42,11 @@ def groups_of(schema: Any) -> dict[str, list[str]]:
 
 
 def compose(
-    schema: Any,
-    keys: Mapping[str, Any],
-    inherited: Mapping[str, Any] | None = None,
-    bare: bool = False,
-    network: str | None = None,
+    schema: Any, keys: Mapping[str, Any], inherited: Mapping[str, Any] | None = None, bare: bool = False
 ) -> Composed:
     """The settings for `keys`, which are dotted or nested. `inherited` sections stand in for the defaults.
 
-    `bare` leaves the recipe out. A ready-made one may have further keys `with_network`, for the one that is chosen.
+    `bare` leaves the recipe out.
     """
     known, inherited = keys_of(schema), inherited or {}
     chosen, values = _sort_keys(schema, keys)
@@ -60,9 +56,10 @@ def compose(
         recipe_name = values.get("recipe") or worlds_own.get("recipe", _PLAIN_RECIPE)
     written = read_recipe(recipe_name) if recipe_name else {}
     written = migrate.recipe(written) if is_runs_config(written) else written
-    further = written.pop("with_network", {}) if recipe_name and is_ready_made(recipe_name) else {}
     recipe_chosen, recipe = _sort_keys(schema, written)
-    recipe |= _sort_keys(schema, further.get(network, {}))[1]
+    for groups, own in [(chosen, values), *[(recipe_chosen, recipe)] * (not is_runs_config(written))]:
+        if "online.loss" in own:  # an objective comes with the settings that suit it
+            groups.setdefault("online", own["online.loss"])
     # Choosing a group on the command line also sets aside the recipe's changes to it.
     replaced = {group for group, name in chosen.items() if _differs(schema, group, name, recipe_chosen, recipe)}
     recipe = {name: value for name, value in recipe.items() if name.split(".")[0] not in replaced}
@@ -77,15 +74,17 @@ def compose(
         # The world's own choice of network is for its own frames and inventory.
         if values.get("world.encoder") or values.get("world.inventory", stored.get("inventory")) == REWARDS:
             defaults.pop("network", None)
-        if values.get("online.loss") == "ppo":  # and its choice of a schedule is for its own objective
-            defaults.pop("online", None)
         presets = {group: defaults.get(group, name) for group, name in presets.items()} | {"world": world}
     of_world, usual_presets = dict(defaults), dict(presets)
     presets |= chosen
     for group, name in presets.items():  # a dotted key is for a later section
-        own = {key if "." in key else f"{group}.{key}": value for key, value in _preset(schema, group, name).items()}
+        of_preset = {
+            key if "." in key else f"{group}.{key}": value for key, value in _preset(schema, group, name).items()
+        }
         # A world's file refines the presets that it takes itself, and yields to any other.
-        defaults |= own | {key: of_world[key] for key in own if key in of_world and name == usual_presets[group]}
+        defaults |= of_preset | {
+            key: of_world[key] for key in of_preset if key in of_world and name == usual_presets[group]
+        }
     defaults |= {"recipe": recipe_name} if recipe_name else {}
     told = {
         f"{name}.{key}": value
@@ -100,10 +99,9 @@ def compose(
     usual = {name: setting.default for name, setting in known.items()} | defaults
     changing = {name for name in in_file if name not in recipe or (recipe[name] or None) != (usual.get(name) or None)}
     changing = set() if is_runs_config(written) else changing
-    settings = _typed(schema, defaults | values, told)
-    if further and not network and settings.network.name in further:
-        return compose(schema, keys, inherited, bare, settings.network.name)
-    return Composed(settings, presets, direct | in_file, direct | changing, set(values), named)
+    return Composed(
+        _typed(schema, defaults | values, told), presets, direct | in_file, direct | changing, set(values), named
+    )
 
 
 def _world_of(schema: Any, chosen: Mapping[str, str], values: Mapping[str, Any], stored: Mapping[str, Any]) -> str:

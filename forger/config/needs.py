@@ -22,9 +22,4 @@ DEMOS = Need("demonstrations", lambda job: "pretrain" in job.stages or job.setti
 GENERAL = Need("network=general", lambda job: job.reads_by_kind)
 CELLS = Need("a picture or a grid to read, and no network.trunk", lambda job: job.has_cells)
 MEMORY = Need("a network with memory", lambda job: job.has_memory)
-ROWS = Need("a network without memory", lambda job: not job.has_memory)
-PRIORITIES = Need(
-    "a network without memory, or forging by online=dqfd",
-    lambda job: not job.has_memory or ("forge" in job.stages and job.settings.online.loss == "dqfd"),
-)
 HEALTH = Need("a world that declares its health", lambda job: job.kind.health)

@@ -66,12 +66,6 @@ class WorldSettings:
         high=64,
         needs=[AN_AGENT, GENERAL, CELLS],
     )
-    wide_seeds: bool = key(
-        False,
-        "your own world: seeds may pass 32 bits, as they do for weights of version 1",
-        stored=[OWN_WEIGHTS],
-        needs=[EPISODES],
-    )
     layout: str | None = key(
         None,
         "your own world: its observation and actions, found without your help",

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from forger.config.keys import Need, code, key
-from forger.config.needs import CELLS, CHAIN, DEMOS, GENERAL, HEALTH, MEMORY, PRIORITIES, ROWS, setting, stage
+from forger.config.needs import CELLS, CHAIN, DEMOS, GENERAL, HEALTH, MEMORY, setting, stage
 
 _over_learner = partial(key, over_learner=True)
 # What suits these depends on the game, so they are off unless its file in conf/world sets them.
@@ -26,7 +26,7 @@ class UpdateSettings:
     sequence_length: int = key(32, "consecutive transitions that memory learns over", low=2, high=1024, needs=[MEMORY])
     td_share: float = key(0.125, "share of a batch that the TD losses are computed on", low=0, high=1)
     augmentation: float = key(
-        0.25, "share of the TD rows taken from other items' segments", low=0, high=0.9, needs=[DEMOS, CHAIN, ROWS]
+        0.25, "share of the TD rows taken from other items' segments", low=0, high=0.9, needs=[DEMOS, CHAIN]
     )
     gamma: float = key(0.99, "discount", low=0, high=1)
     n_step: int = key(10, "length of the n-step return", low=1, high=1000)
@@ -51,12 +51,12 @@ class UpdateSettings:
     drop_worthless: bool = _of_flaws(True, "leave out episodes with no gain and no reward")
     cosine_decay: bool = key(True, "warm the learning rate up, then lower it to zero")
     target_every: int = key(250, "updates between copies to the target network", low=1)
-    priority_exponent: float = key(0.6, "0 samples uniformly", low=0, needs=[PRIORITIES])
+    priority_exponent: float = key(0.6, "0 samples uniformly", low=0)
     priority_floor: float = key(
-        0.2, "added to a demonstration's error, so that it is still replayed", low=1e-6, needs=[DEMOS, ROWS]
+        0.2, "added to a demonstration's error, so that it is still replayed", low=1e-6, needs=[DEMOS]
     )
-    margin_priority: bool = key(True, "add the demonstration loss to the TD error that sets a priority", needs=[ROWS])
-    importance_exponent: float = key(0.4, "0 turns importance weights off", low=0, needs=[DEMOS, ROWS])
+    margin_priority: bool = key(True, "add the demonstration loss to the TD error that sets a priority")
+    importance_exponent: float = key(0.4, "0 turns importance weights off", low=0, needs=[DEMOS])
     rare_actions: float = key(
         0.0, "weigh a demonstrated action by its frequency to minus this power", low=0, high=1, needs=[DEMOS, MEMORY]
     )
@@ -125,10 +125,8 @@ class PlaySettings:
     )
     memory_gib: float | None = key(None, "the agent buffers' budget in GiB, which then sets capacity", low=0)
     start: int = key(100, "transitions that an item plays before it learns from them", low=1)
-    priority_floor: float = key(0.05, "added to the error of an agent's transition", low=1e-6, needs=[PRIORITIES])
-    importance_exponent: float = key(
-        1.0, "for the agent buffers; 0 turns importance weights off", low=0, needs=[PRIORITIES]
-    )
+    priority_floor: float = key(0.05, "added to the error of an agent's transition", low=1e-6)
+    importance_exponent: float = key(1.0, "for the agent buffers; 0 turns importance weights off", low=0)
     net_gains: bool = key(
         True, "charge for a unit of the item that is lost, or else pay only above the most held", needs=[CHAIN]
     )

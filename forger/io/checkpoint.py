@@ -42,6 +42,7 @@ class Checkpoint:
         facts: Mapping[str, Any] = {},
     ) -> None:
         self._config, self._every, self._flatten = json.loads(json.dumps(config)), every, flatten
+        self._stamped = self._config | {"release": migrate.release()}
         self._folder, self._stage, self._facts = folder, stage, facts
         self._path, self._receipt = _files(folder, stage)
         self._saved_at = self._began_at = time.monotonic()
@@ -74,14 +75,14 @@ class Checkpoint:
 
     def save(self, state: Callable[[], Any]) -> None:
         with hdf5.writing(self._path) as file:
-            file.attrs.update(format=FORMAT, version=VERSION, config=json.dumps(self._config), seconds=self._seconds)
+            file.attrs.update(format=FORMAT, version=VERSION, config=json.dumps(self._stamped), seconds=self._seconds)
             skeleton = json.dumps(state(), default=lambda array: _put_array(file, array))
             file.create_dataset("state", data=np.frombuffer(skeleton.encode(), np.uint8), fletcher32=True)
         self._saved_at = time.monotonic()
 
     def finish(self, result: str, write: Callable[[], None]) -> None:
         """`write` stores the result whose hash is `result`. The receipt goes first, so no result is without one."""
-        receipt = {"version": VERSION, "result": result, "config": self._config, "seconds": self._seconds}
+        receipt = {"version": VERSION, "result": result, "config": self._stamped, "seconds": self._seconds}
         write_text(self._receipt, json.dumps(receipt | dict(self._facts)))
         write()
         self.discard()

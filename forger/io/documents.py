@@ -11,9 +11,7 @@ import yaml
 from forger.errors import ForgerError
 
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 16 * 2**20, 500_000, 32
-_INDENT = re.compile(r"^ *[\t\xa0][ \t\xa0]*", re.MULTILINE)
 _SURROGATES = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
-_NOT_DATA = re.compile(r"^[ \t]*(```\w*|// .*)$", re.MULTILINE)
 
 
 class _Loader(yaml.CSafeLoader):
@@ -39,7 +37,7 @@ def read_document(path: Path) -> Any:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise ForgerError(f"{path} is over {MAX_BYTES >> 20} MiB. Check that it is the right file.")
-        text = _as_yaml(text)
+        text = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)  # JSON's escape for an emoji is no YAML
         _survey(text, path)
         return yaml.load(text, _Loader)
     except OSError as error:
@@ -49,13 +47,6 @@ def read_document(path: Path) -> Any:
     except (yaml.YAMLError, AttributeError, LookupError, TypeError, ValueError) as error:  # all but one from !!tags
         reason = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise ForgerError(f"{path} is not valid JSON or YAML: {reason:.300}") from error
-
-
-def _as_yaml(text: str) -> str:
-    """JSON's tabs and comment lines, and the fences and hard spaces of text copied from a page, which YAML forbids."""
-    text = _NOT_DATA.sub("", text).replace(":\xa0", ": ")
-    text = _SURROGATES.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)  # JSON's escape for an emoji
-    return _INDENT.sub(lambda indent: " " * len(indent[0].expandtabs(2)), text)
 
 
 @dataclass

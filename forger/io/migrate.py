@@ -1,14 +1,16 @@
 """Files of earlier releases, as today's code reads them. Each function takes plain data as it is loaded."""
 
 from collections.abc import Mapping, Sequence
+from importlib.metadata import version as installed_version
 from itertools import takewhile
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 Data = dict[str, Any]
 # What a file meant that lacks one of these keys. Any other that it lacks has its default.
 _ABSENT = {
-    "world.wide_seeds": True,
     "network.version": 1,
     "network.picture_size": None,
     "learner.held_out": 0.0,
@@ -19,6 +21,8 @@ _ABSENT = {
     "online.double_q": True,
     "online.scale_errors": False,
 }
+# Up to version 2 the demonstrations were cut into other rows, so all that numbers those rows begins anew.
+_NEW_ROWS: Data = {"upcoming": None, "replay": None}
 _OBJECTIVES = {"advantage": "ppo", "td": "dqfd"}
 # Version 1 has these in the same order, under other names.
 _OUTCOME = ("seed", "steps", "reward", "ending", "reached", "attempts", "_move", "_repeats")
@@ -26,21 +30,32 @@ _ATTEMPT = ("item", "frames", "succeeded", "longest_repeat", "ended_the_episode"
 _PPO_COLUMNS = ("behaviour_probability", "return", "advantage", "value_unit")
 
 
+def release() -> str:
+    """Stored settings name it, so that a run that another began goes on with that one's defaults."""
+    return installed_version("forger-rl")
+
+
 def settings(stored: Mapping[str, Any]) -> Data:
     """By dotted name."""
     loss = str(stored.get("online.loss"))
-    return {**_ABSENT, **stored} | ({"online.loss": _OBJECTIVES[loss]} if loss in _OBJECTIVES else {})
+    upgraded = {**_ABSENT, **stored} | ({"online.loss": _OBJECTIVES[loss]} if loss in _OBJECTIVES else {})
+    if "steps" in stored and not any(map(stored.get, ("steps", "minutes", "defaults_version", "release"))):
+        upgraded["steps"] = 3_500_000  # forging's default in version 1
+    return upgraded
 
 
 def recipe(config: Data) -> Data:
     """A run's config.yaml, as the recipe of another."""
     if isinstance(online := config.get("online"), dict) and str(online.get("loss")) in _OBJECTIVES:
         online["loss"] = _OBJECTIVES[online["loss"]]
-    return config
+    if isinstance(config.get("world"), dict):
+        config["world"].pop("wide_seeds", None)
+    return {name: value for name, value in config.items() if name not in ("defaults_version", "release")}
 
 
 def manifest(data: Data) -> Data:
     if data["version"] < 3:
+        data["world"].pop("wide_seeds", None)
         sections = {name: data[name] for name in ("world", "network")}
         sections["learner"] = data["training"].get("settings", {}).get("learner")
         for name, value in _ABSENT.items():
@@ -70,22 +85,28 @@ def checkpoint(stage: str, version: int, state: Data, config: Mapping[str, Any])
 
 def _pretraining_from_1(state: Data, _config: Mapping[str, Any]) -> None:
     for job in state["lessons"]:
-        job.update(best={}, updates=None, trainer=job["trainer"] and job["trainer"] | {"replay": {}})
+        job.update(best={}, updates=None)
 
 
 def _pretraining_from_2(state: Data, _config: Mapping[str, Any]) -> None:
     state["jobs"] = state.pop("lessons")
+    for trainer in filter(None, (job["trainer"] for job in state["jobs"])):
+        trainer.update(_NEW_ROWS)
 
 
 def _forging_from_1(state: Data, _config: Mapping[str, Any]) -> None:
     together, rows = state["progress"].pop("fresh"), state["played"]["transitions"]
     state["fresh"] = {item: together / len(state["turns"]) for item in state["turns"]}
     rows.dtype.names = (*rows.dtype.names[: -len(_PPO_COLUMNS)], *_PPO_COLUMNS)
-    state["played"]["memory"], state["trainer"]["replay"] = 0, {}
+    state["played"]["memory"] = 0
 
 
 def _forging_from_2(state: Data, _config: Mapping[str, Any]) -> None:
     state["visits"] = state.pop("turns")
+    state["trainer"].update(_NEW_ROWS)
+    by_item = state["played"]["priorities"].values()
+    values, errors = np.sum([own["blocks"] for own in by_item], 0).ravel(), [own["largest_error"] for own in by_item]
+    state["played"]["priorities"] = {"values": values, "largest_errors": errors}
     for score in state["validation"]["scores"]:
         score["value"] = fmean(score["rates"].values() or [score["reward"]])
 

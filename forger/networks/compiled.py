@@ -19,7 +19,12 @@ class Compiled:
     def __init__(self, function: Callable[..., Any], signature: Sequence[Any], key: str | None) -> None:
         self._graph: Any = _kept.get(key)
         if self._graph is None:
-            self._graph = tf.function(function, signature, autograph=False, jit_compile=True).get_concrete_function()
+
+            def of_flat(*flat: Any) -> Any:  # a call would take longer to match nested arguments than to run
+                return function(*tf.nest.pack_sequence_as(signature, flat))
+
+            of_flat.__name__, specs = function.__name__, tf.nest.flatten(signature)
+            self._graph = tf.function(of_flat, specs, autograph=False, jit_compile=True).get_concrete_function()
             if key is not None and len(_kept) < _MOST_KEPT:
                 _kept[key] = self._graph
 
@@ -35,7 +40,4 @@ class Compiled:
         return [tensor.op in needed for tensor in graph.inputs[: len(graph.inputs) - len(graph.captures)]]
 
     def __call__(self, *flat: Any) -> Any:
-        tensors = [value if isinstance(value, tf.Tensor) else tf.constant(value) for value in flat]
-        # The public call matches every argument against the signature, which takes longer than the network.
-        # This one is private, which is why TensorFlow's version has an upper bound.
-        return self._graph._call_flat(tensors, self._graph.captured_inputs)
+        return self._graph(*(value if isinstance(value, tf.Tensor) else tf.constant(value) for value in flat))

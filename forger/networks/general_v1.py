@@ -8,6 +8,7 @@ from forger.config.sections import NetworkSettings
 from forger.demos.layout import Layout, Part
 from forger.networks.backend import tf
 from forger.networks.layers import ADVANTAGE_SCALE, Dense, Network, Noise, Outputs, flatten, nature_convolutions
+from forger.networks.parameters import holding
 from forger.networks.parts import keras_seeded, require_stateless, through_trunk, unpack, user_trunk
 
 _LEAST_FOR_CONVOLUTIONS = 36
@@ -22,11 +23,14 @@ class GeneralNetwork(Network):
     def __init__(self, settings: NetworkSettings, layout: Layout, stack: int, heads: int, rng: np.random.Generator):
         self.layout, self.stack = layout, stack
         self.convolutions = [
-            nature_convolutions(rng, f"conv{number}_") if _is_picture(part) and not settings.trunk else []
+            nature_convolutions((*part.shape[:2], stack * part.shape[2]), rng, f"conv{number}_")[0]
+            if _is_picture(part) and not settings.trunk
+            else []
             for number, part in enumerate(layout.parts)
         ]
         blank = tf.zeros((1, *layout.frame_shape[:-1], layout.frame_shape[-1] * stack), tf.uint8)
-        with keras_seeded(rng):
+        filters = self.trainable_variables
+        with keras_seeded(rng), holding(filters, [tf.zeros(tensor.shape) for tensor in filters]):
             self.trunk = user_trunk(settings.trunk) if settings.trunk else None
             inputs = self._features(blank).shape[1]
         require_stateless(self.trunk, settings.trunk)
@@ -51,9 +55,9 @@ class GeneralNetwork(Network):
         features = []
         for part, x, convolutions in zip(self.layout.parts, arrays, self.convolutions, strict=True):
             if convolutions:
-                x = tf.cast(x, tf.float32) / 255
                 for layer in convolutions:
                     x = layer(x)
+                x = tf.nn.relu(x)
             elif part.kind == "image":  # a small grid often holds codes, which its bits tell apart better than its size
                 x = tf.cast(tf.bitwise.bitwise_and(x[..., None], 1 << np.arange(8, dtype=np.uint8)) > 0, tf.float32)
             elif part.kind == "choice":

@@ -15,10 +15,14 @@ ADVANTAGE_SCALE = 0.1
 
 
 class Noise(NamedTuple):
-    """Noise is an input, so a compiled graph holds no random state. `scale` is 1, or 0 to turn it off."""
+    """Noise is an input, so a compiled graph holds no random state. `scale` is 1, or 0 to turn it off.
+
+    A part of a batch gets the noise that it has in the whole, by its `first_row`.
+    """
 
     seed: Any
     scale: Any
+    first_row: int = 0
 
 
 class Outputs(NamedTuple):
@@ -93,7 +97,7 @@ class Dense(Layer):
         y = self._affine(x, *self.values, items)
         if not self.noisy or noise is None:
             return y
-        u, v = ops.factor_noise(x, [x.shape[1], self.units], noise.seed, self.name)
+        u, v = ops.factor_noise(x, [x.shape[1], self.units], noise.seed, noise.first_row, self.name)
         return y + noise.scale * v * self._affine(x * u, self.noise_kernel.value, self.noise_bias.value, items)
 
     def _affine(self, x: Any, kernel: Any, bias: Any, items: Any) -> Any:
@@ -105,23 +109,27 @@ def dueling(value: Any, advantage: Any, baseline: str) -> Any:
     return value + advantage - (ops.row_max if baseline == "max" else ops.row_mean)(advantage)
 
 
-def nature_convolutions(rng: np.random.Generator, name: str = "conv", padded: bool = False) -> list[Any]:
-    """The three of Mnih et al. (2015). As in the original ForgER, padded ones have no bias."""
-    from forger.networks.backend import keras
+class Convolution(Layer):
+    """As in the original ForgER, a `padded` one has no bias."""
 
-    return [
-        keras.layers.Conv2D(
-            filters,
-            size,
-            stride,
-            "same" if padded else "valid",
-            use_bias=not padded,
-            activation="relu",
-            kernel_initializer=keras.initializers.VarianceScaling(2.0, seed=int(rng.integers(2**31))),
-            name=f"{name}{index}",
-        )
-        for index, (filters, size, stride) in enumerate([(32, 8, 4), (64, 4, 2), (64, 3, 1)])
-    ]
+    def __init__(self, name: str, shape: tuple[int, ...], stride: int, padded: bool, rng: np.random.Generator) -> None:
+        self.name, self.stride, self.padded = name, stride, padded
+        self.kernel = Parameter("kernel", shape, int(rng.integers(2**31)))
+        self.bias = None if padded else Parameter("bias", shape[-1:])
+
+    def call(self, x: Any) -> Any:
+        return ops.convolution(x, self.kernel.value, self.bias and self.bias.value, self.stride, self.padded)
+
+
+def nature_convolutions(
+    shape: tuple[int, ...], rng: np.random.Generator, name: str = "conv", padded: bool = False
+) -> tuple[list[Convolution], int]:
+    """The three of Mnih et al. (2015) for pictures of that `shape`, and the number of features that they give."""
+    layers, (*sides, channels) = [], shape
+    for index, (filters, size, stride) in enumerate([(32, 8, 4), (64, 4, 2), (64, 3, 1)]):
+        layers.append(Convolution(f"{name}{index}", (size, size, channels, filters), stride, padded, rng))
+        sides, channels = [(side - (1 if padded else size)) // stride + 1 for side in sides], filters
+    return layers, math.prod(sides) * channels
 
 
 def flatten(x: Any) -> Any:

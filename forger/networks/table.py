@@ -21,7 +21,6 @@ class Architecture(NamedTuple):
         by_kind: whether it takes each part of an observation as `worlds.reader` reads it, and the inventory.
         older: the row that `network.version=1` means, if there is another.
         portable: whether it is written in `ops` alone, so that it plays and learns on the CPU's kernels.
-        cpu_kernels: whether `cpu_kernels.paper` can run it.
     """
 
     network: str
@@ -31,7 +30,6 @@ class Architecture(NamedTuple):
     by_kind: bool = False
     older: "Architecture | None" = None
     portable: bool = False
-    cpu_kernels: bool = False
 
     def build(self, *arguments: Any) -> Any:
         return pkgutil.resolve_name(self.network)(*arguments)
@@ -47,6 +45,13 @@ _GENERAL_LEARNER = {
     "weight_decay": 1.0,
     "max_gradient_norm": 1.0,
 }
+_SKETCH_LEARNER = _GENERAL_LEARNER | {
+    "batch_size": 512,
+    "td_share": 0.03,
+    "gamma": 0.997,
+    "learning_rate": 6e-3,
+    "weight_decay": 0.5,
+}
 ARCHITECTURES = {
     "general": Architecture(
         "forger.networks.general:GeneralNetwork",
@@ -56,12 +61,12 @@ ARCHITECTURES = {
         portable=True,
         older=Architecture("forger.networks.general_v1:GeneralNetwork", _MAX, ("hidden", "trunk", "version")),
     ),
-    "minerl_dqfd": Architecture("forger.networks.paper:PaperNetwork", _PUBLISHED, cpu_kernels=True),
-    "tf1_minerl_dqfd": Architecture("forger.networks.paper:PaddedPaperNetwork", _PUBLISHED, cpu_kernels=True),
+    "minerl_dqfd": Architecture("forger.networks.paper:PaperNetwork", _PUBLISHED, portable=True),
+    "tf1_minerl_dqfd": Architecture("forger.networks.paper:PaddedPaperNetwork", _PUBLISHED, portable=True),
     "tiles": Architecture("forger.worlds.crafter.networks.tiles:TileNetwork", _MAX, ("channels", "hidden")),
     "sketch": Architecture(
         "forger.worlds.crafter.networks.sketch:SketchNetwork",
-        _MAX,
+        _MAX | {f"learner.{name}": value for name, value in _SKETCH_LEARNER.items()},
         ("channels", "hidden"),
         encoder_of="crafter",
         portable=True,

@@ -111,6 +111,12 @@ def halve(x: Any, kernel: Any, bias: Any) -> Any:
     )
 
 
+def convolution(x: Any, kernel: Any, bias: Any, stride: int, padded: bool) -> Any:
+    """Of bytes, taken from 0 to 1, or of an earlier convolution's ReLU. `bias` may be None."""
+    y = tf.nn.conv2d(floats(x) / 255 if x.dtype == tf.uint8 else relu(x), kernel, stride, "SAME" if padded else "VALID")
+    return y if bias is None else y + bias
+
+
 def residual(x: Any, scale: Any, shift: Any, kernel: Any, bias: Any) -> Any:
     """A grid plus a 3x3 convolution of its gated cells."""
     return x + (tf.nn.conv2d(_gated(x, scale, shift), tf.reshape(kernel, [3, 3, x.shape[3], -1]), 1, "SAME") + bias)
@@ -123,13 +129,13 @@ def summary(x: Any, scale: Any, shift: Any, kernel: Any, bias: Any) -> Any:
     return tf.concat([views, tf.reduce_max(x, axis=[1, 2])], axis=1)
 
 
-def factor_noise(rows: Any, sizes: list[int], seed: Any, layer: str) -> Any:
-    """A noisy layer's factors for each of `rows`. Networks that have such layers run on TensorFlow alone."""
+def factor_noise(rows: Any, sizes: list[int], seed: Any, first_row: int, layer: str) -> Any:
+    """A noisy layer's factors for each of `rows`."""
 
     def mix(bits: Any, mixer: int) -> Any:
         return tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, 16)) * tf.constant(mixer, tf.uint32)
 
-    bits = tf.cast(tf.range(tf.shape(rows)[0] * sum(sizes)), tf.uint32)
+    bits = tf.cast(tf.range(tf.shape(rows)[0] * sum(sizes)) + first_row * sum(sizes), tf.uint32)
     seed = tf.cast(tf.bitwise.bitwise_xor(seed, salt_of(layer)), tf.uint32)
     bits = mix(mix(mix(bits + seed[0], MIXERS[0]) + seed[1], MIXERS[1]), MIXERS[0])
     values = tf.gather(VALUES, tf.cast(tf.bitwise.right_shift(bits, SHIFT), tf.int32))

@@ -1,13 +1,13 @@
-"""The make-up of a batch: which items, and how much of each from demonstrations."""
+"""Replay: which items a batch has, how much of each from demonstrations, and which of their rows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from forger.config.training import UpdateSettings
+from forger.replay import sequences
 from forger.replay.augmentation import augment, draw_variants
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
@@ -47,14 +47,12 @@ class Source(IntEnum):
     AGENT = 2
 
 
-class SampledRows(NamedTuple):
-    """Rows of one of `owner`'s buffers, drawn to train one head."""
+class Sample(NamedTuple):
+    """Where a batch's N sequences are from. Without memory, a sequence is one row."""
 
-    owner: str
-    rows: np.ndarray
-    weights: np.ndarray
-    head: int
-    source: Source
+    sources: np.ndarray  # [N]
+    rows: np.ndarray  # [N, L], of that source's buffer
+    readers: np.ndarray  # [N], or -1 where none moved on
 
 
 class BatchShare(NamedTuple):
@@ -70,103 +68,159 @@ def batch_shares_by_size(sizes: Mapping[str, int]) -> dict[str, BatchShare]:
     return {item: BatchShare(size**0.5 / total) for item, size in sizes.items()}
 
 
-@dataclass
 class Replay:
-    """Draws batches from the items' demo buffers and agent buffers.
+    """Draws batches of sequences from the demo buffer and the agent buffer, by their priorities.
 
     A row is never augmented if it has a value in the column `keep_exact`.
     """
 
-    demos: Mapping[str, Buffer]
-    frames: FrameFile
-    inputs: EncoderKind
-    settings: UpdateSettings
-    agent: Mapping[str, Buffer] = field(default_factory=dict)
-    keep_exact: str | None = None
+    def __init__(
+        self,
+        demos: Buffer,
+        frames: FrameFile,
+        inputs: EncoderKind,
+        settings: UpdateSettings,
+        agent: Buffer | None = None,
+        state_size: int = 0,
+        keep_exact: str | None = None,
+    ) -> None:
+        self.demos, self._agent, self._frames, self._inputs = demos, agent or demos, frames, inputs
+        self._settings, self._keep_exact = settings, keep_exact
+        self._length = sequences.sequence_length(settings) if state_size else 1
+        self._readers = sequences.Readers(demos, inputs, settings, state_size) if state_size else None
+        self._rarity = sequences.rarity_weights(demos, settings.rare_actions) if state_size else np.ones(0)
+        # Each item's rows lie together here, so those of all the others are two ranges.
+        self._by_item = np.flatnonzero(demos.counted)[np.argsort(demos.items[demos.counted], kind="stable")]
+        self._firsts = dict(zip(demos.names, np.cumsum([0, *demos.sizes.values()]).tolist(), strict=False))
 
     def sample(
         self, group: Sequence[str], batch_shares: Mapping[str, BatchShare], rng: np.random.Generator
-    ) -> tuple[Batch, list[SampledRows]]:
+    ) -> tuple[Batch, Sample]:
         """A batch that trains the items of `batch_shares`, which are heads of `group`, and where its rows are from."""
-        settings = self.settings
-        td_rows = max(1, round(settings.batch_size * settings.td_share))
-        weights = np.array([share.weight for share in batch_shares.values()])
-        with_td: list[SampledRows] = []
-        without_td: list[SampledRows] = []
-        counts = [rng.multinomial(rows, weights / weights.sum()) for rows in (td_rows, settings.batch_size - td_rows)]
-        for (item, share), td_count, plain_count in zip(batch_shares.items(), *counts, strict=True):
-            head = group.index(item)
-            # Rounded at random, or an item with a few rows in each batch would always get none of one kind.
-            td_demos, plain_demos = (int(n * share.demo_share + rng.random()) for n in (td_count, plain_count))
-            borrowed = rng.binomial(td_demos, settings.augmentation) if len(self.demos) > 1 else 0
-            with_td += self._draw(item, head, td_demos - borrowed, td_count - td_demos, rng)
-            with_td += self._borrow(item, borrowed, head, rng)
-            without_td += self._draw(item, head, plain_demos, plain_count - plain_demos, rng)
-        draws = [*with_td, *without_td]
-        return self._gather(draws, td_rows, rng), draws
+        count = self._settings.batch_size // self._length
+        td_count = max(1, round(count * self._settings.td_share))
+        wanted = [*self._make_up(batch_shares, td_count, self._settings.augmentation, rng)]
+        wanted += self._make_up(batch_shares, count - td_count, 0.0, rng)
+        facts = np.array([(group.index(item), source) for item, source, _ in wanted], np.int32)
+        heads, sources = np.repeat(facts, [count for *_, count in wanted], axis=0).T[:, :, None]
+        drawn = [self._draw(*one, rng) for one in wanted]
+        rows, weights = (np.concatenate(parts)[:, None] for parts in zip(*drawn, strict=True))
+        sources, history, readers = sources[:, 0], list[np.ndarray](), np.full(count, -1)
+        if self._readers:
+            windows = [self._window(row, source, rng) for row, source in zip(rows[:, 0], sources, strict=True)]
+            rows, *history, variants, readers = map(np.array, zip(*windows, strict=True))
+            heads, weights = self._in_sequences(group, batch_shares, Sample(sources, rows, readers), heads)
+        else:
+            variants = draw_variants(count, self._inputs, self._settings, rng)
+        sample = Sample(sources, rows, readers)
+        return self._gather(group, sample, heads, weights, variants, td_count, history), sample
+
+    def feed_back(self, sample: Sample, errors: np.ndarray, memory: np.ndarray) -> None:
+        """Reprioritise. `errors` may stop short of the batch's end, and the rows past it keep their priorities."""
+        rows, sources = sample.rows.ravel()[: len(errors)], np.repeat(sample.sources, self._length)[: len(errors)]
+        for source, buffer in ((Source.DEMO, self.demos), (Source.AGENT, self._agent)):
+            if (own := np.flatnonzero(sources == source)).size:
+                own = own[buffer.counted[rows[own]]]
+                buffer.priorities.update(rows[own], errors[own])
+        if self._readers:
+            self._readers.memory[sample.readers[sample.readers >= 0]] = memory[sample.readers >= 0]
 
     def state(self) -> dict[str, Any]:
-        return {}
+        """All but the agent buffer."""
+        return {"priorities": self.demos.priorities.state(), "readers": self._readers and self._readers.state()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        """The buffers hold all of it."""
+        self.demos.priorities.restore(state["priorities"])
+        if self._readers:
+            self._readers.restore(state["readers"])
 
-    def feed_back(self, draws: Sequence[SampledRows], errors: np.ndarray, _memory: np.ndarray) -> None:
-        """Reprioritise. `errors` may stop short of the batch's end, and the rows past it keep their priorities."""
-        start = 0
-        for draw in draws:
-            if draw.source != Source.BORROWED and start < len(errors):
-                self._buffer(draw.owner, draw.source).priorities.update(
-                    draw.rows, errors[start : start + len(draw.rows)]
+    def _make_up(
+        self, batch_shares: Mapping[str, BatchShare], count: int, borrowing: float, rng: np.random.Generator
+    ) -> Iterator[tuple[str, Source, int]]:
+        weights = np.array([share.weight for share in batch_shares.values()])
+        for (item, share), own in zip(
+            batch_shares.items(), rng.multinomial(count, weights / weights.sum()), strict=True
+        ):
+            # Rounded at random, or an item with a few rows in each batch would always get none of one kind.
+            demos = int(own * share.demo_share + rng.random())
+            borrowed = rng.binomial(demos, borrowing) if demos and self.demos.sizes[item] < len(self._by_item) else 0
+            counts = {Source.DEMO: demos - borrowed, Source.BORROWED: borrowed, Source.AGENT: own - demos}
+            yield from ((item, source, number) for source, number in counts.items() if number)
+
+    def _draw(self, item: str, source: Source, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """Rows and their importance weights. Borrowed ones are drawn uniformly."""
+        if self._readers and source != Source.AGENT:  # its reader has the rows
+            return np.zeros(count, int), np.ones(count)
+        if source == Source.BORROWED:
+            places = rng.integers(len(self._by_item) - self.demos.sizes[item], size=count)
+            return self._by_item[places + (places >= self._firsts[item]) * self.demos.sizes[item]], np.ones(count)
+        buffer = self._agent if source == Source.AGENT else self.demos
+        return buffer.priorities.sample(buffer.names.index(item), count, rng, buffer.importance)
+
+    def _window(self, row: int, source: Source, rng: np.random.Generator) -> sequences.Window:
+        assert self._readers
+        if source == Source.AGENT:
+            return sequences.window_around(self._agent, row, self._length, self._inputs, rng)
+        return self._readers.read(rng, moves_on=source == Source.DEMO)
+
+    def _in_sequences(
+        self, group: Sequence[str], batch_shares: Mapping[str, BatchShare], sample: Sample, drawn_for: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's head and weight. A sequence passes from item to item, unless it is borrowed."""
+        heads, weights = np.repeat(drawn_for, self._length, axis=1), np.zeros(sample.rows.shape)
+        for source in set(sample.sources.tolist()):
+            buffer, own = self._agent if source == Source.AGENT else self.demos, sample.sources == source
+            rows, shares = sample.rows[own], [batch_shares.get(name, BatchShare(0)) for name in buffer.names]
+            items, theirs = buffer.items[rows], np.array([group.index(name) for name in buffer.names], np.int32)
+            if source == Source.BORROWED:
+                weights[own] = theirs[items] != heads[own]
+            elif source == Source.DEMO:
+                of_demos = np.array([share.weight * share.demo_share for share in shares])
+                heads[own] = theirs[items]
+                weights[own] = sequences.weights_as_if_drawn(buffer, rows, of_demos) * self._rarity[rows]
+            else:
+                is_playing = np.array([share.weight * (1 - share.demo_share) > 0 for share in shares])
+                heads[own], weights[own] = (
+                    theirs[items],
+                    sequences.importance_of_windows(buffer, rows) * is_playing[items],
                 )
-            start += len(draw.rows)
+            weights[own] *= buffer.counted[rows]
+        return heads, weights
 
-    def _draw(self, item: str, head: int, demos: int, own: int, rng: np.random.Generator) -> list[SampledRows]:
-        draws = []
-        for source, count in ((Source.DEMO, demos), (Source.AGENT, own)):
-            if count:
-                buffer = self._buffer(item, source)
-                draws.append(SampledRows(item, *buffer.priorities.sample(count, rng, buffer.importance), head, source))
-        return draws
-
-    def _buffer(self, item: str, source: Source) -> Buffer:
-        return (self.agent if source == Source.AGENT else self.demos)[item]
-
-    def _borrow(self, item: str, count: int, head: int, rng: np.random.Generator) -> list[SampledRows]:
-        """Augmentation: rows from the other items' segments, uniformly."""
-        if not count:
-            return []
-        others = [other for other in self.demos if other != item]
-        sizes = np.array([len(self.demos[other]) for other in others])
-        return [
-            SampledRows(other, rng.integers(size, size=share), np.ones(share), head, Source.BORROWED)
-            for other, size, share in zip(others, sizes, rng.multinomial(count, sizes / sizes.sum()), strict=True)
-            if share
-        ]
-
-    def _gather(self, draws: Sequence[SampledRows], td_rows: int, rng: np.random.Generator) -> Batch:
-        dtype = self._buffer(draws[0].owner, draws[0].source).transitions.dtype
-        rows = np.concatenate(
-            [self._buffer(draw.owner, draw.source).transitions[draw.rows] for draw in draws], dtype=dtype
-        )
-        facts = [(draw.head, draw.source) for draw in draws]
-        heads, sources = np.repeat(np.array(facts, np.int32), [len(draw.rows) for draw in draws], axis=0).T
+    def _gather(
+        self,
+        group: Sequence[str],
+        sample: Sample,
+        heads: np.ndarray,
+        weights: np.ndarray,
+        variants: np.ndarray,
+        td_count: int,
+        history: Sequence[np.ndarray],
+    ) -> Batch:
+        places, sources, heads = sample.rows.ravel(), np.repeat(sample.sources, self._length), heads.ravel()
+        played, borrowed, td_rows = sources == Source.AGENT, sources == Source.BORROWED, td_count * self._length
+        rows = np.empty(len(places), self._agent.transitions.dtype)
+        rows[played], rows[~played] = self._agent.transitions[places[played]], self.demos.transitions[places[~played]]
+        columns = {name: rows[name].copy() for name in (rows.dtype.names or ())[len(FIELDS) :]}
+        for name, column in columns.items():  # such as the scale of the rewards, which is the borrower's
+            own = self._by_item[[self._firsts[group[head]] for head in heads[borrowed]]]
+            column[borrowed] = self.demos.transitions[name][own]
         td = rows[:td_rows]
+        later = td["frames"][:, 1 : 1 + min(self._settings.n_step, 2)].swapaxes(0, 1)
         batch = Batch(
-            states=join(self.frames.read(rows["frames"][:, 0])),
+            states=join(self._frames.read(rows["frames"][:, 0])),
             heads=heads,
             actions=rows["action"].copy(),
-            expert=(sources == Source.DEMO).astype(np.float32),
-            weights=np.concatenate([draw.weights for draw in draws], dtype=np.float32),
-            next_states=join(
-                self.frames.read(td["frames"][:, 1 : 2 if self.settings.n_step == 1 else 3].swapaxes(0, 1))
-            ),
-            rewards=(td["rewards"].T * (sources[:td_rows] != Source.BORROWED)).astype(np.float32),
+            expert=((sources == Source.DEMO) & (weights.ravel() > 0)).astype(np.float32),
+            weights=weights.ravel().astype(np.float32),
+            next_states=np.zeros(0, np.uint8) if history else join(self._frames.read(later)),
+            rewards=(td["rewards"].T * ~borrowed[:td_rows]).astype(np.float32),
             discounts=td["discounts"].T.copy(),
-            from_agent=(sources == Source.AGENT).astype(np.float32),
-            columns={name: rows[name].copy() for name in (dtype.names or ())[len(FIELDS) :]},
+            from_agent=played.astype(np.float32),
+            columns=columns,
+            sequences=Sequences._make([*history, *sequences.later_rows(td.reshape(td_count, -1))]) if history else (),
         )
-        free = rows[self.keep_exact] == 0 if self.keep_exact else np.ones(len(rows), bool)
-        variants = draw_variants(len(rows), self.inputs, self.settings, rng) * free[:, None]
-        augment([batch.states, *batch.next_states], batch.actions, variants, self.inputs)
+        free = rows[self._keep_exact] == 0 if self._keep_exact else np.ones(len(rows), bool)
+        variants = variants.reshape(len(rows), -1) * free[:, None]
+        augment([batch.states, *batch.next_states], batch.actions, variants, self._inputs)
         return batch

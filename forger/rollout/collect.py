@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from forger.agent.decision import is_paused
 from forger.agent.policy import PolicyState
 from forger.agent.weights import Weights
+from forger.chains.chain import Subtask
 from forger.replay.agent_buffers import Experience
 from forger.replay.preprocess import Preprocessing, join
 from forger.rollout.episode import Episode, Observer
@@ -86,11 +88,9 @@ class Collector(Observer):
         decision, rollout, self._memory = policy.decision, self._rollout, policy.memory
         if rollout and (is_last or (decision and decision.fresh)):
             rollout.add(step, policy.frame)
-            # A need, the clock or the controller's patience may cut a rollout short. Anything else is its real end.
-            is_cut = step.ending or outcome.steps == self._assignment.most_steps
-            paused = is_cut or (decision and (decision.wander or decision.subtask.item in self._weights.rules.needs))
+            is_cut = bool(step.ending) or outcome.steps == self._assignment.most_steps
             self._most_held.pop(rollout.item, None)
-            if paused and not (outcome.attempts[-1].succeeded or step.terminal):
+            if is_paused(self._subtask, step.inventory, decision, is_cut, step.terminal):
                 rows = Preprocessing(1, self._weights.world.frame_stack).rows(len(rollout.frames) - 1)
                 state = join(np.stack([rollout.frames[row] for row in rows]))
                 rollout.last_q, _ = yield rollout.item, state, policy.memory
@@ -100,6 +100,7 @@ class Collector(Observer):
             self._rollout = None
         if is_last or not decision:
             return
+        self._subtask: Subtask = decision.subtask
         if decision.fresh and decision.subtask.item in self._assignment.items:
             self._rollout = OptionRollout(decision.subtask.item, self._most_held.get(decision.subtask.item, 0))
         if self._retries and policy.asks_for and outcome.steps >= self._next_save:

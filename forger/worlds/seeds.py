@@ -19,7 +19,7 @@ _MILLIONS = 2**31 // MAX_EPISODES - 1  # so that a signed integer will do too
 def world_seeds(purpose: Purpose, seed: int, episodes: int, world: WorldSettings | None = None) -> Sequence[int]:
     """A user's `world` gets seeds that fit in 32 bits, since many a generator takes no others."""
     first = _RANGES[purpose] + (seed + 1) * MAX_EPISODES
-    if not world or world.name not in OWN or world.wide_seeds:
+    if not world or world.name not in OWN:
         return range(first, first + episodes)
     start, end = (tenths * MAX_EPISODES // 10 for tenths in _PARTS[purpose])
     numbers = np.arange(episodes)

@@ -65,7 +65,7 @@ class GraphStep:
         seeds: np.ndarray,
         trained: np.ndarray,
         rate: float,
-        meanwhile: Callable[[], Batch | None],
+        meanwhile: Callable[[], None],
     ) -> tuple[Parameters, Report, bool]:
         """The new parameters, the report, and whether all is finite. `trained` has a 1 or a 0 for each head."""
         schedule = np.array([rate, *state.corrections], np.float32)

@@ -8,19 +8,18 @@ import numpy as np
 from forger.agent.subagents import SubAgents
 from forger.algorithms.learner.curves import Curves
 from forger.algorithms.objectives.table import Loss
-from forger.replay.sampler import Batch, BatchShare, Replay, SampledRows, Sequences
-from forger.replay.sequences import SequenceReplay
+from forger.replay.sampler import Batch, BatchShare, Replay, Sample, Sequences
 
 
 class Trainer:
-    def __init__(self, subagents: SubAgents, replay: Replay | SequenceReplay, loss: Loss, seed: int) -> None:
+    def __init__(self, subagents: SubAgents, replay: Replay, loss: Loss, seed: int) -> None:
         from forger.algorithms.learner.updates import Learner  # imports TensorFlow, so bad input is found first
 
         self.curves, self.subagents = Curves(), subagents
         self._groups, self._shared, self._replay = subagents.groups, subagents.shared, replay
         self._sampling, noise = np.random.default_rng(seed).spawn(2)
         self._learner = Learner(subagents, loss, noise)
-        self._upcoming: tuple[Batch, list[SampledRows]] | None = None
+        self._upcoming: tuple[Batch, Sample] | None = None
 
     def begin(self, items: Sequence[str], seed: int) -> None:
         """Make what follows the same, whatever was trained before. A shared network has nothing before it."""
@@ -36,40 +35,38 @@ class Trainer:
         """
         group = next(group for group in self._groups if batch_shares.keys() <= set(group))
 
-        def draw_next() -> Batch | None:
+        def draw_next() -> None:
             self._upcoming = self._replay.sample(group, batch_shares, self._sampling) if another_follows else None
-            return self._upcoming[0] if self._upcoming else None
 
-        batch, draws = self._upcoming or self._replay.sample(group, batch_shares, self._sampling)
+        batch, sample = self._upcoming or self._replay.sample(group, batch_shares, self._sampling)
         report = self._learner.update(group, batch, rate, set(group).difference(batch_shares), draw_next)
-        self._replay.feed_back(draws, report.errors, report.memory)
+        self._replay.feed_back(sample, report.errors, report.memory)
         self.curves.add(group, batch, report.metrics)
 
     def state(self, items: Collection[str] | None = None) -> dict[str, Any]:
         """All but the agent buffers, or what the networks of `items` need. It may be taken between any two updates."""
         groups = [group for group in self._groups if items is None or set(group).intersection(items)]
         own = [item for group in groups for item in group]
-        batch, draws = self._upcoming or (None, [])
-        demos = self._replay.demos
         return {
             "learner": self._learner.state(groups),
-            "priorities": {item: demos[item].priorities.state() for item in own if item in demos},
             "curves": self.curves.state(own),
             "random": self._sampling.bit_generator.state,
-            "batch": batch,
-            "draws": draws,
+            "upcoming": self._upcoming and [_by_name(part) for part in self._upcoming],
             "replay": self._replay.state(),
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._learner.restore(state["learner"])
-        for item, priorities in state["priorities"].items():
-            self._replay.demos[item].priorities.restore(priorities)
         self.curves.restore(state["curves"])
         self._sampling.bit_generator.state = state["random"]
-        self._replay.restore(state["replay"])
+        if state["replay"]:
+            self._replay.restore(state["replay"])
         self._upcoming = None
-        if saved := state["batch"]:  # only pretraining is saved with one, and has no columns
-            sequences = Sequences(*saved[-1]) if state["replay"] else ()
-            batch = Batch(*saved[: Batch._fields.index("columns")])._replace(sequences=sequences)
-            self._upcoming = batch, [SampledRows(*draw) for draw in state["draws"]]
+        if state["upcoming"]:
+            batch, sample = state["upcoming"]
+            sequences = Sequences(**batch["sequences"]) if batch["sequences"] else ()
+            self._upcoming = Batch(**batch)._replace(sequences=sequences), Sample(**sample)
+
+
+def _by_name(part: Any) -> Any:
+    return {name: _by_name(value) for name, value in part._asdict().items()} if hasattr(part, "_asdict") else part

@@ -31,7 +31,7 @@ class Learner:
         batch: Batch,
         rate: float,
         frozen: Collection[str] = (),
-        meanwhile: Callable[[], Batch | None] = lambda: None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> Report:
         """One step on a group's parameters. `frozen` items keep their Q values, so with any the trunk stays too.
 
@@ -74,23 +74,10 @@ class Learner:
 
 
 def _step_for(subagents: SubAgents, loss: Loss) -> Any:
-    """The steps on the CPU's kernels import numba, which takes a second."""
-    settings = loss.settings
     gpus = tf.config.get_visible_devices("GPU")
     _say_once(f"Learning on the {'GPU' if gpus else 'CPU'}.")
-    if gpus:
+    if gpus or not subagents.is_portable:
         return GraphStep(subagents, loss)
-    if subagents.is_portable:
-        from forger.algorithms.learner.cpu_step import CpuStep
+    from forger.algorithms.learner.cpu_step import CpuStep  # imports numba, which takes a second
 
-        return CpuStep(subagents, loss)
-    # This one takes a gradient in Q alone, and steps each layer before the rest of the gradient is known.
-    if (
-        subagents.uses_cpu_kernels
-        and settings.optimiser == "adam"
-        and not (settings.extra_loss or settings.max_gradient_norm)
-    ):
-        from forger.algorithms.learner.paper_step import PaperStep
-
-        return PaperStep(subagents, loss)
-    return GraphStep(subagents, loss)
+    return CpuStep(subagents, loss)

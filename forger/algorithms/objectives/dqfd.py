@@ -9,14 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-import numpy as np
-
 from forger.algorithms.objectives.protocol import Losses, OnlineObjective, Values
 from forger.config.keys import key
 from forger.config.needs import DEMOS, setting
-from forger.replay.agent_buffers import Experience
 from forger.replay.sampler import Batch
-from forger.rollout.collect import OptionRollout
 
 _UPDATES_BY_ROOT, _MOST_UPDATES_PER_STEP = 3.5, 0.1
 _key = partial(key, needs=[setting("online.loss", "dqfd")])
@@ -68,11 +64,8 @@ class DQfD(OnlineObjective):
 
     @property
     def columns(self) -> tuple[str, ...]:  # type: ignore[override]
-        """Pretraining has none."""
+        """`scale` is what the whole subtask pays. Pretraining has none."""
         return ("scale",) if self.online else ()
-
-    def annotate(self, experience: Experience, rollout: OptionRollout, rewards: np.ndarray) -> None:
-        experience.transitions["scale"] = experience.scale
 
     def updates_per_step(self, decisions: float) -> float:
         """The fewer steps there are, the more is made of each."""

@@ -7,7 +7,6 @@ from typing import Any
 
 from forger.commands.settings.inherited import adding_to, inherited
 from forger.commands.settings.schemas import (
-    DEFAULTS_VERSION,
     AddDemosSettings,
     ForgeSettings,
     ImportSettings,
@@ -19,6 +18,7 @@ from forger.config.keys import flattened, keys_of, sections_of, set_value, value
 from forger.config.presets import is_ready_made, read_preset
 from forger.errors import ForgerError
 from forger.hub.locate import locate_weights
+from forger.io import migrate
 from forger.io.checkpoint import stored_config
 from forger.io.documents import read_document
 from forger.io.plugins import names_code, require_trust
@@ -57,8 +57,6 @@ def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
         settings.world.id = full_id(settings.world)
     if hasattr(settings, "network"):
         architecture(settings.network)  # refuses an unknown name
-    if isinstance(settings, ForgeSettings):
-        settings.world.wide_seeds &= "world.wide_seeds" in given  # it makes new weights
     if isinstance(settings, PretrainSettings | RunSettings) and not composed.set_ & {"tune", "pretrain.tune"}:
         stage = settings.pretrain if isinstance(settings, RunSettings) else settings
         is_tuned: object = architecture(settings.network).encoder_of  # made for one world, as that world's defaults are
@@ -99,8 +97,8 @@ def _world_of_source(settings: Any) -> dict[str, Any]:
 
 
 def _begun_by_an_earlier_release(settings: Any) -> dict[str, Any]:
-    """The stored keys of the run in its folder, if that began with older defaults."""
-    if not hasattr(settings, "defaults_version"):
+    """The stored keys of the run in its folder, if that began with another release's defaults."""
+    if not isinstance(settings, PretrainSettings | ForgeSettings | RunSettings):
         return {}
     if isinstance(settings, RunSettings):
         file = settings.folder / "config.yaml"
@@ -108,7 +106,7 @@ def _begun_by_an_earlier_release(settings: Any) -> dict[str, Any]:
     else:
         config = stored_config(Path(settings.run_dir), settings.stage)
     stored = flattened(type(settings), config)
-    return stored if stored.get("defaults_version", 1) in range(1, DEFAULTS_VERSION) else {}
+    return {} if stored.get("release") == migrate.release() else stored
 
 
 def _keep_stored_settings(composed: Composed, stored: Mapping[str, Any]) -> None:
@@ -124,4 +122,3 @@ def _keep_stored_settings(composed: Composed, stored: Mapping[str, Any]) -> None
         is_trusted = settings.trust or not (setting.key.code and names_code(value))
         if shapes_result and is_trusted and name not in {*given, "items"}:
             set_value(settings, name, value)
-    settings.defaults_version = stored.get("defaults_version", 1)

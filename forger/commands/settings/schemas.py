@@ -20,7 +20,6 @@ from forger.networks.table import ARCHITECTURES, architecture
 from forger.rollout.recorder import RecordStage
 from forger.worlds.seeds import MAX_EPISODES, MAX_SEED
 
-DEFAULTS_VERSION = 4
 ITS_OWN = "auto"
 _world = partial(key, WorldSettings, preset="crafter")
 _network = partial(
@@ -37,7 +36,6 @@ _seed = partial(key, 0, "random seed", low=0, high=MAX_SEED)
 _goal = partial(key, None, "the item to end on; the world's last if unset", text=True)
 _trust = partial(key, False, "run the code that the weights or the store name", compared=False)
 _checkpoint_every = partial(key, 120.0, "seconds between checkpoints", low=0, compared=False)
-_defaults_version = partial(key, DEFAULTS_VERSION, "of the defaults that the run began with; set for you", low=1)
 _place = partial(path, compared=False)  # files may be moved: hashes tell whether what they hold has changed
 _weights = partial(_place, "runs/quickstart/weights", "a folder, a zip, a wandb artifact or crafter-pretrained")
 _other_chain = partial(_place, None, "a chain to play in place of the one that the weights hold")
@@ -120,7 +118,6 @@ class PretrainSettings(PretrainStage):
     trust: bool = _trust()
     checkpoint_every: float = _checkpoint_every()
     seed: int = _seed()
-    defaults_version: int = _defaults_version()
 
 
 @dataclass
@@ -145,7 +142,6 @@ class ForgeSettings(ForgeStage):
     trust: bool = _trust()
     checkpoint_every: float = _checkpoint_every()
     seed: int = _seed()
-    defaults_version: int = _defaults_version()
 
 
 @dataclass
@@ -275,7 +271,6 @@ class RunSettings:
     trust: bool = _trust()
     checkpoint_every: float = _checkpoint_every()
     seed: int = _seed()
-    defaults_version: int = _defaults_version()
 
     @property
     def folder(self) -> Path:

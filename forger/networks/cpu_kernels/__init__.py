@@ -1,5 +1,5 @@
 """Networks on a CPU, where TensorFlow's kernels reach a quarter of the machine's speed and take seconds to import.
 
-`ops.py` runs any network that is written in `networks.ops`, and `tape.py` takes its gradient. `paper.py` runs the
-paper's networks, whose small batches need a step that is fused with their gradient. Tests hold both to TensorFlow.
+`ops.py` runs any network that is written in `networks.ops`, and `tape.py` takes its gradient.
+Tests hold both to TensorFlow.
 """

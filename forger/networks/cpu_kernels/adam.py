@@ -8,7 +8,7 @@ from forger.networks.cpu_kernels.product import ZERO, compiled, reordering
 
 
 class Adam(NamedTuple):
-    """One AdamW step's numbers. `l2` weighs the squared parameter in the loss."""
+    """One AdamW step's numbers."""
 
     rate: float
     mean_correction: float
@@ -17,19 +17,18 @@ class Adam(NamedTuple):
     beta2: float
     epsilon: float
     weight_decay: float
-    l2: float
 
 
 @compiled
 def step(gradient: np.ndarray, tensors: tuple[np.ndarray, ...], adam: Adam) -> None:
     """`tensors` are a parameter, its running mean and variance, which change in place, and room for the result."""
     parameter, mean, variance, updated = tensors
-    one, l2, decay = np.float32(1), np.float32(2 * adam.l2), np.float32(1 - adam.rate * adam.weight_decay)
+    one, decay = np.float32(1), np.float32(1 - adam.rate * adam.weight_decay)
     beta1, beta2, epsilon = np.float32(adam.beta1), np.float32(adam.beta2), np.float32(adam.epsilon)
     rate, scale = np.float32(adam.rate / adam.mean_correction), np.float32(1 / adam.variance_correction)
     tiny = np.float32(1e-15)  # keeps every term a normal number: subnormal ones slow a processor down many times
     for i in range(len(parameter)):
-        g = gradient[i] + l2 * parameter[i]
+        g = gradient[i]
         g = tiny if abs(g) < tiny else g
         m, v = beta1 * mean[i] + (one - beta1) * g, beta2 * variance[i] + (one - beta2) * g * g
         value = decay * parameter[i] - rate * m / (np.sqrt(v * scale) + epsilon)

@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from forger.networks.cpu_kernels.product import compiled, empty, product, repeated
+from forger.networks.cpu_kernels.product import add_product, compiled, empty, product, repeated, widened
 from forger.networks.cpu_kernels.transposing import transpose
 
-_PIECE, _FEW_ROWS = (128, 64), 6
+# With a small batch, reading the kernel is most of the work, and that is quickest along its rows.
+_PIECE, _FLAT_PIECE, _SMALL_BATCH, _FEW_ROWS, _ROWS_AT_ONCE = (128, 64), (24, 1088), 32, 6, 6
 _NONE = np.zeros(0, np.float32)
 
 
 def matmul(left: np.ndarray, right: np.ndarray, bias: np.ndarray = _NONE) -> np.ndarray:
     if left.shape[1] != len(right) or len(bias) not in (0, right.shape[1]):  # the kernels check no bounds
         raise ValueError(f"{left.shape} @ {right.shape} + {bias.shape} doesn't fit")
+    if _FEW_ROWS < len(left) <= _SMALL_BATCH < right.shape[1] and right.T.flags.c_contiguous and not len(bias):
+        return matmul(right.T, left.T).T  # so that the small side is the one to be turned
     return compiled_matmul(*_stored(left), *_stored(right), bias)
 
 
@@ -37,7 +40,12 @@ def compiled_matmul(
 @compiled
 def add_affine_gradients(x: np.ndarray, upstream: np.ndarray, of_kernel: np.ndarray, of_bias: np.ndarray) -> None:
     """For `x @ kernel + bias`, whose gradient is `upstream`."""
-    _in_pieces(x, np.bool_(True), upstream, np.bool_(False), of_kernel[:, 0:], of_kernel)
+    if len(x) > _SMALL_BATCH:
+        _in_pieces(x, np.bool_(True), upstream, np.bool_(False), of_kernel[:, 0:], of_kernel)
+    else:
+        rows, terms, right = multiples(x.shape[1], 1), multiples(len(x), x.shape[1]), widened(upstream)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            add_product(x.ravel(), rows[start : start + _ROWS_AT_ONCE], terms, right, of_kernel[start:])
     add_rows(upstream, of_bias)
 
 
@@ -91,21 +99,36 @@ def _in_pieces(
     down, across = multiples(len(left), left.shape[1]), multiples(left.shape[1], 1)
     rows, terms = (across, down) if left_turned else (down, across)
     if len(rows) <= _FEW_ROWS and not right_turned:
-        product(left.ravel(), rows, terms, right, before, out)
+        product(left.ravel(), rows, terms[:_ROWS_AT_ONCE], right, before, out)
+        for start in range(_ROWS_AT_ONCE, len(terms), _ROWS_AT_ONCE):
+            add_product(left.ravel(), rows, terms[start : start + _ROWS_AT_ONCE], right[start:], out)
         return
-    piece = empty(*_PIECE)
-    for start in range(0, len(terms), len(piece)):
-        some = terms[start : start + len(piece)]
+    is_small = len(rows) <= _SMALL_BATCH and not (left_turned or right_turned)
+    piece = empty(*(_FLAT_PIECE if is_small else _PIECE))
+    wanted = _active_columns(left) if is_small else multiples(len(terms), 1)
+    for start in range(0, len(wanted), len(piece)):
+        some = wanted[start : start + len(piece)]
         for first in range(0, out.shape[1], piece.shape[1]):
             part = out[:, first : first + piece.shape[1]]
-            top, left_edge = np.uint64(start), np.uint64(first)  # a signed index is checked for counting from the end
+            left_edge = np.uint64(first)  # a signed index is checked for counting from the end
             if right_turned:
                 transpose(right[first : first + part.shape[1], start : start + len(some)], piece)
             else:
                 for row in range(np.uint64(len(some))):
                     for column in range(np.uint64(part.shape[1])):
-                        piece[row, column] = right[top + row, left_edge + column]
-            product(left.ravel(), rows, some, piece, part if start else before[:, first:], part)
+                        piece[row, column] = right[np.uint64(some[row]), left_edge + column]
+            product(left.ravel(), rows, terms[some], piece, part if start else before[:, first:], part)
+
+
+@compiled
+def _active_columns(x: np.ndarray) -> np.ndarray:
+    """After a ReLU, many are zero for all of a small batch, and add nothing. The first is always among them."""
+    sizes = np.zeros(x.shape[1], np.float32)
+    sizes[0] = 1
+    for row in range(len(x)):
+        for column in range(len(sizes)):
+            sizes[column] += abs(x[row, column])
+    return np.flatnonzero(sizes)
 
 
 @compiled

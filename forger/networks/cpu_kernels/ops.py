@@ -10,8 +10,9 @@ import numpy as np
 from forger.networks.cpu_kernels import convolutions, grids, patches, rows
 from forger.networks.cpu_kernels.matrices import add_affine_gradients, add_gradients_by_head, matmul, matmul_by_head
 from forger.networks.cpu_kernels.product import widened
-from forger.networks.cpu_kernels.sums import add_sums
+from forger.networks.cpu_kernels.sums import ROWS, add_sums, sums_for
 from forger.networks.cpu_kernels.tape import Traced, plain, recorded
+from forger.networks.noise import salt_of
 from forger.networks.ops import EPSILON
 
 _packed = np.ascontiguousarray
@@ -123,7 +124,7 @@ def affine_by_head(x: Any, kernel: Any, bias: Any, heads: np.ndarray) -> Any:
 def read_patches(pixels: np.ndarray, side: int, layers: Sequence[tuple[Any, Any]]) -> Any:
     in_fours = len(layers) > 1 and not any(length // side % 2 for length in pixels.shape[1:3])
     view = patches.patch_window(pixels.shape[1:], side, in_fours)
-    x = _read_and_halve(pixels, view, *layers[:2]) if in_fours else _convolution(pixels, view, *layers[0], None)
+    x = _read_and_halve(pixels, view, *layers[:2]) if in_fours else _convolution(pixels, view, *layers[0])
     for layer in layers[1 + in_fours :]:
         x = halve(x, *layer)
     return x
@@ -145,11 +146,21 @@ def _read_and_halve(pixels: np.ndarray, view: convolutions.Window, first: Any, s
 
 def halve(x: Any, kernel: Any, bias: Any) -> Any:
     view = convolutions.window(x.shape[1:], (-(-x.shape[1] // 2), -(-x.shape[2] // 2)), 2, 2, floor=0)
+    return _convolution(x, view, kernel, bias)
 
-    def back(upstream: np.ndarray) -> np.ndarray:
-        return convolutions.image_gradient(x.value, view, upstream, widened(_packed(kernel.value.T)))
 
-    return _convolution(x, view, kernel, bias, back)
+def convolution(x: Any, kernel: Any, bias: Any, stride: int, padded: bool) -> Any:
+    """Padding is for square pictures."""
+    size = len(plain(kernel))
+    sides = tuple((side - (1 if padded else size)) // stride + 1 for side in x.shape[1:3])
+    pad = max(0, (sides[0] - 1) * stride + size - x.shape[1]) // 2
+    reading = {"scale": 1 / 255} if plain(x).dtype == np.uint8 else {"floor": 0}
+    return _convolution(x, convolutions.window(x.shape[1:], sides, size, stride, pad, **reading), kernel, bias)
+
+
+def factor_noise(x: Any, sizes: list[int], seed: np.ndarray, first_row: int, layer: str) -> list[np.ndarray]:
+    factors = rows.noise(first_row * sum(sizes), x.shape[0] * sum(sizes), seed ^ salt_of(layer))
+    return split(factors.reshape(-1, sum(sizes)), sizes, 1)
 
 
 def residual(x: Any, scale: Any, shift: Any, kernel: Any, bias: Any) -> Any:
@@ -179,11 +190,18 @@ def summary(x: Any, scale: Any, shift: Any, kernel: Any, bias: Any) -> Any:
     return recorded(y, [x, scale, shift], backward)
 
 
-def _convolution(x: Any, view: convolutions.Window, kernel: Any, bias: Any, back: Any) -> Any:
-    images = _packed(plain(x))
+def _convolution(x: Any, view: convolutions.Window, kernel: Any, bias: Any) -> Any:
+    images, matrix = _packed(plain(x)), plain(kernel).reshape(len(view.patch), -1)
+    biases = np.zeros(matrix.shape[1], np.float32) if bias is None else plain(bias)
 
     def backward(upstream: np.ndarray) -> list[Any]:
-        kernel.adders.append(partial(convolutions.add_gradients, images, view, upstream := _packed(upstream)))
-        return [back and back(upstream)]
+        upstream, sums = _packed(upstream), sums_for(len(images), *matrix.shape)
+        for group, start in enumerate(range(0, len(images), ROWS)):
+            own = slice(start, start + ROWS)
+            convolutions.add_gradients(images[own], view, upstream[own], sums[0][group], sums[1][group])
+        kernel.adders.append(partial(add_sums, sums))
+        return [
+            isinstance(x, Traced) and convolutions.image_gradient(images, view, upstream, widened(_packed(matrix.T)))
+        ]
 
-    return recorded(convolutions.convolve(images, view, widened(plain(kernel)), plain(bias)), [x, kernel], backward)
+    return recorded(convolutions.convolve(images, view, widened(matrix), biases), [x, kernel], backward)

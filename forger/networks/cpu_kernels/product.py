@@ -171,14 +171,12 @@ def empty_like(x: np.ndarray) -> np.ndarray:
 
 @compiled
 def widened(matrix: np.ndarray) -> np.ndarray:
-    """A copy that `add_product` is quickest with: aligned, with zeros up to a multiple of WIDTH columns."""
-    wide = zeros(len(matrix), -(-matrix.shape[1] // WIDTH) * WIDTH)
-    paste(matrix, wide)
-    return wide
+    """A copy that `add_product` is quickest with: aligned, with zeros up to a multiple of WIDTH columns.
 
-
-@compiled
-def paste(matrix: np.ndarray, wider: np.ndarray) -> None:
+    Long rows get more, or they would all fall on a few sets of the cache.
+    """
+    wide = zeros(len(matrix), -(-matrix.shape[1] // WIDTH) * WIDTH + WIDTH * (matrix.shape[1] % 512 == 0))
     for row in range(len(matrix)):
         for column in range(matrix.shape[1]):
-            wider[row, column] = matrix[row, column]
+            wide[row, column] = matrix[row, column]
+    return wide

@@ -3,6 +3,7 @@
 import numpy as np
 
 from forger.networks.cpu_kernels.product import ONE, ZERO, compiled, empty_like, reordering
+from forger.networks.noise import MIXERS, SHIFT, VALUES
 
 
 @compiled
@@ -78,6 +79,19 @@ def recurrence_gradients(
                 of_candidates[sequence, step, i] = total * share[i]
                 carried[i] = goes_on * total * (ONE - share[i])
     return of_written, of_candidates
+
+
+@compiled
+def noise(first: int, count: int, seed: np.ndarray) -> np.ndarray:
+    out, seeds = np.empty(count, np.float32), (np.uint32(seed[0]), np.uint32(seed[1]))
+    for i in range(count):
+        bits = np.uint32(first + i)
+        for part in range(2):
+            bits = np.uint32(bits + seeds[part])
+            bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(MIXERS[part]))
+        bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(MIXERS[0]))
+        out[i] = VALUES[bits >> np.uint32(SHIFT)]
+    return out
 
 
 @compiled
