@@ -87,7 +87,8 @@ def batch_of(subagents, loss, states, rng):
 
 @pytest.mark.parametrize("case", CASES)
 def test_an_update_is_tensorflows_and_has_the_same_bits_on_any_number_of_threads(case, monkeypatch):
-    (network, keys, online, trained), rng = CASES[case], np.random.default_rng(0)
+    """The inputs must have no near tie for a channel's largest cell, or rounding picks where its gradient goes."""
+    (network, keys, online, trained), rng = CASES[case], np.random.default_rng(1)
     subagents, states = subagents_and_states(network, rng)
     settings = replace(LearnerSettings(l2=1e-4, weight_decay=0.1, sequence_length=LENGTH), **keys)
     loss, trained = Loss(settings, online), np.float32(trained)

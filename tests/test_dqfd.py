@@ -161,6 +161,7 @@ def test_sequences_are_drawn_by_priority_and_weighted_back(tmp_path):
         replay, rng = Replay(no_demos, frames, inputs, learner, buffers, state_size=1), np.random.default_rng(0)
         batches = [replay.sample("a", {"a": BatchShare(1, 0)}, rng) for _ in range(30)]
         actions, weights = (np.concatenate([getattr(b, name) for b, _ in batches]) for name in ("actions", "weights"))
+        actions, weights = actions[weights > 0], weights[weights > 0]  # a last frame has no transition
         assert set(actions) == {1, 2, 3} and np.mean(actions == 3) == pytest.approx(0.77, abs=0.05)
         assert np.average(actions == 3, weights=weights) == pytest.approx(1 / 3, abs=0.05)
         for _, draws in batches:

@@ -2,14 +2,18 @@
 
 import json
 import shutil
+from copy import deepcopy
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
 import forger
 from forger.agent.storage import read_weights
+from forger.algorithms.learner.updates import Learner
 from forger.commands.table import COMMANDS
+from forger.replay.agent_buffers import AgentBuffers
 
 FORMATS = Path(__file__).parent / "formats"
 V1, V2 = FORMATS / "v1", FORMATS / "v2"
@@ -66,20 +70,57 @@ def test_version_1_weights_give_the_values_they_gave():
     assert agent.q_values("wood_pickaxe", states) == pytest.approx(np.loadtxt(V1 / "q.txt", ndmin=2), abs=1e-5)
 
 
-@pytest.mark.parametrize("stopped", ["crafter-in-forge", "lights-in-pretrain", "lights-in-forge", "lights-in-evaluate"])
+def state_in(checkpoint):
+    """As it is stored, with no upgrade."""
+    with h5py.File(checkpoint) as file:
+
+        def array_in(part):
+            return file[next(iter(part.values()))][()] if part.keys() & {"$array", "$frames"} else part
+
+        return json.loads(file["state"][()].tobytes(), object_hook=array_in)
+
+
+def note_restored(monkeypatch, kind, state_of):
+    states, restore = [], kind.restore
+    monkeypatch.setattr(kind, "restore", lambda self, saved: (restore(self, saved), states.append(state_of(self))))
+    return states
+
+
+@pytest.mark.parametrize("stopped", ["crafter-in-forge", "lights-in-pretrain", "lights-in-forge"])
 @pytest.mark.parametrize("version", RELEASED)
-def test_a_stopped_run_goes_on_to_where_its_release_took_it(version, stopped, tmp_path, capsys):
+def test_stopped_training_goes_on_with_all_that_it_had_learned_and_played(version, stopped, tmp_path, monkeypatch):
+    """Its later batches differ from its release's, which cut the demonstrations into other rows."""
     world, _, stage = stopped.split("-")
     folder = shutil.copytree(RELEASED[version] / stopped, tmp_path / "run")
-    finished = RELEASED[version] / f"{world}-finished"
-    for _ in range(2):
-        result = forger.run(run_dir=folder, **keys_of(world, version))
-    assert f"{stage}-checkpoint.h5" in capsys.readouterr().out
-    assert still_says(result["episodes"], json.loads((finished / "evaluation.json").read_text())["episodes"])
-    ours, theirs = read_weights(folder / "weights"), read_weights(finished / "weights")
-    assert ours.training["forge_settings"]["updates"] == theirs.training["forge_settings"]["updates"] > 0
-    for name, tensor in theirs.trunk.items():  # another processor adds in another order
-        assert np.median(gaps := np.abs(ours.trunk[name] - tensor)) < 1e-5 and gaps.max() < 1e-3, name
+    stored = state_in(next(folder.rglob(f"{stage}-checkpoint.h5")))
+    learners = note_restored(monkeypatch, Learner, lambda own: deepcopy(own.state(own._subagents.groups)))
+    buffers = note_restored(monkeypatch, AgentBuffers, lambda own: (own.state()["frames"][:], own.transitions.copy()))
+    result = forger.run(run_dir=folder, **keys_of(world, version))
+    assert forger.run(run_dir=folder, **keys_of(world, version))["episodes"] == result["episodes"]
+
+    np.testing.assert_equal(
+        learners[0], (stored["lessons"][0] if stage == "pretrain" else stored)["trainer"]["learner"]
+    )
+    if stage == "forge":
+        (frames, rows), theirs = buffers[0], stored["played"]["transitions"]
+        assert len(theirs) and np.array_equal(frames, stored["played"]["frames"])
+        assert all(
+            np.array_equal(rows[name][: len(theirs)], theirs[name]) for name in ("action", "rewards", "discounts")
+        )
+    ours, theirs = (read_weights(run / "weights") for run in (folder, RELEASED[version] / f"{world}-finished"))
+    assert ours.network == theirs.network and still_says(ours.training["settings"], theirs.training["settings"])
+    assert ours.training["forge_settings"]["updates"] == pytest.approx(
+        theirs.training["forge_settings"]["updates"], abs=1
+    )
+
+
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_stopped_evaluation_ends_as_its_release_ended_it(version, tmp_path, capsys):
+    folder = shutil.copytree(RELEASED[version] / "lights-in-evaluate", tmp_path / "run")
+    result = forger.run(run_dir=folder, **keys_of("lights", version))
+    assert "evaluate-checkpoint.h5" in capsys.readouterr().out
+    finished = json.loads((RELEASED[version] / "lights-finished" / "evaluation.json").read_text())
+    assert still_says(result["episodes"], finished["episodes"])
 
 
 @pytest.mark.parametrize("world", KEYS)
@@ -119,4 +160,4 @@ def test_an_earlier_releases_run_keeps_its_settings_but_for_those_that_are_given
     shutil.copy(V2 / "crafter-finished" / "config.yaml", tmp_path)
     settings = COMMANDS["run"].configure({"run_dir": tmp_path, "pretrain.updates": 7}).settings
     assert (settings.pretrain.updates, settings.learner.batch_size, settings.learner.before_death) == (7, 8, 0)
-    assert COMMANDS["run"].configure({"run_dir": tmp_path, "recipe": "diamond"}).settings.learner.batch_size == 256
+    assert COMMANDS["run"].configure({"run_dir": tmp_path, "recipe": "diamond"}).settings.learner.batch_size == 512

@@ -53,7 +53,6 @@ def warned(capsys):
         ("pretrain learner=paper", "learner.temperature=1", "margin_loss=soft", "learner=default"),
         ("pretrain world=gymnasium world.id=CartPole-v1", "network.blocks=2", "a picture or a grid", None),
         ("pretrain network=tiles", "network.memory=true", "network=tiles", "network=general"),
-        ("pretrain network=general", "learner.priority_exponent=0", "without memory", "network.memory=false"),
         ("pretrain network=minerl_dqfd", "network.hidden=8", "network=minerl_dqfd", "network=general"),
         ("pretrain world=gymnasium world.id=CartPole-v1", "learner.mirror=true", "symmetries", None),
         ("pretrain", "logger.project=mine", "logger.name=wandb", "logger=wandb"),

@@ -89,7 +89,7 @@ def pretrain(settings: PretrainSettings) -> Path:
         weights = tuned(weights, settings.tune, episodes, settings.workers, settings.seed, demos)
         checkpoint.finish(weights.fingerprint(), partial(replace_weights, weights, folder))
 
-    shown = {item: f"{share:.0%}" for item, share in agreement.items()}
+    shown = {item: f"{share:.0%}" for item, share in agreement.items() if share >= 0}
     console.table(
         [
             "Item",

@@ -127,11 +127,12 @@ def _for_stage(schema: Any, settings: RunSettings, own: Any, **paths: Path) -> A
 
 def _claim(folder: Path, settings: RunSettings) -> None:
     """Write config.yaml, unless the folder holds the work of a run with other settings."""
-    path, config = folder / "config.yaml", asdict(settings) | {"run_dir": None, "release": migrate.release()}
+    path = folder / "config.yaml"
     if (folder / "weights").exists() and not path.exists():
         raise ForgerError(f"{folder} holds weights that 'forger run' didn't make. Give another run_dir=.")
     require_replaceable(path, "run_dir", is_ours=lambda file: is_runs_config(read_document(file)))
     work = ("demos.h5", "demos.h5.unfinished", "pretrain-checkpoint.h5", "pretrained", "weights")
-    if path.exists() and any((folder / name).exists() for name in work):
-        require_same(flattened(RunSettings, read_document(path)), compared(settings), folder)
-    write_text(path, to_yaml(config))
+    stored = read_document(path) if path.exists() else None
+    if any((folder / name).exists() for name in work):
+        require_same(flattened(RunSettings, stored), compared(settings), folder)
+    write_text(path, to_yaml(asdict(settings) | {"run_dir": None, "release": migrate.release(stored)}))

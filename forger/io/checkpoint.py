@@ -42,7 +42,7 @@ class Checkpoint:
         facts: Mapping[str, Any] = {},
     ) -> None:
         self._config, self._every, self._flatten = json.loads(json.dumps(config)), every, flatten
-        self._stamped = self._config | {"release": migrate.release()}
+        self._stamped = self._config | {"release": migrate.release(stored_config(folder, stage))}
         self._folder, self._stage, self._facts = folder, stage, facts
         self._path, self._receipt = _files(folder, stage)
         self._saved_at = self._began_at = time.monotonic()

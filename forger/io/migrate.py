@@ -23,6 +23,7 @@ _ABSENT = {
 }
 # Up to version 2 the demonstrations were cut into other rows, so all that numbers those rows begins anew.
 _NEW_ROWS: Data = {"upcoming": None, "replay": None}
+_UNSTAMPED = "0.1.0"
 _OBJECTIVES = {"advantage": "ppo", "td": "dqfd"}
 # Version 1 has these in the same order, under other names.
 _OUTCOME = ("seed", "steps", "reward", "ending", "reached", "attempts", "_move", "_repeats")
@@ -30,9 +31,9 @@ _ATTEMPT = ("item", "frames", "succeeded", "longest_repeat", "ended_the_episode"
 _PPO_COLUMNS = ("behaviour_probability", "return", "advantage", "value_unit")
 
 
-def release() -> str:
-    """Stored settings name it, so that a run that another began goes on with that one's defaults."""
-    return installed_version("forger-rl")
+def release(stored: Any = None) -> str:
+    """The one that began the run with these `stored` settings, or else this one. A run keeps its release's defaults."""
+    return str(stored.get("release", _UNSTAMPED)) if isinstance(stored, dict) else installed_version("forger-rl")
 
 
 def settings(stored: Mapping[str, Any]) -> Data:

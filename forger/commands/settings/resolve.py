@@ -105,8 +105,7 @@ def _begun_by_an_earlier_release(settings: Any) -> dict[str, Any]:
         config = read_document(file) if file.is_file() else None
     else:
         config = stored_config(Path(settings.run_dir), settings.stage)
-    stored = flattened(type(settings), config)
-    return {} if stored.get("release") == migrate.release() else stored
+    return {} if migrate.release(config) == migrate.release() else flattened(type(settings), config)
 
 
 def _keep_stored_settings(composed: Composed, stored: Mapping[str, Any]) -> None:
