@@ -1,12 +1,10 @@
 """Summarise a store, a chain, weights or a run."""
 
-import io
 from collections import Counter
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-from PIL import Image
 from rich.filesize import decimal
 
 from forger.agent.loading import goals_in_reach, open_weights
@@ -24,14 +22,12 @@ from forger.config.presets import read_preset
 from forger.config.sections import WorldSettings
 from forger.demos.store import Demos
 from forger.errors import ForgerError
-from forger.evaluation.pictures import picture_of
+from forger.evaluation.pictures import contact_sheet
 from forger.evaluation.scores import print_rates, read_evaluation
 from forger.hub.locate import locate_weights
 from forger.io import console
 from forger.io.outputs import write_outputs
 from forger.worlds import world_kind
-
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL, _GAP = 8, 10, 128, 4
 
 
 def inspect(settings: InspectSettings) -> None:
@@ -94,17 +90,11 @@ def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
         console.table(
             ["Action", "Share"], zip(store.action_names, map("{:.1%}".format, taken / taken.sum()), strict=False)
         )
-
-        shown, pitch = demos[:: max(1, len(demos) // _SHEET_ROWS)][:_SHEET_ROWS], _CELL + _GAP
-        picture = Image.new("RGB", (_SHEET_COLUMNS * pitch - _GAP, len(shown) * pitch - _GAP), "white")
         with store.reading():
-            for row, demo in enumerate(shown):
-                for column, step in enumerate(np.linspace(0, len(demo), _SHEET_COLUMNS, dtype=int)):
-                    picture.paste(picture_of(demo.images[step], layout, _CELL), (column * pitch, row * pitch))
+            png = contact_sheet(demos, layout)
     if sheet.suffix.lower() != ".png":
         raise ForgerError(f"sheet={sheet} must end in .png.")
-    picture.save(png := io.BytesIO(), "png")
-    write_outputs({sheet: png.getvalue()}, "sheet")
+    write_outputs({sheet: png}, "sheet")
     console.say(f"Wrote {sheet}: an episode to a row, from its start to its end.")
 
 

@@ -14,14 +14,11 @@ from forger.config.sections import WorldSettings
 from forger.demos.appending import appending
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
-from forger.evaluation.pictures import picture_of
 from forger.io import console
 from forger.io.plugins import files_named_in
-from forger.rollout.episode import play, run_in_step
 from forger.rollout.failures import Lost, play_each
-from forger.rollout.recorder import Demonstration, Recorder
+from forger.rollout.recorder import Recorder
 from forger.rollout.workers import start_workers
-from forger.step import Step
 from forger.worlds import OWN, world_kind
 from forger.worlds.seeds import MAX_EPISODES, world_seeds
 
@@ -39,7 +36,12 @@ def record(settings: RecordSettings) -> Path:
         # An earlier release recorded every world on the wide seeds.
         done = max((n for n, pair in both for seed in pair if settings.episode_name(seed) in store.names), default=0)
         seeds = asked[done:][: settings.episodes]
-        playing = _played_by_hand(settings, goal, seeds) if by_hand else _scripted(settings, goal, seeds, done > 0)
+        if by_hand:
+            from forger.evaluation.live import played_by_hand  # needs the extra `window`
+
+            playing = played_by_hand(settings.world, settings, goal, seeds)
+        else:
+            playing = _scripted(settings, goal, seeds, done > 0)
         with contextlib.closing(playing) as episodes:
             for episode in episodes:
                 store.add(episode)
@@ -77,32 +79,3 @@ def _scripted(settings: RecordSettings, goal: str, seeds: Sequence[int], resumed
             if not isinstance(episode, Lost):
                 yield episode
             tick()
-
-
-def _played_by_hand(settings: RecordSettings, goal: str, seeds: Sequence[int]) -> Generator[Trajectory]:
-    """The game waits for each key. Closing the window keeps the episode so far."""
-    from forger.evaluation.window import SIDE, Window, WindowClosedError
-
-    kind = world_kind(settings.world)
-    legend = [
-        f"{', '.join(keys)}: {name}"
-        for action, name in enumerate(kind.actions)
-        if (keys := [key for key in kind.keys if kind.keys[key] == action])
-    ]
-
-    def ask(step: Step, _last_action: int | None) -> int:
-        title = f"Episode {seeds.index(seed) + 1} of {len(seeds)}. Get: {goal}"
-        window.show(picture_of(step.observation, kind.layout, SIDE), [title, "", *legend, "escape: save and stop"])
-        while (key := window.next_key()) not in kind.keys:
-            pass
-        return kind.keys[key]
-
-    with Window("forger record") as window, contextlib.closing(kind.start(settings.world, 0)) as world:
-        for seed in seeds:
-            demo, finished = Demonstration(kind, goal, ask, seed), []
-            with contextlib.suppress(WindowClosedError):
-                finished = run_in_step([play(demo, world, seed, demo)])
-            if demo.actions:
-                yield demo.trajectory(settings)
-            if not finished:
-                return

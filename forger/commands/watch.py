@@ -1,70 +1,11 @@
 """Show an agent playing live, with its subtask and its Q values."""
 
-import contextlib
-from functools import partial
-from typing import Any
-
-import numpy as np
-
 from forger.agent.loading import weights_to_play
-from forger.agent.policy import PolicyState
-from forger.agent.runtime import runtime_for
-from forger.agent.weights import Weights
 from forger.commands.settings.schemas import WatchSettings
-from forger.evaluation.pictures import picture_of
-from forger.evaluation.window import SIDE, Window
-from forger.io import console
-from forger.rollout.episode import Observer, play, run_in_step
-from forger.rollout.outcome import Outcome
-from forger.step import Step
-from forger.worlds import world_kind
-from forger.worlds.protocol import WorldLostError
+from forger.evaluation.live import show_episodes
 from forger.worlds.seeds import world_seeds
-
-
-class _Screen(Observer):
-    wants_every_frame = True
-
-    def __init__(self, window: Window, weights: Weights, speed: float) -> None:
-        self._window, self._weights, self._speed = window, weights, speed
-        self._kind, self._values = world_kind(weights.world), dict[str, float]()
-
-    def chosen(self, policy: Any, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
-        if q is not None:
-            self._values = dict(zip(self._kind.actions, q.tolist(), strict=True))
-        lines = [f"Step {outcome.steps}, reward {outcome.reward:g}", *self._chain_lines(policy)]
-        chosen = "" if policy.move is None else self._kind.actions[policy.move]
-        self._window.show(
-            picture_of(step.observation, self._kind.layout, SIDE), lines, self._values if chosen else None, chosen
-        )
-        self._window.pause(self._speed)
-
-    def _chain_lines(self, policy: Any) -> list[str]:
-        if not (chain := self._weights.chain):
-            return ["One flat agent"]
-        ahead = " ".join(map(str, chain[policy.passed + 1 :][:2]))
-        return [
-            f"Subtask: {policy.decision.subtask}",
-            f"Passed {policy.passed} of {len(chain)}",
-            f"Then {ahead or '-'}",
-        ]
 
 
 def watch(settings: WatchSettings) -> None:
     weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control, settings.goal)
-    with (
-        Window("forger watch") as window,
-        contextlib.closing(world_kind(weights.world).start(weights.world, 0)) as world,
-    ):
-        subagents = runtime_for(weights)  # after the window, which fails sooner than this imports
-        for seed in world_seeds("validation", settings.seed, settings.episodes, weights.world):
-            policy = PolicyState(weights, subagents.items, weights.control, np.random.default_rng(seed))
-            network = partial(subagents.step, noise=policy.rng if weights.control.noise else None)
-            try:
-                (outcome,) = run_in_step([play(policy, world, seed, _Screen(window, weights, settings.speed))], network)
-                place = f" It stopped at {outcome.stopped_at(weights.chain)}." if weights.chain else ""
-                console.say(
-                    f"Seed {seed}: {outcome.ending} after {outcome.steps} steps, reward {outcome.reward:g}.{place}"
-                )
-            except WorldLostError as error:
-                console.warn(f"The world was lost ({error}).")
+    show_episodes(weights, world_seeds("validation", settings.seed, settings.episodes, weights.world), settings.speed)

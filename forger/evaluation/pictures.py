@@ -1,11 +1,16 @@
 """Show any frame as a picture."""
 
+import io
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from forger.demos.layout import Layout
+from forger.demos.trajectory import Trajectory
 
 _MOST_BARS = 64
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL, _GAP = 8, 10, 128, 4
 
 
 def picture_of(frame: np.ndarray, layout: Layout, side: int) -> Image.Image:
@@ -24,3 +29,14 @@ def picture_of(frame: np.ndarray, layout: Layout, side: int) -> Image.Image:
         top, bottom = sorted((middle, middle - height))
         draw.rectangle(((place + 0.1) * width, top, (place + 0.9) * width, bottom), (91, 143, 214))
     return picture
+
+
+def contact_sheet(demos: Sequence[Trajectory], layout: Layout) -> bytes:
+    """A PNG with an episode to a row, from its start to its end."""
+    shown, pitch = demos[:: max(1, len(demos) // _SHEET_ROWS)][:_SHEET_ROWS], _CELL + _GAP
+    sheet = Image.new("RGB", (_SHEET_COLUMNS * pitch - _GAP, len(shown) * pitch - _GAP), "white")
+    for row, demo in enumerate(shown):
+        for column, step in enumerate(np.linspace(0, len(demo), _SHEET_COLUMNS, dtype=int)):
+            sheet.paste(picture_of(demo.images[step], layout, _CELL), (column * pitch, row * pitch))
+    sheet.save(png := io.BytesIO(), "png")
+    return png.getvalue()
