@@ -9,8 +9,8 @@ from unittest import mock
 import numpy as np
 
 import forger
+from forger.agent.snapshot import blank_snapshot
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import new_weights
 from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.learner.graph_step import GraphStep
 from forger.algorithms.learner.trainer import Trainer
@@ -54,7 +54,7 @@ def demonstrations():
     with tempfile.TemporaryDirectory() as folder:
         demos = forger.read_demos(forger.record(episodes=20, workers=1, demos=f"{folder}/demos.h5"))
         chain = read_chain("crafter-diamond", rules)
-        start = new_weights(SETTINGS.world, SETTINGS.network, SETTINGS.control, chain, rules, demos)
+        start = blank_snapshot(SETTINGS.world, SETTINGS.network, SETTINGS.control, chain, rules, demos)
         frames = FrameFile(start.inputs.layout.frame_shape, Path(tempfile.gettempdir()))
         return start, loss, frames, load_demonstrations(demos, start, loss, frames)
 

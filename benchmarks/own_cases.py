@@ -13,8 +13,8 @@ from timing import serve
 
 import forger
 from forger.agent.agent import Agent
+from forger.agent.snapshot import Snapshot
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import Weights
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
 from forger.chains.chain import FLAT
@@ -39,7 +39,7 @@ def blank_agent(keys):
     settings = compose(
         PretrainSettings, {"world": "minerl", "network": "minerl_dqfd", "learner": "paper"} | keys
     ).settings
-    return settings, SubAgents(Weights(settings.world, settings.network, settings.control, (), NO_RULES), [FLAT])
+    return settings, SubAgents(Snapshot(settings.world, settings.network, settings.control, (), NO_RULES), [FLAT])
 
 
 @cache

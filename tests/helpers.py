@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forger.agent.weights import new_weights
+from forger.agent.snapshot import blank_snapshot
 from forger.chains.forms import chain_from_data
 from forger.chains.rules import load_rules
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
@@ -37,7 +37,7 @@ def blank_weights(chain="wood:1", world=None, control=None, **network):
     rules = load_rules(world.name)
     settings = NetworkSettings(**{"channels": 8, "hidden": 16} | network)
     episodes = [trajectory(wood=[0] * 200)] if settings.name == "general" else []
-    return new_weights(world, settings, control or ControlSettings(), chain_of(chain, rules), rules, episodes)
+    return blank_snapshot(world, settings, control or ControlSettings(), chain_of(chain, rules), rules, episodes)
 
 
 def q_values(subagents, item, states, noise=None):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from forger.agent.snapshot import blank_snapshot
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import new_weights
 from forger.chains.rules import NO_RULES
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.layout import Layout
@@ -20,7 +20,7 @@ def weights_for(observations, world=None, **network):
     world = WorldSettings("custom", layout=layout.to_json(), **world or {})
     demo = Trajectory("", layout.pack(observations, (steps + 1,)), {}, np.zeros(steps, int), np.zeros(steps))
     settings = NetworkSettings("general", hidden=16, channels=8, memory=False, **network)
-    weights = new_weights(world, settings, ControlSettings(), (), NO_RULES, [demo])
+    weights = blank_snapshot(world, settings, ControlSettings(), (), NO_RULES, [demo])
     return weights, np.array([*encoders.frames_of(demo, weights.inputs.start())])
 
 

@@ -7,8 +7,8 @@ import pytest
 from helpers import blank_weights
 
 import forger
+from forger.agent.snapshot import blank_snapshot
 from forger.agent.storage import read_weights
-from forger.agent.weights import new_weights
 from forger.algorithms.held_out import PATIENCE, Best
 from forger.algorithms.learner.muon import muon_step
 from forger.algorithms.pretrain import total_updates
@@ -177,7 +177,7 @@ def test_with_no_world_a_grid_gets_a_repeat_penalty_unless_its_demonstrator_wait
         forger.add_demos([{"observations": {"image": frames}, "actions": [2] * (waits + 1)}], world=world)
     )
     settings = WorldSettings("gymnasium", rut_penalty=0.0, **demos.world_settings)
-    weights = new_weights(settings, NetworkSettings("general"), ControlSettings(), (), NO_RULES, demos)
+    weights = blank_snapshot(settings, NetworkSettings("general"), ControlSettings(), (), NO_RULES, demos)
     assert tuned(weights, ["world.rut_penalty"], 0, WorkerSettings(), 0, demos).world.rut_penalty == penalty
 
 

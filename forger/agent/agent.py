@@ -9,7 +9,7 @@ import numpy as np
 from forger.agent.controller import require_weights
 from forger.agent.policy import PolicyState
 from forger.agent.runtime import runtime_for
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.chain import Chain, Subtask
 from forger.config.sections import ControlSettings
 from forger.demos.rewards import with_reward
@@ -29,17 +29,17 @@ class Agent:
     `control` may be changed at any time; its `mode` takes effect at the next reset.
     """
 
-    def __init__(self, weights: Weights) -> None:
-        require_weights(weights)
-        self.control: ControlSettings = weights.control
-        self._weights = weights
-        self._layout = world_kind(weights.world).layout
-        self._subagents = runtime_for(weights)
+    def __init__(self, snapshot: Snapshot) -> None:
+        require_weights(snapshot)
+        self.control: ControlSettings = snapshot.control
+        self._snapshot = snapshot
+        self._layout = world_kind(snapshot.world).layout
+        self._subagents = runtime_for(snapshot)
         self._thread = threading.local()
 
     @property
     def chain(self) -> Chain:
-        return self._weights.chain
+        return self._snapshot.chain
 
     @property
     def subtask(self) -> Subtask | None:
@@ -50,7 +50,7 @@ class Agent:
     def reset(self, seed: int | None = None) -> None:
         """Begin an episode. The same seed and the same frames give the same actions."""
         rng = np.random.default_rng(seed)
-        self._thread.episode = PolicyState(self._weights, self._subagents.items, self.control, rng)
+        self._thread.episode = PolicyState(self._snapshot, self._subagents.items, self.control, rng)
         self._thread.held = None
 
     def act(self, image: Any, inventory: Mapping[str, int] | None = None, reward: float | None = None) -> Any:
@@ -75,10 +75,10 @@ class Agent:
         Where an observation is not one image, give a list of observations, or of lists if frames are stacked.
         Each state counts as the first of an episode, with an empty inventory.
         """
-        shape = self._weights.preprocessing.state_shape(self._layout.frame_shape)
+        shape = self._snapshot.preprocessing.state_shape(self._layout.frame_shape)
         if isinstance(states, np.ndarray) and states.shape[1:] == shape and np.issubdtype(states.dtype, np.integer):
             return self._values(item, states.astype(np.uint8))
-        stack = self._weights.preprocessing.stack
+        stack = self._snapshot.preprocessing.stack
         try:
             stacks = [[self._layout.pack(seen) for seen in (state if stack > 1 else [state])] for state in states]
             frames = np.array(stacks, np.uint8).reshape(len(stacks), stack, *self._layout.frame_shape)
@@ -89,7 +89,7 @@ class Agent:
         return self._values(item, join(frames))
 
     def _held(self, inventory: Mapping[str, int] | None, reward: float | None) -> Mapping[str, int]:
-        before, counts_rewards = self._thread.held, self._weights.world.counts_rewards
+        before, counts_rewards = self._thread.held, self._snapshot.world.counts_rewards
         if self.chain and before is not None and (reward if counts_rewards else inventory) is None:
             call = "reward=reward" if counts_rewards else "inventory"
             raise ForgerError(f"This agent follows a chain, and must see its progress. Call act(observation, {call}).")
@@ -100,8 +100,8 @@ class Agent:
     def _values(self, item: str, states: np.ndarray) -> np.ndarray:
         if item not in self._subagents.items:
             raise unknown("sub-agent", item, self._subagents.items)
-        if self._weights.is_encoded:
-            inputs, stack = self._weights.inputs, self._weights.preprocessing.stack
+        if self._snapshot.is_encoded:
+            inputs, stack = self._snapshot.inputs, self._snapshot.preprocessing.stack
             episodes = (
                 (inputs.start(), map(np.ascontiguousarray, np.split(state, stack, axis=-1))) for state in states
             )

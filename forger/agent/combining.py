@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.chain import Chain, items_of
 from forger.errors import ForgerError
 from forger.worlds import world_kind
 
 
-def combine_agents(names: Sequence[str], agents: Sequence[Weights]) -> Weights:
+def combine_agents(names: Sequence[str], agents: Sequence[Snapshot]) -> Snapshot:
     for name, agent in zip(names, agents, strict=True):
         if not agent.chain:
             raise ForgerError(f"{name} is a flat agent, which has no skills to combine. Leave it out.")
@@ -33,22 +33,22 @@ def combine_agents(names: Sequence[str], agents: Sequence[Weights]) -> Weights:
     return combined
 
 
-def _what_must_match(weights: Weights) -> dict[str, Any]:
-    world, layout = weights.world, world_kind(weights.world).layout
+def _what_must_match(snapshot: Snapshot) -> dict[str, Any]:
+    world, layout = snapshot.world, world_kind(snapshot.world).layout
     return {
         "the world": world.name,
         "world.id": world.id if world.layout else None,  # a built-in world's environments are one game
         "world.inventory": world.inventory,
         "the observation": layout,
-        "the encoder": world.encoder or (weights.encoding.version and f"{world.name}'s own") or "none",
-        "the encoder's version": weights.encoding.version if world.encoder else None,
+        "the encoder": world.encoder or (snapshot.encoding.version and f"{world.name}'s own") or "none",
+        "the encoder's version": snapshot.encoding.version if world.encoder else None,
         "world.frame_skip": world.frame_skip,
         "world.frame_stack": world.frame_stack,
-        "the rules": weights.rules.fingerprint(),
+        "the rules": snapshot.rules.fingerprint(),
     }
 
 
-def _chain_of(agents: Sequence[Weights]) -> Chain:
+def _chain_of(agents: Sequence[Snapshot]) -> Chain:
     """The later's, unless an earlier one's goes past it. With no rules to fill them in, earlier steps come first."""
     chain = agents[0].chain
     for later in agents[1:]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from forger.agent.adaptive import AdaptiveController
 from forger.agent.decision import Decision
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.chain import FLAT, Chain, Subtask, items_of
 from forger.chains.goals import is_placed
 from forger.chains.repair import repair
@@ -114,8 +114,10 @@ def items_needing_weights(chain: Chain, rules: Rules) -> list[str]:
     return [item for item in items if item in rules.gather or not rules.issues_commands]
 
 
-def require_weights(weights: Weights, folder: Path | None = None) -> None:
-    if missing := [item for item in items_needing_weights(weights.chain, weights.rules) if item not in weights.items]:
+def require_weights(snapshot: Snapshot, folder: Path | None = None) -> None:
+    if missing := [
+        item for item in items_needing_weights(snapshot.chain, snapshot.rules) if item not in snapshot.items
+    ]:
         run_dir = f" run_dir={shlex.quote(str(folder.parent))}" if folder and folder.name == "weights" else ""
         raise ForgerError(
             f"There are no weights for {', '.join(missing)}, which the chain needs. Train them "

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.errors import ForgerError, missing_extra
 from forger.networks.memory import padded
 
@@ -18,20 +18,20 @@ with missing_extra("export"):
 class Exported:
     """Its graphs have no layer noise."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4  # a few rows gain nothing from more threads
-        models = list(dict.fromkeys(graph.model for graph in weights.graphs.values()))
+        models = list(dict.fromkeys(graph.model for graph in snapshot.graphs.values()))
         try:
             self._sessions = [
                 onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"]) for model in models
             ]
         except Exception as error:  # its errors have no base class of their own
             raise ForgerError(f"onnxruntime can't open this export ({error}). Upgrade it, or export again.") from error
-        self._places = {item: (models.index(model), head) for item, (model, head) in weights.graphs.items()}
+        self._places = {item: (models.index(model), head) for item, (model, head) in snapshot.graphs.items()}
         self._inputs = {one.name: one.shape for one in self._sessions[0].get_inputs()}
-        self._action_count = len(weights.inputs.layout.actions)
-        self.items, self.state_size = list(weights.items), self._inputs.get("memory", [0])[-1]
+        self._action_count = len(snapshot.inputs.layout.actions)
+        self.items, self.state_size = list(snapshot.items), self._inputs.get("memory", [0])[-1]
 
     def step(
         self,
@@ -50,5 +50,5 @@ class Exported:
                 memory[rows] = after[0]
         return q, memory
 
-    def load(self, weights: Weights) -> None:
+    def load(self, snapshot: Snapshot) -> None:
         """Nothing trains an export."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from forger.agent.exported import Exported
+from forger.agent.snapshot import Graph, Snapshot
 from forger.agent.subagents import Group, SubAgents
-from forger.agent.weights import Graph, Weights
 from forger.errors import ForgerError, missing_extra
 from forger.networks.backend import tf
 from forger.networks.layers import History
@@ -22,18 +22,18 @@ OPSET, TOLERANCE = 18, 1e-4
 _PROBES = 4
 
 
-def to_onnx(weights: Weights) -> Weights:
+def to_onnx(snapshot: Snapshot) -> Snapshot:
     """The same agent with `graphs`, which are checked against TensorFlow."""
-    if weights.members:
-        return replace(weights, members=tuple(map(to_onnx, weights.members)))
-    if weights.graphs:
-        return weights
+    if snapshot.members:
+        return replace(snapshot, members=tuple(map(to_onnx, snapshot.members)))
+    if snapshot.graphs:
+        return snapshot
     with tf.device("CPU"):  # a GPU multiplies with too few bits to meet the tolerance
-        subagents, graphs = SubAgents(weights), dict[str, Graph]()
+        subagents, graphs = SubAgents(snapshot), dict[str, Graph]()
         for group in subagents.groups:
             model = _convert(subagents, group)
             graphs |= {item: Graph(model, head) for head, item in enumerate(group)}
-        exported = replace(weights, trunk={}, items={item: {} for item in weights.items}, graphs=graphs)
+        exported = replace(snapshot, trunk={}, items={item: {} for item in snapshot.items}, graphs=graphs)
         _require_same_values(subagents, exported)
     return exported
 
@@ -66,7 +66,7 @@ def _log1p(graph: Any, node: Any, _name: str, _arguments: Any) -> None:
     node.type = "Log"
 
 
-def _require_same_values(subagents: SubAgents, exported: Weights) -> None:
+def _require_same_values(subagents: SubAgents, exported: Snapshot) -> None:
     layout, rng = exported.inputs.layout, np.random.default_rng(0)
     items = [item for item in subagents.items for _ in range(_PROBES)]
     rows = len(items), exported.world.frame_stack

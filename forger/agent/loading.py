@@ -6,8 +6,8 @@ from pathlib import Path
 
 from forger.agent.controller import require_weights
 from forger.agent.original import is_original, read_original
+from forger.agent.snapshot import Snapshot
 from forger.agent.storage import MANIFEST, read_weights
-from forger.agent.weights import Weights
 from forger.chains.forms import read_chain
 from forger.chains.goals import chain_to, goal_names, is_placed, read_goal
 from forger.chains.rules import load_rules
@@ -17,47 +17,47 @@ from forger.io.files import PathLike
 from forger.worlds import world_kind
 
 
-def open_weights(folder: Path, chain: PathLike | None = None) -> Weights:
+def open_weights(folder: Path, chain: PathLike | None = None) -> Snapshot:
     if not (folder / MANIFEST).exists() and is_original(folder):
         return read_original(folder, chain)
-    weights = read_weights(folder)
-    return replace(weights, chain=read_chain(chain, weights.rules, weights.items)) if chain else weights
+    snapshot = read_weights(folder)
+    return replace(snapshot, chain=read_chain(chain, snapshot.rules, snapshot.items)) if chain else snapshot
 
 
-def with_goal(weights: Weights, goal: str | None) -> Weights:
+def with_goal(snapshot: Snapshot, goal: str | None) -> Snapshot:
     if not goal:
-        return weights
-    if not weights.chain:
+        return snapshot
+    if not snapshot.chain:
         raise ForgerError("A flat agent plays for the world's reward, and has no skills to plan with. Leave goal= out.")
-    chain, rules = weights.chain, weights.rules
-    planned = chain_to(*read_goal(str(goal), goal_names(chain, rules, weights.items)), chain, rules)
+    chain, rules = snapshot.chain, snapshot.rules
+    planned = chain_to(*read_goal(str(goal), goal_names(chain, rules, snapshot.items)), chain, rules)
     if (
         is_placed(last := planned[-1], rules)
         and not rules.issues_commands
-        and world_kind(weights.world).action_for(last.commands[0]) is None
+        and world_kind(snapshot.world).action_for(last.commands[0]) is None
     ):
         raise ForgerError(f"This world has no action that is known to place {last.item}. Give an item as the goal.")
-    return replace(weights, chain=planned)
+    return replace(snapshot, chain=planned)
 
 
-def goals_in_reach(weights: Weights) -> list[str]:
+def goals_in_reach(snapshot: Snapshot) -> list[str]:
     reached = []
-    for name in goal_names(weights.chain, weights.rules, weights.items) if weights.chain else ():
+    for name in goal_names(snapshot.chain, snapshot.rules, snapshot.items) if snapshot.chain else ():
         with contextlib.suppress(ForgerError):
-            require_weights(with_goal(weights, name))
+            require_weights(with_goal(snapshot, name))
             reached.append(name)
     return reached
 
 
-def require_trainable(weights: Weights, folder: PathLike) -> None:
-    if weights.graphs or weights.members:
-        what, again = ("a combined agent", "combine") if weights.members else ("an export", "export")
+def require_trainable(snapshot: Snapshot, folder: PathLike) -> None:
+    if snapshot.graphs or snapshot.members:
+        what, again = ("a combined agent", "combine") if snapshot.members else ("an export", "export")
         raise ForgerError(f"{folder} is {what}, which only plays. Train what it was made from, and {again} again.")
 
 
-def weights_to_play(
+def snapshot_to_play(
     folder: str, chain: str | None, world: WorldSettings, control: ControlSettings, goal: str | None = None
-) -> Weights:
+) -> Snapshot:
     """The weights in `folder`, under a command's settings."""
     saved = open_weights(Path(folder), chain)
     rules = load_rules(world.name, world.rules, saved.rules.items) if world.rules else saved.rules
@@ -71,6 +71,6 @@ def weights_to_play(
         raise ForgerError(
             f"{folder} was trained with world.encoder={saved.world.encoder or 'null'}. Leave that key out."
         )
-    weights = with_goal(replace(saved, world=world, control=control, rules=rules), goal)
-    require_weights(weights, Path(folder))
-    return weights
+    snapshot = with_goal(replace(saved, world=world, control=control, rules=rules), goal)
+    require_weights(snapshot, Path(folder))
+    return snapshot

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from forger.agent.weights import Tensors, Weights
+from forger.agent.snapshot import Snapshot, Tensors
 from forger.chains.chain import items_of
 from forger.chains.forms import read_chain
 from forger.chains.rules import load_rules
@@ -62,7 +62,7 @@ def is_original(folder: Path) -> bool:
     return any(folder.glob(f"*/{_CHECKPOINT}.index"))
 
 
-def read_original(folder: Path, chain_name: PathLike | None) -> Weights:
+def read_original(folder: Path, chain_name: PathLike | None) -> Snapshot:
     rules = load_rules("minerl")
     chain = read_chain(chain_name or DEFAULT_CHAIN, rules)
     present = [item for item in items_of(chain) if (folder / item / f"{_CHECKPOINT}.index").is_file()]
@@ -72,7 +72,7 @@ def read_original(folder: Path, chain_name: PathLike | None) -> Weights:
         raise ForgerError(f"{folder} mixes architectures: {networks}. Keep the items of one.")
     network = NetworkSettings(next(iter(networks.values()), "minerl_dqfd"), shared=False, noisy=True, version=1)
     world = WorldSettings(**read_preset("world", "minerl").values)
-    return Weights(
+    return Snapshot(
         world, network, CONTROL, chain, rules, items={item: tensors for item, (_, tensors) in loaded.items()}
     )
 

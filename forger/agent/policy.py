@@ -10,7 +10,7 @@ import numpy as np
 from forger.agent.controller import as_counts, controller_for
 from forger.agent.decision import Decision
 from forger.agent.repeat_penalty import RepeatPenalty
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.config.sections import ControlSettings
 from forger.replay.preprocess import join
 from forger.worlds import world_kind
@@ -24,23 +24,23 @@ class PolicyState:
     sub-agents, since what one saw helps the next.
     """
 
-    def __init__(self, weights: Weights, served: Collection[str], control: ControlSettings, rng: np.random.Generator):
+    def __init__(self, snapshot: Snapshot, served: Collection[str], control: ControlSettings, rng: np.random.Generator):
         self.control, self.rng = control, rng
         self.decision: Decision | None = None
         self.move: int | None = None
         self.is_random = False
         self.memory = np.zeros(0, np.float32)
         self._served = served
-        self._kind, self._preprocessing = world_kind(weights.world), weights.preprocessing
+        self._kind, self._preprocessing = world_kind(snapshot.world), snapshot.preprocessing
         self._controller = controller_for(
-            weights.chain, weights.rules, weights.world, served, control.mode, self._kind.manoeuvres
+            snapshot.chain, snapshot.rules, snapshot.world, served, control.mode, self._kind.manoeuvres
         )
-        self._chain, self._encode = weights.chain, weights.inputs.start()
-        self.goal = weights.chain[-1].item if weights.chain else None
-        self.counts_rewards = weights.world.counts_rewards
-        self._has_encoder = weights.encoding.version is not None  # which may remember every frame
+        self._chain, self._encode = snapshot.chain, snapshot.inputs.start()
+        self.goal = snapshot.chain[-1].item if snapshot.chain else None
+        self.counts_rewards = snapshot.world.counts_rewards
+        self._has_encoder = snapshot.encoding.version is not None  # which may remember every frame
         self._frames: deque[np.ndarray] = deque(maxlen=self._preprocessing.span)
-        self._repeats, self._weights = RepeatPenalty(), weights
+        self._repeats, self._snapshot = RepeatPenalty(), snapshot
         self._age = self._level = 0
 
     def decide(self, inventory: Mapping[str, int] | None) -> bool:
@@ -105,7 +105,7 @@ class PolicyState:
         return fork
 
     def _choose(self, decision: Decision, q: np.ndarray | None) -> int:
-        (control, penalty), rng = self._weights.play_settings(decision.subtask.item, self.control), self.rng
+        (control, penalty), rng = self._snapshot.play_settings(decision.subtask.item, self.control), self.rng
         self.is_random = True
         if decision.wander:
             return int(rng.choice(self._kind.wander))

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.networks.memory import padded
 
 
@@ -23,21 +23,21 @@ class Runtime(Protocol):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Q and the new memory for states that each have their own item. An empty memory is an episode's first."""
 
-    def load(self, weights: Weights) -> None:
+    def load(self, snapshot: Snapshot) -> None:
         """Take over the tensors of weights that are otherwise the same."""
 
 
-def runtime_for(weights: Weights) -> Runtime:
+def runtime_for(snapshot: Snapshot) -> Runtime:
     """Each imports only its own library."""
-    if weights.members:
-        return Combined(weights)
-    if weights.graphs:
+    if snapshot.members:
+        return Combined(snapshot)
+    if snapshot.graphs:
         from forger.agent.exported import Exported
 
-        return Exported(weights)
+        return Exported(snapshot)
     from forger.agent.subagents import SubAgents
 
-    return SubAgents(weights)
+    return SubAgents(snapshot)
 
 
 class Combined:
@@ -46,11 +46,11 @@ class Combined:
     A member with memory also follows the items that it lost to a later one, so it remembers what it would have.
     """
 
-    def __init__(self, weights: Weights) -> None:
-        self._weights, self._members = weights, [runtime_for(member) for member in weights.members]
-        self._shapes = [member.inputs.layout.frame_shape for member in weights.members]
-        self._action_count = len(weights.inputs.layout.actions)
-        self.items, self.state_size = list(weights.items), sum(member.state_size for member in self._members)
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._members = snapshot, [runtime_for(member) for member in snapshot.members]
+        self._shapes = [member.inputs.layout.frame_shape for member in snapshot.members]
+        self._action_count = len(snapshot.inputs.layout.actions)
+        self.items, self.state_size = list(snapshot.items), sum(member.state_size for member in self._members)
 
     def step(
         self,
@@ -60,7 +60,7 @@ class Combined:
         noise: np.random.Generator | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         q, memory = np.zeros((len(states), self._action_count), np.float32), padded(memories, self.state_size)
-        owners = np.array([self._weights.member_with(item) for item in items])
+        owners = np.array([self._snapshot.member_with(item) for item in items])
         frames = np.split(states[:, 0], np.cumsum([*map(math.prod, self._shapes)]), axis=1)
         parts = np.split(memory, np.cumsum([member.state_size for member in self._members]), axis=1)
         for number, (member, shape) in enumerate(zip(self._members, self._shapes, strict=True)):
@@ -77,6 +77,6 @@ class Combined:
                 )
         return q, memory
 
-    def load(self, weights: Weights) -> None:
-        for member, own in zip(self._members, weights.members, strict=True):
+    def load(self, snapshot: Snapshot) -> None:
+        for member, own in zip(self._members, snapshot.members, strict=True):
             member.load(own)

@@ -10,7 +10,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from forger.agent.weights import Graph, Tensors, Weights
+from forger.agent.snapshot import Graph, Snapshot, Tensors
 from forger.chains.forms import chain_from_data, to_tokens
 from forger.chains.rules import rules_from_data
 from forger.config.keys import OWN_WEIGHTS, WEIGHTS, from_file, stored_in
@@ -31,21 +31,21 @@ _BUILT_IN_ENCODER = "sketch"  # the field that has the version of a world's own 
 _HOW_TO_GET_WEIGHTS = "Train some with 'forger run', or try weights=crafter-pretrained."
 
 
-def save_weights(weights: Weights, folder: Path) -> None:
-    kind, (version, encoded, readings, items) = world_kind(weights.world), weights.encoding
-    frames: dict[str, Any] = {"frame_shape": kind.frame_shape, **asdict(weights.preprocessing)}
+def save_weights(snapshot: Snapshot, folder: Path) -> None:
+    kind, (version, encoded, readings, items) = world_kind(snapshot.world), snapshot.encoding
+    frames: dict[str, Any] = {"frame_shape": kind.frame_shape, **asdict(snapshot.preprocessing)}
     frames[_BUILT_IN_ENCODER] = None if encoded else version
     frames |= {"encoder": {"version": version, "layout": encoded.to_json()}} if encoded else {}
     frames |= {"readings": [reading._asdict() for reading in readings], "inventory": items} if readings else {}
     world, network = (
-        stored_in(weights.world, WEIGHTS, *[OWN_WEIGHTS] * (kind.name in OWN)),
-        stored_in(weights.network, WEIGHTS),
+        stored_in(snapshot.world, WEIGHTS, *[OWN_WEIGHTS] * (kind.name in OWN)),
+        stored_in(snapshot.network, WEIGHTS),
     )
     with replacing(folder) as draft:
         draft.mkdir()
-        for number, member in enumerate(weights.members):
+        for number, member in enumerate(snapshot.members):
             save_weights(member, draft / str(number))
-        files = {} if weights.members else _write_items(weights, draft)
+        files = {} if snapshot.members else _write_items(snapshot, draft)
         manifest = {
             "format": FORMAT,
             "version": VERSION,
@@ -53,22 +53,22 @@ def save_weights(weights: Weights, folder: Path) -> None:
             "actions": kind.actions,
             "preprocessing": frames,
             "network": network,
-            "control": stored_in(weights.control, WEIGHTS),
-            "chain": to_tokens(weights.chain),
-            "rules": weights.rules.to_data(),
-            "trunk": _write_tensors(weights.trunk, draft / "trunk.h5") if weights.trunk else None,
+            "control": stored_in(snapshot.control, WEIGHTS),
+            "chain": to_tokens(snapshot.chain),
+            "rules": snapshot.rules.to_data(),
+            "trunk": _write_tensors(snapshot.trunk, draft / "trunk.h5") if snapshot.trunk else None,
             "items": files,
-            "training": weights.training,
-        } | ({"members": len(weights.members)} if weights.members else {})
+            "training": snapshot.training,
+        } | ({"members": len(snapshot.members)} if snapshot.members else {})
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
-def replace_weights(weights: Weights, folder: Path) -> None:
+def replace_weights(snapshot: Snapshot, folder: Path) -> None:
     """A copy is kept of any that are there."""
     require_replaceable(folder, "run_dir", is_ours=is_weights)
     if (folder / MANIFEST).exists():
         keep_earlier(folder)
-    save_weights(weights, folder)
+    save_weights(snapshot, folder)
 
 
 def is_weights(folder: Path) -> bool:
@@ -89,20 +89,20 @@ def is_weights(folder: Path) -> bool:
     )
 
 
-def _write_items(weights: Weights, folder: Path) -> dict[str, Any]:
+def _write_items(snapshot: Snapshot, folder: Path) -> dict[str, Any]:
     entries: dict[str, Any] = {}
-    for number, (item, tensors) in enumerate(weights.items.items()):
+    for number, (item, tensors) in enumerate(snapshot.items.items()):
         # An item's name comes from a user's rules, so only its harmless letters go into a path.
         stem = f"{number:02d}-{re.sub(r'[^A-Za-z0-9_]', '_', item)[:60]}"
-        if graph := weights.graphs.get(item):
-            (path := folder / f"{'network' if weights.network.shared else stem}.onnx").write_bytes(graph.model)
+        if graph := snapshot.graphs.get(item):
+            (path := folder / f"{'network' if snapshot.network.shared else stem}.onnx").write_bytes(graph.model)
             entries[item] = {"file": path.name, "sha256": checksum(path), "head": graph.head}
         else:
             entries[item] = _write_tensors(tensors, folder / f"{stem}.h5")
     return entries
 
 
-def read_weights(folder: Path) -> Weights:
+def read_weights(folder: Path) -> Snapshot:
     recover(folder)
     path = folder / MANIFEST
     if not path.is_file():
@@ -148,7 +148,7 @@ def read_weights(folder: Path) -> Weights:
             item: {} if item in graphs else _read_tensors(folder, entry, item)
             for item, entry in manifest["items"].items()
         }
-        return Weights(
+        return Snapshot(
             world,
             network,
             from_file(ControlSettings, manifest["control"]),

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from forger.agent.weights import Tensors, Weights
+from forger.agent.snapshot import Snapshot, Tensors
 from forger.errors import ForgerError
 from forger.networks.layers import History, Noise, Outputs, dueling
 from forger.networks.memory import padded
@@ -29,29 +29,29 @@ _NO_NOISE = np.zeros(2, np.int32), np.float32(0)
 class SubAgents:
     """The items' networks. Items that share a trunk form one group, with one list of parameters.
 
-    Those of `items` that `weights` lacks start from random tensors drawn with `seed`.
+    Those of `items` that `snapshot` lacks start from random tensors drawn with `seed`.
     """
 
-    def __init__(self, weights: Weights, items: Sequence[str] = (), seed: int = 0) -> None:
-        layout, row = weights.inputs.layout, architecture(weights.network)
-        if weights.network.trunk and "trunk" not in row.reads:
+    def __init__(self, snapshot: Snapshot, items: Sequence[str] = (), seed: int = 0) -> None:
+        layout, row = snapshot.inputs.layout, architecture(snapshot.network)
+        if snapshot.network.trunk and "trunk" not in row.reads:
             raise ForgerError(
-                f"network={weights.network.name} has a trunk of its own. Add network=general to use network.trunk."
+                f"network={snapshot.network.name} has a trunk of its own. Add network=general to use network.trunk."
             )
-        self.items = list(dict.fromkeys([*weights.items, *items]))
-        self.groups: list[Group] = [tuple(self.items)] if weights.network.shared else [(i,) for i in self.items]
-        self.shared = weights.network.shared
-        self.state_shape = weights.preprocessing.state_shape(layout.frame_shape)
+        self.items = list(dict.fromkeys([*snapshot.items, *items]))
+        self.groups: list[Group] = [tuple(self.items)] if snapshot.network.shared else [(i,) for i in self.items]
+        self.shared = snapshot.network.shared
+        self.state_shape = snapshot.preprocessing.state_shape(layout.frame_shape)
         self.action_count = len(layout.actions)
-        self._weights = weights
+        self._snapshot = snapshot
         # What the graphs depend on. A user's trunk may have changed under the same name.
-        shaping = weights.network, layout, weights.preprocessing.stack, len(self.groups[0])
-        self.key = None if weights.network.trunk else repr(shaping)
+        shaping = snapshot.network, layout, snapshot.preprocessing.stack, len(self.groups[0])
+        self.key = None if snapshot.network.trunk else repr(shaping)
         self._group_of = {item: group for group in self.groups for item in group}
 
         def build(group: Group) -> Any:
             rng = np.random.default_rng([seed, *"".join(group).encode()])
-            return row.build(weights.network, layout, weights.preprocessing.stack, len(group), rng)
+            return row.build(snapshot.network, layout, snapshot.preprocessing.stack, len(group), rng)
 
         self._model = build(self.groups[0])
         self.state_size: int = self._model.state_size
@@ -61,15 +61,15 @@ class SubAgents:
         self.per_item = [getattr(layer, "heads", None) is not None for layer, _ in owned]
         self.shapes = [tuple(variable.shape) for _, variable in owned]
         self._variables, self._unused = [variable for _, variable in owned], self._model.non_trainable_variables
-        self.is_portable = row.portable and not weights.network.trunk
+        self.is_portable = row.portable and not snapshot.network.trunk
         self.parameters: dict[Group, Parameters] = {}
         for group in self.groups:
-            if all(item in weights.items for item in group):  # random ones would need TensorFlow
+            if all(item in snapshot.items for item in group):  # random ones would need TensorFlow
                 self.parameters[group] = [np.zeros(shape, np.float32) for shape in self.shapes]
             else:
                 model = self._model if group == self.groups[0] else build(group)
                 self.parameters[group] = [variable.numpy() for variable in model.trainable_variables]
-        self.load(weights)
+        self.load(snapshot)
 
     @cached_property
     def specs(self) -> list[Any]:
@@ -103,7 +103,7 @@ class SubAgents:
 
     def with_q(self, outputs: Outputs, backend: str = TENSORFLOW) -> Outputs:
         with running_on(backend):
-            return outputs._replace(q=dueling(outputs.value, outputs.advantages, self._weights.network.dueling))
+            return outputs._replace(q=dueling(outputs.value, outputs.advantages, self._snapshot.network.dueling))
 
     def on_kernels(
         self, parameters: Parameters, states: np.ndarray, heads: np.ndarray, noise: Noise | None, history: Any
@@ -165,25 +165,25 @@ class SubAgents:
                     values[rows] = self._graph(*parameters, *inputs).numpy()[: len(rows)]
         return q, memory
 
-    def load(self, weights: Weights) -> None:
-        """Take over the tensors of each item that `weights` has."""
+    def load(self, snapshot: Snapshot) -> None:
+        """Take over the tensors of each item that `snapshot` has."""
         for group in self.groups:
             arrays = [np.array(tensor) for tensor in self.parameters[group]]
             for head, item in enumerate(group):
-                if item not in weights.items:
+                if item not in snapshot.items:
                     continue
-                tensors = weights.trunk | weights.items[item]
+                tensors = snapshot.trunk | snapshot.items[item]
                 for name, per_item, array in zip(self.names, self.per_item, arrays, strict=True):
                     slot = array[head] if per_item else array
                     if name not in tensors or tensors[name].shape != slot.shape:
                         raise ForgerError(
-                            f"The weights of {item} don't fit the network {weights.network.name}: "
+                            f"The weights of {item} don't fit the network {snapshot.network.name}: "
                             f"it needs a tensor {name} of shape {slot.shape}. Copy or train them again."
                         )
                     slot[...] = tensors[name]
             self.parameters[group] = self.held(arrays)
 
-    def export(self) -> Weights:
+    def export(self) -> Snapshot:
         trunk: Tensors = {}
         items: dict[str, Tensors] = {item: {} for item in self.items}
         for group, parameters in self.parameters.items():
@@ -193,4 +193,4 @@ class SubAgents:
                         items[item][name] = part
                 else:
                     (trunk if self.shared else items[group[0]])[name] = np.array(tensor)
-        return replace(self._weights, trunk=trunk, items=items)
+        return replace(self._snapshot, trunk=trunk, items=items)

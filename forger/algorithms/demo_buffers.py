@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from forger.agent.snapshot import Snapshot
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import Weights
 from forger.algorithms.demo_frames import with_frames
 from forger.algorithms.experience import to_rows
 from forger.algorithms.objectives.table import Loss
@@ -40,7 +40,7 @@ class _Rollout(NamedTuple):
 class Demonstrations:
     """Each episode's option rollouts."""
 
-    weights: Weights
+    snapshot: Snapshot
     loss: Loss
     frames: FrameFile
     training: Sequence[Sequence[_Rollout]] = ()
@@ -57,13 +57,13 @@ class Demonstrations:
     def replay(self, subagents: SubAgents, agent: Buffer | None = None) -> Replay:
         """Memory passes over the items that have no sub-agent, as it does in play. Without it, they lend their rows."""
         items = subagents.items if subagents.state_size else list(self.frames_taken)
-        demos, loss = self.buffer(self.training, items, self.weights.world.frame_skip), self.loss
-        inputs, keep_exact = self.weights.inputs, loss.online.keep_exact
+        demos, loss = self.buffer(self.training, items, self.snapshot.world.frame_skip), self.loss
+        inputs, keep_exact = self.snapshot.inputs, loss.online.keep_exact
         return Replay(demos, self.frames, inputs, loss.settings, agent, subagents.state_size, keep_exact)
 
     def buffer(self, episodes: Sequence[Sequence[_Rollout]], items: Sequence[str], offsets: int) -> Buffer:
         """The decisions of `items`, as they would be in play. Each episode is there for that many frame offsets."""
-        skip, settings = self.weights.world.frame_skip, self.loss.settings
+        skip, settings = self.snapshot.world.frame_skip, self.loss.settings
         runs = [
             [
                 (one.item, one.transitions[offset::skip], one.counted[offset::skip])
@@ -75,7 +75,7 @@ class Demonstrations:
         ]
         parts, row = (
             [part for run in runs for part in run],
-            transition_type(self.weights.world.frame_stack, self.loss.online.columns),
+            transition_type(self.snapshot.world.frame_stack, self.loss.online.columns),
         )
         transitions = np.concatenate([np.zeros(0, row), *(rows for _, rows, _ in parts)])
         buffer = Buffer(transitions, items, settings.priority_exponent, settings)
@@ -90,18 +90,18 @@ class Demonstrations:
 
 def load_demonstrations(
     demos: Demos,
-    weights: Weights,
+    snapshot: Snapshot,
     loss: Loss,
     frames: FrameFile,
     held_out_share: float = 0.0,
     workers: WorkerSettings | None = None,
 ) -> Demonstrations:
-    demos.require_world(weights.world, world_kind(weights.world).layout)
-    episodes, flags = [], examples(demos, loss.settings, weights.world.frame_skip, world_kind(weights.world).health)
-    cuts = cut_segments(demos, weights.chain, weights.rules, weights.world)
-    with console.progress("Segmenting", len(demos)) as advance, closing(with_frames(demos, weights, workers)) as read:
+    demos.require_world(snapshot.world, world_kind(snapshot.world).layout)
+    episodes, flags = [], examples(demos, loss.settings, snapshot.world.frame_skip, world_kind(snapshot.world).health)
+    cuts = cut_segments(demos, snapshot.chain, snapshot.rules, snapshot.world)
+    with console.progress("Segmenting", len(demos)) as advance, closing(with_frames(demos, snapshot, workers)) as read:
         for (demo, seen), kept, segments in zip(read, flags, cuts, strict=True):
-            episodes.append(list(_rollouts(demo, segments, kept, weights, loss)))
+            episodes.append(list(_rollouts(demo, segments, kept, snapshot, loss)))
             for segment, rollout in zip(segments, episodes[-1], strict=True):
                 rollout.transitions["frames"] += _write(demos, seen, segment, frames)
             advance()
@@ -112,19 +112,19 @@ def load_demonstrations(
         if shown[number].difference(*(items for other, items in enumerate(shown) if other not in apart)):
             apart.remove(number)
     training = [episode for number, episode in enumerate(episodes) if number not in apart]
-    return Demonstrations(weights, loss, frames, training, [episodes[number] for number in sorted(apart)])
+    return Demonstrations(snapshot, loss, frames, training, [episodes[number] for number in sorted(apart)])
 
 
 def _rollouts(
-    demo: Trajectory, segments: Sequence[Segment], kept: np.ndarray, weights: Weights, loss: Loss
+    demo: Trajectory, segments: Sequence[Segment], kept: np.ndarray, snapshot: Snapshot, loss: Loss
 ) -> Iterator[_Rollout]:
     most_held: dict[str, int] = {}  # in the visits that are paused
     for segment in segments:
         item, steps, rows = segment.item, np.s_[segment.start : segment.end], np.s_[segment.start : segment.end + 1]
-        paying = PseudoReward.of(item, weights, loss.online.online) if weights.chain else None
+        paying = PseudoReward.of(item, snapshot, loss.online.online) if snapshot.chain else None
         levels, before = {name: counts[rows] for name, counts in demo.inventory.items()}, most_held.pop(item, 0)
         played = demo.actions[steps], demo.rewards[steps], levels, segment.terminal, before
-        transitions = to_rows(loss.online, paying, weights.preprocessing, *played)
+        transitions = to_rows(loss.online, paying, snapshot.preprocessing, *played)
         if not segment.terminal:
             most_held[item] = np.max(levels.get(item, 0), initial=before)
         gains = (transitions["rewards"][:, 0] > 0) & bool(paying)  # a gain is kept, whatever led to it

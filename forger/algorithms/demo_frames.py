@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorkerSettings
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
@@ -19,27 +19,27 @@ from forger.worlds.encoders import frames_of
 _FRAMES_A_WORKER = 20_000  # fewer are read sooner than a worker starts
 
 
-def with_frames(demos: Demos, weights: Weights, workers: WorkerSettings | None) -> Generator[tuple[Trajectory, Any]]:
+def with_frames(demos: Demos, snapshot: Snapshot, workers: WorkerSettings | None) -> Generator[tuple[Trajectory, Any]]:
     """Workers are always local, since the store would otherwise have to travel."""
-    jobs = demos.frames // _FRAMES_A_WORKER if workers and weights.encoding.version else 0
+    jobs = demos.frames // _FRAMES_A_WORKER if workers and snapshot.encoding.version else 0
     if workers and jobs > 1:
         local = workers if workers.name == "local" else WorkerSettings()
-        build = partial(_Reader, demos.path, replace(weights, trunk={}, items={}, training={}))
+        build = partial(_Reader, demos.path, replace(snapshot, trunk={}, items={}, training={}))
         with start_workers(local, build, jobs) as readers:
             yield from zip(demos, readers.map(_Reader.read, range(len(demos))), strict=True)
     else:
-        yield from ((demo, _frames(demos, demo, weights)) for demo in demos)
+        yield from ((demo, _frames(demos, demo, snapshot)) for demo in demos)
 
 
 class _Reader(contextlib.ExitStack):
-    def __init__(self, store: Path, weights: Weights, _number: int) -> None:
+    def __init__(self, store: Path, snapshot: Snapshot, _number: int) -> None:
         super().__init__()
-        self._demos, self._weights = self.enter_context(Demos(store, weights.world)), weights
+        self._demos, self._snapshot = self.enter_context(Demos(store, snapshot.world)), snapshot
 
     def read(self, episode: int) -> np.ndarray:
-        return _frames(self._demos, self._demos[episode], self._weights)
+        return _frames(self._demos, self._demos[episode], self._snapshot)
 
 
-def _frames(demos: Demos, demo: Trajectory, weights: Weights) -> Any:
+def _frames(demos: Demos, demo: Trajectory, snapshot: Snapshot) -> Any:
     with demos.reading():
-        return np.array([*frames_of(demo, weights.inputs.start())]) if weights.is_encoded else demo.images
+        return np.array([*frames_of(demo, snapshot.inputs.start())]) if snapshot.is_encoded else demo.images

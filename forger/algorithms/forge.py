@@ -7,8 +7,8 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from forger.agent.snapshot import Snapshot
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import Weights
 from forger.algorithms.demo_buffers import Demonstrations
 from forger.algorithms.experience import to_experience
 from forger.algorithms.forgetting import Forgetting
@@ -41,7 +41,7 @@ class Forging:
     """
 
     def __init__(self, subagents: SubAgents, items: list[str], demos: Demonstrations, seed: int) -> None:
-        start, loss, objective = demos.weights, demos.loss, demos.loss.online
+        start, loss, objective = demos.snapshot, demos.loss, demos.loss.online
         self._subagents, self._items, self._objective, self._seed = subagents, items, objective, seed
         row = transition_type(start.world.frame_stack, objective.columns)
         self._buffers = AgentBuffers(
@@ -60,7 +60,7 @@ class Forging:
         validation: Validation,
         checkpoint: Checkpoint,
         logger: Logger,
-    ) -> Weights:
+    ) -> Snapshot:
         """The forging loop. Returns the weights that validation keeps."""
         checkpoint.restore(partial(self._restore, validation))
         at, objective, buffers, forgetting = self._at, self._objective, self._buffers, self._forgetting
@@ -125,24 +125,24 @@ class Forging:
         self._fresh.clear()
 
     def _start_round(self, workers: Workers[Actor], round_: Round) -> Iterator[tuple[Outcome, list[Experience]] | Lost]:
-        objective, weights, at = self._objective.at(self._at.spent), self._subagents.export(), self._at
-        online, noise = objective.online, weights.network.noisy and objective.uses_noise
+        objective, snapshot, at = self._objective.at(self._at.spent), self._subagents.export(), self._at
+        online, noise = objective.online, snapshot.network.noisy and objective.uses_noise
         epsilon = online.epsilon + at.spent * (online.final_epsilon - online.epsilon)
-        exploring = replace(weights.control, temperature=online.temperature, epsilon=epsilon, noise=noise)
-        weights = objective.for_actors(replace(weights, control=exploring, training={}))
-        rewards = {item: PseudoReward.of(item, weights, online) for item in self._items if weights.chain}
+        exploring = replace(snapshot.control, temperature=online.temperature, epsilon=epsilon, noise=noise)
+        snapshot = objective.for_actors(replace(snapshot, control=exploring, training={}))
+        rewards = {item: PseudoReward.of(item, snapshot, online) for item in self._items if snapshot.chain}
         assignment = Assignment(
             self._items,
-            partial(to_experience, objective, rewards, weights.preprocessing),
-            _last_to_play(weights, self._items),
-            online.retries if weights.chain and world_kind(weights.world).rewindable else 0,
+            partial(to_experience, objective, rewards, snapshot.preprocessing),
+            _last_to_play(snapshot, self._items),
+            online.retries if snapshot.chain and world_kind(snapshot.world).rewindable else 0,
             online.rewind,
             round_.most_steps,
         )
         so_far = min(at.episodes + round_.episodes, MAX_EPISODES)
-        seeds = world_seeds("forging", self._seed, so_far, weights.world)[at.episodes :]
-        job = partial(Actor.collect, weights=weights, assignment=assignment)
-        return play_each(workers, job, split_seeds(seeds, weights.world), all_at_once=True, streak=self._streak)
+        seeds = world_seeds("forging", self._seed, so_far, snapshot.world)[at.episodes :]
+        job = partial(Actor.collect, snapshot=snapshot, assignment=assignment)
+        return play_each(workers, job, split_seeds(seeds, snapshot.world), all_at_once=True, streak=self._streak)
 
     def _counted(self, episode: tuple[Outcome, list[Experience]] | Lost, visits: Counter[str]) -> list[Experience]:
         self._at.episodes += 1
@@ -175,8 +175,8 @@ class Forging:
         validation.restore(state["validation"], self._subagents.export())
 
 
-def _last_to_play(weights: Weights, items: list[str]) -> str | None:
+def _last_to_play(snapshot: Snapshot, items: list[str]) -> str | None:
     """The item after which an episode has nothing more to teach, if the chain goes on past it."""
-    order = [step.item for step in weights.chain if not weights.plays_for_score]
+    order = [step.item for step in snapshot.chain if not snapshot.plays_for_score]
     last = max(items, key=lambda item: order.index(item) if order.count(item) == 1 else len(order))
     return last if order.count(last) == 1 and last != order[-1] else None

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.chain import items_of
 from forger.config.training import PlaySettings
 from forger.worlds import world_kind
@@ -30,16 +30,16 @@ class PseudoReward:
     time_penalty: float = 0.0
 
     @classmethod
-    def of(cls, item: str, weights: Weights, online: PlaySettings | None) -> Self:
+    def of(cls, item: str, snapshot: Snapshot, online: PlaySettings | None) -> Self:
         """With no `online` it is the paper's. Making an item is meant to use others up, so those are free to it."""
         if online is None:
             return cls(item)
-        kind, rules = world_kind(weights.world), weights.rules
+        kind, rules = world_kind(snapshot.world), snapshot.rules
         spends = item in rules.make or not rules.known
-        others = [name for name in items_of(weights.chain) if name != item and not spends]
+        others = [name for name in items_of(snapshot.chain) if name != item and not spends]
         guarded = dict.fromkeys([*kind.vitals, *others], online.waste_penalty)
         guarded |= {kind.health: online.harm_penalty} if kind.health else {}
-        scale = _units_in_a_subtask(item, weights)
+        scale = _units_in_a_subtask(item, snapshot)
         per_frame = online.time_penalty if kind.health else 0.0  # or a death that costs nothing would be a way out
         return cls(item, online.net_gains, scale, guarded, kind.health, online.death_penalty, per_frame)
 
@@ -53,10 +53,10 @@ class PseudoReward:
         return gains - self.scale * costs
 
 
-def _units_in_a_subtask(item: str, weights: Weights) -> int:
-    if need := weights.rules.needs.get(item):
+def _units_in_a_subtask(item: str, snapshot: Snapshot) -> int:
+    if need := snapshot.rules.needs.get(item):
         return max(1, need.until - need.at)
-    levels = [step.count for step in weights.chain if step.item == item]
-    if weights.world.counts_rewards:  # they are never spent, so a visit starts from the level of the one before
+    levels = [step.count for step in snapshot.chain if step.item == item]
+    if snapshot.world.counts_rewards:  # they are never spent, so a visit starts from the level of the one before
         levels = np.diff([0, *levels]).tolist()
     return max([1, *levels])

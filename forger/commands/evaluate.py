@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from forger.agent.loading import open_weights, weights_to_play
+from forger.agent.loading import open_weights, snapshot_to_play
 from forger.commands.provenance import settings_of, training_seconds, unusual
 from forger.commands.resuming import checkpoint_of
 from forger.commands.settings.schemas import EvaluateSettings
@@ -20,10 +20,10 @@ from forger.worlds.seeds import world_seeds
 
 
 def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str, Any]:
-    weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control, settings.goal)
+    snapshot = snapshot_to_play(settings.weights, settings.chain, settings.world, settings.control, settings.goal)
     path, report = (Path(settings.run_dir) / name for name in ("evaluation.json", "report.html"))
     with owning(path.parent):
-        checkpoint = checkpoint_of(settings, weights.as_inputs())
+        checkpoint = checkpoint_of(settings, snapshot.as_inputs())
         if unless_done and path.exists() and report.exists() and checkpoint.changes_since(checksum(path)) == "":
             checkpoint.discard()
             print_rates(summary := read_evaluation(path))
@@ -33,12 +33,12 @@ def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str,
             note_written({output: checksum(output) for output in (path, report) if output.is_file()})
         for output in (path, report):
             require_replaceable(output, "run_dir", [settings.chain, settings.world.rules])
-        seeds = world_seeds("evaluation", settings.seed, settings.episodes, weights.world)
-        outcomes, clips = play_episodes(weights, seeds, settings.workers, checkpoint)
+        seeds = world_seeds("evaluation", settings.seed, settings.episodes, snapshot.world)
+        outcomes, clips = play_episodes(snapshot, seeds, settings.workers, checkpoint)
         keys = settings_of(open_weights(Path(settings.weights), settings.chain), settings)
-        summary = {**summarise(outcomes, weights, settings.success_reward), "seed": settings.seed, "settings": keys}
+        summary = {**summarise(outcomes, snapshot, settings.success_reward), "seed": settings.seed, "settings": keys}
         origin = Origin(unusual(keys), training_seconds(Path(settings.weights)))
-        page = render_report(summary, outcomes, clips, weights, origin)
+        page = render_report(summary, outcomes, clips, snapshot, origin)
         files = {path: f"{json.dumps(summary, indent=1, allow_nan=False)}\n".encode(), report: page.encode()}
         checkpoint.finish(hashlib.sha256(files[path]).hexdigest(), partial(write_outputs, files, "run_dir"))
     print_rates(summary)

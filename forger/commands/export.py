@@ -19,17 +19,17 @@ _TO_PLAY_IN = {"gymnasium": ("gymnasium",), "atari": ("gymnasium", "ale-py")}
 
 def export(settings: ExportSettings) -> Path:
     source, folder = locate_weights(settings.weights), Path(settings.into).resolve()
-    weights = open_weights(source, settings.chain)
+    snapshot = open_weights(source, settings.chain)
     if not settings.trust:
-        require_trust({"network.trunk": weights.code["network.trunk"]})
+        require_trust({"network.trunk": snapshot.code["network.trunk"]})
     require_replaceable(folder, "into", [source, settings.chain], _is_export)
-    if weights.control.noise:
+    if snapshot.control.noise:
         console.warn("An export has no layer noise, so it plays as with control.noise=false.")
     from forger.agent.exporting import to_onnx  # imports TensorFlow
 
     with replacing(folder) as draft:
-        save_weights(to_onnx(weights), draft)
-        (draft / REQUIREMENTS).write_text("".join(f"{line}\n" for line in _requirements(weights.world.name)))
+        save_weights(to_onnx(snapshot), draft)
+        (draft / REQUIREMENTS).write_text("".join(f"{line}\n" for line in _requirements(snapshot.world.name)))
         if folder.exists() and checksums(folder) not in ({}, checksums(draft)):
             keep_earlier(folder)
     console.say(f"Wrote {settings.into}. 'forger evaluate weights={settings.into}' plays it with no TensorFlow.")

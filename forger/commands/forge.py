@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from forger.agent.controller import items_needing_weights
-from forger.agent.loading import open_weights, require_trainable, weights_to_play
+from forger.agent.loading import open_weights, require_trainable, snapshot_to_play
+from forger.agent.snapshot import blank_snapshot, unscored
 from forger.agent.storage import is_weights, save_weights
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import new_weights, unscored
 from forger.algorithms.demo_buffers import Demonstrations, load_demonstrations
 from forger.algorithms.forge import Forging
 from forger.algorithms.objectives.table import Loss
@@ -156,15 +156,15 @@ def _episodes(settings: ForgeSettings) -> Iterator[Trajectory]:
 
 def _starting_subagents(settings: ForgeSettings) -> SubAgents:
     if settings.weights:
-        weights = weights_to_play(settings.weights, settings.chain, settings.world, settings.control)
-        require_trainable(weights, settings.weights)
-        return SubAgents(replace(weights, training=unscored(weights.training)))
+        snapshot = snapshot_to_play(settings.weights, settings.chain, settings.world, settings.control)
+        require_trainable(snapshot, settings.weights)
+        return SubAgents(replace(snapshot, training=unscored(snapshot.training)))
     if not settings.chain and (settings.world.name != "gymnasium" or settings.world.inventory):
         raise ForgerError("A new agent has no chain. Give chain=, or weights= to start from.")
     rules = rules_of(settings.world)
     chain = read_chain(settings.chain, rules) if settings.chain else ()
     require_playable(chain, rules, settings.control.mode)
-    blank = new_weights(settings.world, settings.network, settings.control, chain, rules, _episodes(settings))
+    blank = blank_snapshot(settings.world, settings.network, settings.control, chain, rules, _episodes(settings))
     return SubAgents(blank, items_needing_weights(blank.chain, rules), settings.seed)
 
 

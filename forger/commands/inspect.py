@@ -106,32 +106,32 @@ def _likely_chain(store: Demos, rules: Rules) -> Chain:
 
 
 def _weights(folder: Path) -> None:
-    weights = open_weights(folder)
-    world, network, training = weights.world, weights.network, weights.training
+    snapshot = open_weights(folder)
+    world, network, training = snapshot.world, snapshot.network, snapshot.training
     console.say(f"{folder}: weights for {world.id or world.name}, {_size(folder)}.", "bold")
     trunks = (
-        f"{len(weights.members)} combined agents"
-        if weights.members
+        f"{len(snapshot.members)} combined agents"
+        if snapshot.members
         else "one trunk"
         if network.shared
         else "one for each item"
     )
-    console.say(f"Network {network.name}, {trunks}{', exported' * bool(weights.graphs)}.")
+    console.say(f"Network {network.name}, {trunks}{', exported' * bool(snapshot.graphs)}.")
     if how := training.get("settings"):
         console.say(f"Pretrained on {how.get('demonstrations')} demonstrations for {how.get('updates')} updates.")
     if how := training.get("forge_settings"):
         console.say(f"Forged for {how.get('steps')} steps and {how.get('updates')} updates.")
-    members = weights.members or [weights]
+    members = snapshot.members or [snapshot]
     parts = [("(trunk)", one.trunk) for one in members if one.trunk]
     parts += {item: tensors for one in members for item, tensors in one.items.items()}.items()
     rows = [
         [name, f"{sum(tensor.size for tensor in tensors.values()):,}" if tensors else ""] for name, tensors in parts
     ]
     console.table(["Sub-agent", "Parameters"], rows)
-    if weights.chain:
-        _chain(weights.chain, weights.rules)
-        console.say(f"Skills: {', '.join(weights.items)}.")
-        console.say(f"Goals in its reach: {', '.join(goals_in_reach(weights)) or 'none'}.")
+    if snapshot.chain:
+        _chain(snapshot.chain, snapshot.rules)
+        console.say(f"Skills: {', '.join(snapshot.items)}.")
+        console.say(f"Goals in its reach: {', '.join(goals_in_reach(snapshot)) or 'none'}.")
 
 
 def _chain(chain: Chain, rules: Rules) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 
 from forger.agent.controller import items_needing_weights
 from forger.agent.loading import require_trainable
+from forger.agent.snapshot import Snapshot, blank_snapshot, unscored
 from forger.agent.storage import is_weights, read_weights, replace_weights
 from forger.agent.subagents import SubAgents
-from forger.agent.weights import Weights, new_weights, unscored
 from forger.algorithms import pretrain as imitation
 from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.learner.trainer import Trainer
@@ -43,7 +43,7 @@ def pretrain(settings: PretrainSettings) -> Path:
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos, settings.world))
         old = read_weights(folder) if settings.items and folder.exists() else None
-        start = _starting_weights(settings, old, demos)
+        start = _starting_snapshot(settings, old, demos)
         stack.enter_context(owning(folder.parent))
         checkpoint = checkpoint_of(settings, inputs_of(start, demos))
         if not settings.items and is_finished(checkpoint, folder, ", or items= to train some of them further"):
@@ -82,12 +82,12 @@ def pretrain(settings: PretrainSettings) -> Path:
             "demonstrator": demonstrators_record(demos, items_of((old or start).chain)),
             "keys": start.training.get("keys", {}) | keys_to_record(settings) | origin_of(demos),
         }
-        weights = replace(subagents.export(), chain=(old or start).chain, training=training)
+        snapshot = replace(subagents.export(), chain=(old or start).chain, training=training)
         if settings.tune and not settings.may_play:
             console.say("The store names code, so play settings are picked in its world only with trust=true.")
         episodes = episodes_after(updates) if settings.may_play else 0
-        weights = tuned(weights, settings.tune, episodes, settings.workers, settings.seed, demos)
-        checkpoint.finish(weights.fingerprint(), partial(replace_weights, weights, folder))
+        snapshot = tuned(snapshot, settings.tune, episodes, settings.workers, settings.seed, demos)
+        checkpoint.finish(snapshot.fingerprint(), partial(replace_weights, snapshot, folder))
 
     shown = {item: f"{share:.0%}" for item, share in agreement.items() if share >= 0}
     console.table(
@@ -109,7 +109,7 @@ def pretrain(settings: PretrainSettings) -> Path:
     return folder
 
 
-def _starting_weights(settings: PretrainSettings, old: Weights | None, demos: Demos) -> Weights:
+def _starting_snapshot(settings: PretrainSettings, old: Snapshot | None, demos: Demos) -> Snapshot:
     """No tensors yet, unless `items` are being added to `old` weights. Its chain is the one to segment by."""
     spellings, folder = demos.items if demos.layout else (), Path(settings.run_dir) / "weights"
     rules = old.rules if old and not settings.world.rules else rules_of(settings.world, spellings)
@@ -123,7 +123,7 @@ def _starting_weights(settings: PretrainSettings, old: Weights | None, demos: De
     if network.memory is None and network.version > 2 and is_often_idle(demos):
         network = replace(network, memory=False)  # it would learn when the person moved, and not why
     with demos.reading():
-        blank = new_weights(settings.world, network, settings.control, chain, rules, demos)
+        blank = blank_snapshot(settings.world, network, settings.control, chain, rules, demos)
     if not old:
         return blank
     require_trainable(old, folder)
@@ -145,7 +145,7 @@ def _starting_weights(settings: PretrainSettings, old: Weights | None, demos: De
     return replace(blank, trunk=old.trunk, items=old.items, training=old.training, encoding=old.encoding)
 
 
-def _items_to_train(settings: PretrainSettings, start: Weights, demonstrated: list[str]) -> list[str]:
+def _items_to_train(settings: PretrainSettings, start: Snapshot, demonstrated: list[str]) -> list[str]:
     required = items_needing_weights(start.chain, start.rules)
     known = [*required, *items_of(start.chain), *start.rules.needs]
     for item in settings.item_updates:

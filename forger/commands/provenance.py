@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.algorithms.settings import PLAY_SETTINGS, ForgeStage, PretrainStage
 from forger.chains.sequences import gains
 from forger.commands.settings.schemas import EvaluateSettings, ForgeSettings, PretrainSettings, RunSettings
@@ -51,7 +51,7 @@ def demonstrators_record(demos: Demos, items: Sequence[str]) -> dict[str, Any]:
     return {"rewards": rewards, "rates": {item: sum(item in one for one in gained) / len(gained) for item in items}}
 
 
-def settings_of(saved: Weights, settings: EvaluateSettings) -> dict[str, Any]:
+def settings_of(saved: Snapshot, settings: EvaluateSettings) -> dict[str, Any]:
     """Those of the training, and over them those that this evaluation changed."""
 
     def stored(owner: Any) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from forger.agent.snapshot import Snapshot
 from forger.agent.storage import MANIFEST, read_weights, replace_weights
-from forger.agent.weights import Weights
 from forger.config.keys import flattened, values_where
 from forger.demos.store import Demos
 from forger.errors import DivergedError, ForgerError
@@ -28,7 +28,7 @@ def checkpoint_of(settings: Any, inputs: Mapping[str, Any]) -> Checkpoint:
     return Checkpoint(Path(settings.run_dir), settings.stage, settings.checkpoint_every, config, flatten, facts)
 
 
-def inputs_of(start: Weights, demos: Demos | None) -> dict[str, Any]:
+def inputs_of(start: Snapshot, demos: Demos | None) -> dict[str, Any]:
     return {"the store": demos.fingerprint() if demos else None, **start.as_inputs()}
 
 
@@ -46,7 +46,7 @@ def is_finished(checkpoint: Checkpoint, folder: Path, other_way: str = "") -> bo
 
 
 @contextlib.contextmanager
-def keeping_last_good(export: Callable[[], Weights], run_dir: Path, rate_key: str) -> Iterator[None]:
+def keeping_last_good(export: Callable[[], Snapshot], run_dir: Path, rate_key: str) -> Iterator[None]:
     try:
         yield
     except DivergedError as error:

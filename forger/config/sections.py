@@ -117,7 +117,7 @@ class ControlSettings:
         needs=[
             Need(
                 "a noisy network that is no export",
-                lambda job: job.network.noisy and not (job.weights and job.weights.graphs),
+                lambda job: job.network.noisy and not (job.snapshot and job.snapshot.graphs),
             )
         ],
     )

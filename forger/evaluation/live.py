@@ -9,7 +9,7 @@ import numpy as np
 
 from forger.agent.policy import PolicyState
 from forger.agent.runtime import runtime_for
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorldSettings
 from forger.demos.trajectory import Trajectory
 from forger.evaluation.pictures import picture_of
@@ -26,9 +26,9 @@ from forger.worlds.protocol import WorldLostError
 class _Screen(Observer):
     wants_every_frame = True
 
-    def __init__(self, window: Window, weights: Weights, speed: float) -> None:
-        self._window, self._weights, self._speed = window, weights, speed
-        self._kind, self._values = world_kind(weights.world), dict[str, float]()
+    def __init__(self, window: Window, snapshot: Snapshot, speed: float) -> None:
+        self._window, self._snapshot, self._speed = window, snapshot, speed
+        self._kind, self._values = world_kind(snapshot.world), dict[str, float]()
 
     def chosen(self, policy: Any, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
         if q is not None:
@@ -41,7 +41,7 @@ class _Screen(Observer):
         self._window.pause(self._speed)
 
     def _chain_lines(self, policy: Any) -> list[str]:
-        if not (chain := self._weights.chain):
+        if not (chain := self._snapshot.chain):
             return ["One flat agent"]
         ahead = " ".join(map(str, chain[policy.passed + 1 :][:2]))
         return [
@@ -51,18 +51,18 @@ class _Screen(Observer):
         ]
 
 
-def show_episodes(weights: Weights, seeds: Sequence[int], speed: float) -> None:
+def show_episodes(snapshot: Snapshot, seeds: Sequence[int], speed: float) -> None:
     with (
         Window("forger watch") as window,
-        contextlib.closing(world_kind(weights.world).start(weights.world, 0)) as world,
+        contextlib.closing(world_kind(snapshot.world).start(snapshot.world, 0)) as world,
     ):
-        subagents = runtime_for(weights)  # after the window, which fails sooner than this imports
+        subagents = runtime_for(snapshot)  # after the window, which fails sooner than this imports
         for seed in seeds:
-            policy = PolicyState(weights, subagents.items, weights.control, np.random.default_rng(seed))
-            network = partial(subagents.step, noise=policy.rng if weights.control.noise else None)
+            policy = PolicyState(snapshot, subagents.items, snapshot.control, np.random.default_rng(seed))
+            network = partial(subagents.step, noise=policy.rng if snapshot.control.noise else None)
             try:
-                (outcome,) = run_in_step([play(policy, world, seed, _Screen(window, weights, speed))], network)
-                place = f" It stopped at {outcome.stopped_at(weights.chain)}." if weights.chain else ""
+                (outcome,) = run_in_step([play(policy, world, seed, _Screen(window, snapshot, speed))], network)
+                place = f" It stopped at {outcome.stopped_at(snapshot.chain)}." if snapshot.chain else ""
                 console.say(
                     f"Seed {seed}: {outcome.ending} after {outcome.steps} steps, reward {outcome.reward:g}.{place}"
                 )

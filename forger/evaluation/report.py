@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.evaluation.pages import data_url, plot, render_page, to_csv, validation_curve
 from forger.evaluation.scores import BY_THE_WORLD, REPEATED_ACTIONS, is_success, score_subagents, shown_subtasks
 from forger.evaluation.video import to_mp4
@@ -45,20 +45,20 @@ def render_report(
     summary: Mapping[str, Any],
     outcomes: Sequence[Outcome],
     best_and_worst: Sequence[WithClip],
-    weights: Weights,
+    snapshot: Snapshot,
     origin: Origin,
 ) -> str:
-    in_order, training = sorted(outcomes, key=lambda outcome: len(outcome.passed)), weights.training
-    endings = Counter((o.stopped_at(weights.chain), o.ending) for o in in_order if o.ending != GOAL)
-    subagents, demonstrator = score_subagents(outcomes, weights), training.get("demonstrator", {})
+    in_order, training = sorted(outcomes, key=lambda outcome: len(outcome.passed)), snapshot.training
+    endings = Counter((o.stopped_at(snapshot.chain), o.ending) for o in in_order if o.ending != GOAL)
+    subagents, demonstrator = score_subagents(outcomes, snapshot), training.get("demonstrator", {})
     in_chain = [score for score in subagents if score.item in summary["items"] and score.success < 1]
     stages = {stage: training[stage] for stage in ("pretrain", "forge") if training.get(stage)}
     rewards = demonstrator.get("rewards", [])
-    successes = [is_success(reward, summary["success_reward"]) for reward in rewards if not weights.chain]
+    successes = [is_success(reward, summary["success_reward"]) for reward in rewards if not snapshot.chain]
     return render_page(
         "report.html",
         summary=summary,
-        weights=weights,
+        weights=snapshot,
         origin=origin,
         cut_off=max((outcome.steps for outcome in outcomes if outcome.ending == TIME_LIMIT), default=None),
         demo_rates=demonstrator.get("rates", {}),
@@ -71,10 +71,10 @@ def render_report(
         subagents=subagents,
         weakest=min(in_chain, key=lambda score: score.success, default=None),
         repeated_actions=REPEATED_ACTIONS,
-        learning=_learning_curve(summary["validation"], weights.plays_for_score) if summary["validation"] else None,
+        learning=_learning_curve(summary["validation"], snapshot.plays_for_score) if summary["validation"] else None,
         panels={stage: _panels(curves) for stage, curves in stages.items()},
         videos=[
-            (title, outcome, data_url("video/mp4", to_mp4(clip, world_kind(weights.world).layout)))
+            (title, outcome, data_url("video/mp4", to_mp4(clip, world_kind(snapshot.world).layout)))
             for title, (outcome, clip) in zip(("A good episode", "A bad episode"), best_and_worst, strict=True)
         ],
         downloads=_downloads(summary, stages),

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.chain import items_of
 from forger.chains.forms import to_tokens
 from forger.evaluation.statistics import student, wilson
@@ -28,25 +28,25 @@ def is_success(reward: float, least: float | None) -> bool:
     return reward > 0 if least is None else reward >= least
 
 
-def summarise(outcomes: Sequence[Outcome], weights: Weights, success_reward: float | None = None) -> dict[str, Any]:
+def summarise(outcomes: Sequence[Outcome], snapshot: Snapshot, success_reward: float | None = None) -> dict[str, Any]:
     """A lost episode is a failure, and has no reward."""
-    chain, items = weights.chain, items_of(weights.chain)
+    chain, items = snapshot.chain, items_of(snapshot.chain)
     reward = student([outcome.reward for outcome in outcomes if outcome.ending != LOST])
-    rule, least, steps = _successes(outcomes, weights, success_reward)
+    rule, least, steps = _successes(outcomes, snapshot, success_reward)
     return {
         "format": "forger-evaluation",
         "version": VERSION,
-        "weights": weights.fingerprint(),
-        "world": weights.world.name,
-        "max_steps": weights.world.max_steps,
-        "control": asdict(weights.control),
-        "chain": to_tokens(weights.chain),
+        "weights": snapshot.fingerprint(),
+        "world": snapshot.world.name,
+        "max_steps": snapshot.world.max_steps,
+        "control": asdict(snapshot.control),
+        "chain": to_tokens(snapshot.chain),
         "mean_reward": round(reward.mean, 6),
         "reward_interval": [None if bound is None else round(bound, 6) for bound in reward[1:]],
         "success": _timed_rate(steps),
         "success_rule": rule,
         "success_reward": least,
-        "validation": weights.training.get("validation", []),
+        "validation": snapshot.training.get("validation", []),
         "items": {item: rate(sum(item in outcome.reached for outcome in outcomes), len(outcomes)) for item in items},
         "subtasks": [
             {"subtask": str(step), **_timed_rate([o.passed[number] if o.passed[number:] else None for o in outcomes])}
@@ -69,14 +69,14 @@ def summarise(outcomes: Sequence[Outcome], weights: Weights, success_reward: flo
 
 
 def _successes(
-    outcomes: Sequence[Outcome], weights: Weights, least: float | None
+    outcomes: Sequence[Outcome], snapshot: Snapshot, least: float | None
 ) -> tuple[str, float | None, list[int | None]]:
     """What counts as a success, the reward that it takes if any does, and each episode's steps to it."""
-    if chain := weights.chain:
+    if chain := snapshot.chain:
         return "the chain was finished", None, [o.passed[-1] if len(o.passed) == len(chain) else None for o in outcomes]
     if least is None and any(outcome.is_success is not None for outcome in outcomes):
         return BY_THE_WORLD, None, [o.steps if o.is_success else None for o in outcomes]
-    least = world_kind(weights.world).reward_threshold() if least is None else least
+    least = world_kind(snapshot.world).reward_threshold() if least is None else least
     rule = "the reward was above 0" if least is None else f"the reward was at least {least:g}"
     return rule, least, [o.steps if o.ending != LOST and is_success(o.reward, least) else None for o in outcomes]
 
@@ -146,15 +146,15 @@ class SubAgentScore:
     repeats_itself: bool
 
 
-def score_subagents(outcomes: Sequence[Outcome], weights: Weights) -> list[SubAgentScore]:
+def score_subagents(outcomes: Sequence[Outcome], snapshot: Snapshot) -> list[SubAgentScore]:
     scores = []
-    for item in [*items_of(weights.chain), *weights.rules.needs]:
-        records = [record for outcome in outcomes for record in outcome.records_of(item, weights.chain)]
+    for item in [*items_of(snapshot.chain), *snapshot.rules.needs]:
+        records = [record for outcome in outcomes for record in outcome.records_of(item, snapshot.chain)]
         if not records:
             continue
         times = [record.frames for record in records if record.succeeded]
-        repeating = sum(record.longest_repeat >= REPEATED_ACTIONS * weights.world.frame_skip for record in records)
-        demo_frames = weights.training.get("demo_frames", {}).get(item)
+        repeating = sum(record.longest_repeat >= REPEATED_ACTIONS * snapshot.world.frame_skip for record in records)
+        demo_frames = snapshot.training.get("demo_frames", {}).get(item)
         success, frames = len(times) / len(records), median(times) if times else None
         scores.append(
             SubAgentScore(item, len(records), success, frames, demo_frames, repeating >= REPEATING_SHARE * len(records))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from forger.agent.controller import items_needing_weights
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorkerSettings
 from forger.demos.flaws import is_often_idle
 from forger.demos.store import Demos
@@ -33,38 +33,38 @@ def episodes_after(updates: int) -> int:
 
 
 def tuned(
-    weights: Weights, names: Collection[str], episodes: int, workers: WorkerSettings, seed: int, demos: Demos
-) -> Weights:
+    snapshot: Snapshot, names: Collection[str], episodes: int, workers: WorkerSettings, seed: int, demos: Demos
+) -> Snapshot:
     """The weights with the best of the candidates for the settings `names`, if there is a world to play cheaply."""
     if "control.temperature" in names and is_often_idle(demos):
         # Its best action is often to wait, so any sharper than it was cloned at, it may stand still for good.
-        weights = _with(weights, weights.training["settings"]["learner"]["temperature"], weights.world.rut_penalty)
-    if "world.rut_penalty" in names and _suits_a_penalty(weights, demos):
-        weights = _with(weights, weights.control.temperature, _PENALTY_IN_GRIDS)
-    own = {"control.temperature": weights.control.temperature, "world.rut_penalty": weights.world.rut_penalty}
-    is_whole = set(items_needing_weights(weights.chain, weights.rules)) <= set(weights.items)
-    if names and episodes >= _FEWEST_EPISODES and is_whole and not world_kind(weights.world).heavy:
+        snapshot = _with(snapshot, snapshot.training["settings"]["learner"]["temperature"], snapshot.world.rut_penalty)
+    if "world.rut_penalty" in names and _suits_a_penalty(snapshot, demos):
+        snapshot = _with(snapshot, snapshot.control.temperature, _PENALTY_IN_GRIDS)
+    own = {"control.temperature": snapshot.control.temperature, "world.rut_penalty": snapshot.world.rut_penalty}
+    is_whole = set(items_needing_weights(snapshot.chain, snapshot.rules)) <= set(snapshot.items)
+    if names and episodes >= _FEWEST_EPISODES and is_whole and not world_kind(snapshot.world).heavy:
         options = [dict.fromkeys([value, *(CANDIDATES[name] if name in names else ())]) for name, value in own.items()]
         steps = min(
-            weights.world.max_steps, _LONGEST * max(map(len, demos)), _MOST_DECISIONS * weights.world.frame_skip
+            snapshot.world.max_steps, _LONGEST * max(map(len, demos)), _MOST_DECISIONS * snapshot.world.frame_skip
         )
-        short = replace(weights, world=replace(weights.world, max_steps=steps), training={})
-        episodes = min(episodes, _DECISIONS_A_FINALIST * weights.world.frame_skip // steps)
-        seeds = world_seeds("validation", seed, episodes, weights.world)
+        short = replace(snapshot, world=replace(snapshot.world, max_steps=steps), training={})
+        episodes = min(episodes, _DECISIONS_A_FINALIST * snapshot.world.frame_skip // steps)
+        seeds = world_seeds("validation", seed, episodes, snapshot.world)
         try:
             best = _best(short, list(itertools.product(*options)), seeds, workers)
         except ForgerError as error:
             console.warn(f"The play settings keep their defaults, since the world can't be played here: {error}")
         else:
             console.say(f"Picked on {episodes} validation seeds: {_shown(own, best)}.")
-            return _with(weights, *best)
+            return _with(snapshot, *best)
     console.say(f"It plays with {_shown(own, own.values())}.")
-    return weights
+    return snapshot
 
 
-def _suits_a_penalty(weights: Weights, demos: Demos) -> bool:
+def _suits_a_penalty(snapshot: Snapshot, demos: Demos) -> bool:
     """In a grid of codes a repeat is a loop, unless the demonstrator too does one thing on one frame for long."""
-    kinds = {reading.kind for reading in weights.encoding.readings}
+    kinds = {reading.kind for reading in snapshot.encoding.readings}
     if "codes" not in kinds or not kinds <= {"codes", "choice"}:
         return False
     with demos.reading():
@@ -73,19 +73,19 @@ def _suits_a_penalty(weights: Weights, demos: Demos) -> bool:
 
 
 def _best(
-    weights: Weights, candidates: list[tuple[float, ...]], seeds: Sequence[int], settings: WorkerSettings
+    snapshot: Snapshot, candidates: list[tuple[float, ...]], seeds: Sequence[int], settings: WorkerSettings
 ) -> tuple[float, ...]:
     """All play a third of the seeds. The first, which is the default, and the best two others play the rest."""
     (default, *others), third = candidates, len(seeds) // 3
     scores: dict[tuple[float, ...], list[float]] = {candidate: [] for candidate in candidates}
     with (
-        start_actors(settings, weights, len(split_seeds(seeds, weights.world))) as workers,
+        start_actors(settings, snapshot, len(split_seeds(seeds, snapshot.world))) as workers,
         console.progress("Picking play settings", len(candidates) + 1 + _FINALISTS) as advance,
     ):
         for heat in (seeds[:third], seeds[third:]):
             for candidate in (default, *others):
-                outcomes = played(workers, _with(weights, *candidate), heat)
-                scores[candidate] += [value_of(outcome, weights) for outcome in outcomes]
+                outcomes = played(workers, _with(snapshot, *candidate), heat)
+                scores[candidate] += [value_of(outcome, snapshot) for outcome in outcomes]
                 advance()
             others = sorted(others, key=lambda other: sum(scores[other]), reverse=True)[:_FINALISTS]
     return others[0] if beats(scores[others[0]], scores[default]) else default
@@ -97,12 +97,12 @@ def beats(scores: Sequence[float], default: Sequence[float]) -> bool:
     return bool(gains.mean() > gains.std(ddof=1) / len(gains) ** 0.5)
 
 
-def _with(weights: Weights, temperature: float, repeat_penalty: float) -> Weights:
+def _with(snapshot: Snapshot, temperature: float, repeat_penalty: float) -> Snapshot:
     control, world = (
-        replace(weights.control, temperature=temperature),
-        replace(weights.world, rut_penalty=repeat_penalty),
+        replace(snapshot.control, temperature=temperature),
+        replace(snapshot.world, rut_penalty=repeat_penalty),
     )
-    return replace(weights, control=control, world=world)
+    return replace(snapshot, control=control, world=world)
 
 
 def _shown(names: Collection[str], values: Collection[float]) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import fmean, pstdev
 from typing import Any, NamedTuple
 
+from forger.agent.snapshot import Snapshot
 from forger.agent.storage import save_weights
-from forger.agent.weights import Weights
 from forger.rollout.actor import Actor, split_seeds
 from forger.rollout.failures import Lost, play_each
 from forger.rollout.outcome import Outcome, value_of
@@ -50,9 +50,9 @@ def is_best(score: Score, earlier: Sequence[Score]) -> bool:
     )
 
 
-def played(workers: Workers[Actor], weights: Weights, seeds: Sequence[int]) -> list[Outcome]:
+def played(workers: Workers[Actor], snapshot: Snapshot, seeds: Sequence[int]) -> list[Outcome]:
     """A lost episode counts as one that reached nothing, and had the least reward of any."""
-    results = list(play_each(workers, partial(Actor.score, weights=weights), split_seeds(seeds, weights.world)))
+    results = list(play_each(workers, partial(Actor.score, snapshot=snapshot), split_seeds(seeds, snapshot.world)))
     least = min(one.reward for one in results if isinstance(one, Outcome))
     return [Outcome(one.seed, reward=least) if isinstance(one, Lost) else one for one in results]
 
@@ -69,34 +69,34 @@ class Validation:
     def __init__(self, workers: Workers[Actor], seed: int, allowance: Allowance, folder: Path) -> None:
         self._workers, self._seed, self._allowance, self._folder = workers, seed, allowance, folder
         self.scores: list[Score] = []
-        self.best: Weights
+        self.best: Snapshot
 
     def state(self) -> dict[str, Any]:
         return {"scores": [asdict(score) for score in self.scores], "trunk": self.best.trunk, "items": self.best.items}
 
-    def restore(self, state: Mapping[str, Any], like: Weights) -> None:
+    def restore(self, state: Mapping[str, Any], like: Snapshot) -> None:
         self.scores = [Score(**score) for score in state["scores"]]
         self.best = replace(like, trunk=state["trunk"], items=state["items"])
 
-    def score(self, weights: Weights, update: int, steps: int) -> Score:
-        outcomes = self._play(weights)
-        values, visits = [value_of(outcome, weights) for outcome in outcomes], defaultdict[str, list[bool]](list)
-        for number, step in enumerate(weights.chain):
+    def score(self, snapshot: Snapshot, update: int, steps: int) -> Score:
+        outcomes = self._play(snapshot)
+        values, visits = [value_of(outcome, snapshot) for outcome in outcomes], defaultdict[str, list[bool]](list)
+        for number, step in enumerate(snapshot.chain):
             visits[step.item] += [len(outcome.passed) > number for outcome in outcomes]
         rates = {item: fmean(passed) for item, passed in visits.items()}
         score = Score(update, steps, fmean(outcome.reward for outcome in outcomes), rates)
         score.episodes, score.played = len(outcomes), sum(outcome.steps for outcome in outcomes)
         score.value, score.error = fmean(values), pstdev(values) / len(values) ** 0.5
-        save_weights(weights, self._folder / "last")
+        save_weights(snapshot, self._folder / "last")
         if is_best(score, self.scores):
-            self.best, score.kept = weights, True
+            self.best, score.kept = snapshot, True
             for earlier in self.scores:
                 earlier.kept = False
-            save_weights(weights, self._folder / "best")
+            save_weights(snapshot, self._folder / "best")
         self.scores.append(score)
         return score
 
-    def _play(self, weights: Weights) -> list[Outcome]:
+    def _play(self, snapshot: Snapshot) -> list[Outcome]:
         """The first score adds episodes while they fit, and the later ones play the same seeds."""
         allowance = self._allowance
         outcomes: list[Outcome] = []
@@ -104,8 +104,8 @@ class Validation:
         wanted, seconds = fixed or _FEWEST_EPISODES, 0.0
         while len(outcomes) < wanted:
             began, is_warm = time.monotonic(), bool(outcomes)
-            seeds = world_seeds("validation", self._seed, wanted, weights.world)
-            outcomes += played(self._workers, weights, seeds[len(outcomes) :])
+            seeds = world_seeds("validation", self._seed, wanted, snapshot.world)
+            outcomes += played(self._workers, snapshot, seeds[len(outcomes) :])
             seconds += is_warm * (time.monotonic() - began)  # the first episodes wait for the world to start
             used = max(sum(outcome.steps for outcome in outcomes) / allowance.steps, seconds / allowance.seconds)
             if not fixed and used < 0.75:

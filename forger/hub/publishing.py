@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from forger.agent.loading import open_weights
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.forms import to_tokens
 from forger.errors import ForgerError
 from forger.hub.artifacts import TYPE, ArtifactName, cache_folder
@@ -31,8 +31,8 @@ _PACKAGES = ("forger-rl", "tensorflow", "keras", "numpy", "h5py", "crafter", "wa
 
 
 def publish_weights(folder: Path, name: ArtifactName, aliases: Sequence[str], evaluation: str | None) -> str:
-    weights = open_weights(folder)  # so that nothing damaged is published
-    facts = _metadata(weights, folder.resolve().parent, evaluation)
+    snapshot = open_weights(folder)  # so that nothing damaged is published
+    facts = _metadata(snapshot, folder.resolve().parent, evaluation)
     aliases = list(dict.fromkeys(["latest", *aliases, *filter(None, [name.alias])]))
     with explained(f"publish {name}"):
         offline = is_offline()
@@ -67,21 +67,21 @@ def _run_to_log_in(folder: Path, name: ArtifactName, trained_in: Mapping[str, st
     return finishing(start(job_type="publish"))
 
 
-def _metadata(weights: Weights, run_dir: Path, evaluation: str | None) -> dict[str, Any]:
-    sections = {name: asdict(getattr(weights, name)) for name in ("world", "network", "control")}
+def _metadata(snapshot: Snapshot, run_dir: Path, evaluation: str | None) -> dict[str, Any]:
+    sections = {name: asdict(getattr(snapshot, name)) for name in ("world", "network", "control")}
     return {
-        "chain": to_tokens(weights.chain),
-        "config": sections | weights.training.get("settings", {}),
+        "chain": to_tokens(snapshot.chain),
+        "config": sections | snapshot.training.get("settings", {}),
         "versions": {"python": platform.python_version(), **{name: metadata.version(name) for name in _PACKAGES}},
-        "evaluation": _evaluation(weights, Path(evaluation or run_dir / "evaluation.json"), required=bool(evaluation)),
-        "training_run": weights.training.get("wandb"),
+        "evaluation": _evaluation(snapshot, Path(evaluation or run_dir / "evaluation.json"), required=bool(evaluation)),
+        "training_run": snapshot.training.get("wandb"),
     }
 
 
-def _evaluation(weights: Weights, path: Path, required: bool) -> dict[str, Any] | None:
+def _evaluation(snapshot: Snapshot, path: Path, required: bool) -> dict[str, Any] | None:
     """The figures in `path`, if they were measured on these very weights."""
     found = _read_json(path) if required or path.exists() else None
-    if isinstance(found, dict) and found.get("weights") == weights.fingerprint():
+    if isinstance(found, dict) and found.get("weights") == snapshot.fingerprint():
         return found | {"episodes": len(found["episodes"])}
     if required:
         raise ForgerError(f"{path} is no evaluation of these weights. Run 'forger evaluate' on them first.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from forger.agent.policy import PolicyState
 from forger.agent.runtime import runtime_for
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorkerSettings, WorldSettings
 from forger.io.plugins import files_named_in
 from forger.replay.agent_buffers import Experience
@@ -32,22 +32,22 @@ def split_seeds(seeds: Sequence[int], world: WorldSettings) -> list[Sequence[int
 
 
 class Actor:
-    def __init__(self, weights: Weights, number: int) -> None:
-        self._weights = weights
-        self._subagents = runtime_for(weights)
-        self._start_world = partial(world_kind(weights.world).start, weights.world, number)
+    def __init__(self, snapshot: Snapshot, number: int) -> None:
+        self._snapshot = snapshot
+        self._subagents = runtime_for(snapshot)
+        self._start_world = partial(world_kind(snapshot.world).start, snapshot.world, number)
         self._worlds: list[World] = []
 
     def evaluate(self, seeds: Sequence[int]) -> list[tuple[Outcome, Clip | None] | Lost]:
         """Only the best and the worst keep their clips, since all of them are a hundred megabytes to send."""
         episodes = self.play_with_clips(seeds)
         played = [episode for episode in episodes if not isinstance(episode, Lost)]
-        clips = {outcome.seed: clip for outcome, clip in best_and_worst(played, self._weights)}
+        clips = {outcome.seed: clip for outcome, clip in best_and_worst(played, self._snapshot)}
         return [one if isinstance(one, Lost) else (one[0], clips.get(one[0].seed)) for one in episodes]
 
     def play_with_clips(self, seeds: Sequence[int]) -> list[WithClip | Lost]:
         def episode(world: World, seed: int) -> Episode[WithClip]:
-            camera = _Camera(bool(self._weights.chain))
+            camera = _Camera(bool(self._snapshot.chain))
             outcome = yield from self._play(world, seed, camera)
             camera.clip.finish(camera.last_image, outcome.ending)
             return outcome, camera.clip
@@ -56,39 +56,39 @@ class Actor:
 
     def render(self, episode: tuple[int, Clip]) -> Clip:
         """The clip as the world's own `render()` shows it, if it has one."""
-        (seed, clip), render = episode, world_kind(self._weights.world).render
+        (seed, clip), render = episode, world_kind(self._snapshot.world).render
         pictures = render and render(seed, clip.actions, {number: image for number, image, _ in clip.frames})
         return Clip([(number, pictures[number], caption) for number, _, caption in clip.frames]) if pictures else clip
 
-    def score(self, seeds: Sequence[int], weights: Weights) -> list[Outcome | Lost]:
-        self._take(weights)
+    def score(self, seeds: Sequence[int], snapshot: Snapshot) -> list[Outcome | Lost]:
+        self._take(snapshot)
         return self._run(partial(self._play, observer=Observer()), seeds)
 
     def collect(
-        self, seeds: Sequence[int], weights: Weights, assignment: Assignment
+        self, seeds: Sequence[int], snapshot: Snapshot, assignment: Assignment
     ) -> list[tuple[Outcome, list[Experience]] | Lost]:
         def episode(world: World, seed: int) -> Episode[tuple[Outcome, list[Experience]]]:
-            collector = Collector(weights, assignment, world)
+            collector = Collector(snapshot, assignment, world)
             return (yield from self._play(world, seed, collector)), collector.experience
 
-        self._take(weights)
+        self._take(snapshot)
         return self._run(episode, seeds)
 
     def close(self) -> None:
         for world in self._worlds:
             world.close()
 
-    def _take(self, weights: Weights) -> None:
-        self._weights = weights
-        self._subagents.load(weights)
+    def _take(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._subagents.load(snapshot)
 
     def _play(self, world: World, seed: int, observer: Observer) -> Episode[Outcome]:
-        policy = PolicyState(self._weights, self._subagents.items, self._weights.control, np.random.default_rng(seed))
+        policy = PolicyState(self._snapshot, self._subagents.items, self._snapshot.control, np.random.default_rng(seed))
         return play(policy, world, seed, observer)
 
     def _run(self, episode: Callable[[World, int], Episode[R]], seeds: Sequence[int]) -> list[R | Lost]:
         self._worlds += [self._start_world() for _ in seeds[len(self._worlds) :]]
-        noise = np.random.default_rng([seeds[0], len(seeds)]) if self._weights.control.noise else None
+        noise = np.random.default_rng([seeds[0], len(seeds)]) if self._snapshot.control.noise else None
         episodes = [retried(partial(episode, world), seed) for world, seed in zip(self._worlds, seeds, strict=False)]
         return run_in_step(episodes, partial(self._subagents.step, noise=noise))
 
@@ -110,7 +110,7 @@ class _Camera(Observer):
 
 
 def start_actors(
-    settings: WorkerSettings, weights: Weights, jobs: int, beside_learner: bool = False
+    settings: WorkerSettings, snapshot: Snapshot, jobs: int, beside_learner: bool = False
 ) -> AbstractContextManager[Workers[Actor]]:
-    files = files_named_in(weights.world, *(one.network for one in weights.members or [weights]))
-    return start_workers(settings, partial(Actor, weights), jobs, weights.world, files, beside_learner)
+    files = files_named_in(snapshot.world, *(one.network for one in snapshot.members or [snapshot]))
+    return start_workers(settings, partial(Actor, snapshot), jobs, snapshot.world, files, beside_learner)

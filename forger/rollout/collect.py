@@ -9,7 +9,7 @@ import numpy as np
 
 from forger.agent.decision import is_paused
 from forger.agent.policy import PolicyState
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.chain import Subtask
 from forger.replay.agent_buffers import Experience
 from forger.replay.preprocess import Preprocessing, join
@@ -72,9 +72,9 @@ class _Moment(NamedTuple):
 
 
 class Collector(Observer):
-    def __init__(self, weights: Weights, assignment: Assignment, world: World) -> None:
+    def __init__(self, snapshot: Snapshot, assignment: Assignment, world: World) -> None:
         self.experience: list[Experience] = []
-        self._weights, self._assignment, self._world = weights, assignment, cast(Rewindable, world)
+        self._snapshot, self._assignment, self._world = snapshot, assignment, cast(Rewindable, world)
         self._rollout: OptionRollout | None = None
         self._moments: deque[_Moment] = deque(maxlen=2)
         self._retries, self._next_save = assignment.retries, 0
@@ -91,7 +91,7 @@ class Collector(Observer):
             is_cut = bool(step.ending) or outcome.steps == self._assignment.most_steps
             self._most_held.pop(rollout.item, None)
             if is_paused(self._subtask, step.inventory, decision, is_cut, step.terminal):
-                rows = Preprocessing(1, self._weights.world.frame_stack).rows(len(rollout.frames) - 1)
+                rows = Preprocessing(1, self._snapshot.world.frame_stack).rows(len(rollout.frames) - 1)
                 state = join(np.stack([rollout.frames[row] for row in rows]))
                 rollout.last_q, _ = yield rollout.item, state, policy.memory
                 levels = (held.get(rollout.item, 0) for held in rollout.inventories)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.chain import Chain, Subtask
 from forger.step import Step
 
@@ -144,19 +144,19 @@ class Clip:
 WithClip = tuple[Outcome, Clip]
 
 
-def value_of(outcome: Outcome, weights: Weights) -> float:
+def value_of(outcome: Outcome, snapshot: Snapshot) -> float:
     """The reward where that is the aim. Otherwise the share of the chain, with each unit of an unfinished subtask."""
-    if weights.plays_for_score:
+    if snapshot.plays_for_score:
         return outcome.reward
     passed = len(outcome.passed)
-    begun = sum(max(outcome.held.get(step.item, 0), 0) / step.count for step in weights.chain[passed : passed + 1])
-    return (passed + min(begun, 1)) / len(weights.chain)
+    begun = sum(max(outcome.held.get(step.item, 0), 0) / step.count for step in snapshot.chain[passed : passed + 1])
+    return (passed + min(begun, 1)) / len(snapshot.chain)
 
 
-def best_and_worst(episodes: Sequence[WithClip], weights: Weights) -> list[WithClip]:
+def best_and_worst(episodes: Sequence[WithClip], snapshot: Snapshot) -> list[WithClip]:
     """By their value, and then by speed. A tie goes to the earlier."""
 
     def merit(episode: WithClip) -> tuple[float, int]:
-        return value_of(episode[0], weights), -episode[0].steps
+        return value_of(episode[0], snapshot), -episode[0].steps
 
     return [max(episodes, key=merit), min(episodes, key=merit)] if episodes else []

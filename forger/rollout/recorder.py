@@ -9,7 +9,7 @@ import numpy as np
 
 from forger.agent.decision import Decision
 from forger.agent.policy import PolicyState
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.chain import Command, Subtask
 from forger.chains.forms import read_chain
 from forger.chains.rules import load_rules
@@ -114,8 +114,8 @@ class Demonstration(Recording):
 class _Gathering(PolicyState):
     """The agent's own controller, with `choose` in the place of its sub-agents."""
 
-    def __init__(self, weights: Weights, choose: Callable[[str, int | None], int], rng: np.random.Generator) -> None:
-        super().__init__(weights, weights.rules.gather, weights.control, rng)
+    def __init__(self, snapshot: Snapshot, choose: Callable[[str, int | None], int], rng: np.random.Generator) -> None:
+        super().__init__(snapshot, snapshot.rules.gather, snapshot.control, rng)
         self._script = choose
 
     @property
@@ -180,7 +180,7 @@ class Recorder:
             rules = load_rules(kind.name, self._settings.rules)
             whole = read_chain(kind.gatherer.chains[self._settings.id], rules)
             chain = whole[: max((n for n, step in enumerate(whole, 1) if step.item == self._goal), default=None)]
-            blank = Weights(self._settings, NetworkSettings(), ControlSettings(), chain, rules)
+            blank = Snapshot(self._settings, NetworkSettings(), ControlSettings(), chain, rules)
             script, recording = kind.gatherer.start(self._world, rng), Recording(kind, seed)
             policy = _Gathering(blank, choose, rng)
         else:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from forger.agent.policy import PolicyState
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.chain import PLACE, Subtask
 from forger.chains.repair import repair
 from forger.chains.rules import load_rules
@@ -26,7 +26,7 @@ def try_game(world: WorldSettings) -> Iterator[tuple[str, bool, Any]]:
     kind, rules, world = world_kind(world), load_rules(world.name), replace(world, max_steps=_MOST_FRAMES)
     assert kind.trial
     chain, _ = repair([Subtask(kind.trial.goal, 1)], rules, kind.trial.holding)
-    blank, recording = Weights(world, NetworkSettings(), ControlSettings(), chain, rules), Recording(kind, 0)
+    blank, recording = Snapshot(world, NetworkSettings(), ControlSettings(), chain, rules), Recording(kind, 0)
     began = time.monotonic()
     with contextlib.closing(kind.start(world, 0, holding=kind.trial.holding)) as game:
         run_in_step([play(PolicyState(blank, (), blank.control, np.random.default_rng(0)), game, 0, recording)])

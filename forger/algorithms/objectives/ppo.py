@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.algorithms.objectives.protocol import Losses, OnlineObjective, Values
 from forger.config.keys import key
 from forger.config.needs import setting
@@ -56,8 +56,8 @@ class PPO(OnlineObjective):
         gae_lambda = 1 - min(1.0, progress / _SETTLING) * (1 - self.online.trace)
         return replace(self, online=replace(self.online, trace=gae_lambda))
 
-    def for_actors(self, weights: Weights) -> Weights:
-        return replace(weights, world=replace(weights.world, rut_penalty=0.0))
+    def for_actors(self, snapshot: Snapshot) -> Snapshot:
+        return replace(snapshot, world=replace(snapshot.world, rut_penalty=0.0))
 
     def annotate(self, experience: Experience, rollout: OptionRollout, rewards: np.ndarray) -> None:
         from scipy.special import softmax

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.replay.agent_buffers import Experience
 from forger.replay.sampler import Batch
 from forger.rollout.collect import OptionRollout
@@ -90,8 +90,8 @@ class OnlineObjective(Objective):
         """This objective when that share of the budget is spent."""
         return self
 
-    def for_actors(self, weights: Weights) -> Weights:
-        return weights
+    def for_actors(self, snapshot: Snapshot) -> Snapshot:
+        return snapshot
 
     def annotate(self, experience: Experience, rollout: OptionRollout, rewards: np.ndarray) -> None:
         """Fill `columns` in, on the worker that played. `rewards` has one for each transition."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from forger.agent.loading import open_weights
-from forger.agent.weights import Weights
+from forger.agent.snapshot import Snapshot
 from forger.chains.rules import Rules, rules_of
 from forger.config.keys import Key, keys_of, sections_of, value_of
 from forger.config.presets import preset_names, read_preset
@@ -81,13 +81,13 @@ class Job:
         return value_of(self.settings, name if name in keys else next(key for key in keys if key.endswith(f".{name}")))
 
     @cached_property
-    def weights(self) -> Weights | None:
+    def snapshot(self) -> Snapshot | None:
         folder = getattr(self.settings, "weights", None)
         return open_weights(user_path(folder), self.settings.chain) if folder else None
 
     @property
     def network(self) -> NetworkSettings:
-        return self.weights.network if self.weights else self.settings.network
+        return self.snapshot.network if self.snapshot else self.settings.network
 
     @property
     def reads_by_kind(self) -> bool:
@@ -126,13 +126,13 @@ class Job:
     @cached_property
     def rules(self) -> Rules:
         world = self.settings.world
-        return self.weights.rules if self.weights and not world.rules else rules_of(world)
+        return self.snapshot.rules if self.snapshot and not world.rules else rules_of(world)
 
     @cached_property
     def has_chain(self) -> bool:
         settings = self.settings
         if "pretrain" not in self.stages:
-            return bool(self.weights.chain if self.weights else settings.chain)
+            return bool(self.snapshot.chain if self.snapshot else settings.chain)
         if settings.demos:
             with Demos(settings.demos, settings.world) as demos:
                 return not demos.is_flat

@@ -75,15 +75,15 @@ def _from_weights(folder: Path, trusted: bool) -> dict[str, Any]:
         published = read_preset("learner", "paper").values
         paper = {"world": {"name": "minerl"}, "control": asdict(CONTROL), "learner": _learner(published)}
         return paper if is_original(folder) else {}
-    weights = read_weights(folder)
+    snapshot = read_weights(folder)
     if not trusted:  # the network is built from the weights, whatever the command's own settings say
-        require_trust({"network.trunk": weights.code["network.trunk"]})
+        require_trust({"network.trunk": snapshot.code["network.trunk"]})
     sections = {
-        name: stored_in(getattr(weights, name), WEIGHTS, OWN_WEIGHTS, PREPROCESSING)
+        name: stored_in(getattr(snapshot, name), WEIGHTS, OWN_WEIGHTS, PREPROCESSING)
         for name in ("world", "control", "network")
     }
-    sections["network"]["trunk"] = weights.code["network.trunk"]  # an export has it in its graph
-    return sections | {"learner": _learner(weights.training.get("settings", {}).get("learner", {}))}
+    sections["network"]["trunk"] = snapshot.code["network.trunk"]  # an export has it in its graph
+    return sections | {"learner": _learner(snapshot.training.get("settings", {}).get("learner", {}))}
 
 
 def _learner(stored: Mapping[str, Any]) -> dict[str, Any]:

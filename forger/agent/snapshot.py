@@ -28,12 +28,12 @@ class Graph(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Weights:
+class Snapshot:
     """Everything that an agent needs to play. `trunk` is empty where each item has a network of its own.
 
     With no `chain` the agent is flat: one sub-agent, FLAT, plays for the world's own reward.
 
-    `training` tells how they were made: settings, loss curves, and the demonstrations' time for each item.
+    `training` tells how it was made: settings, loss curves, and the demonstrations' time for each item.
     An export has `graphs` in place of tensors. A combined agent has its skills in `members`, the last of which gives
     it its settings. The `items` of both are then only names.
     """
@@ -48,7 +48,7 @@ class Weights:
     training: dict[str, Any] = field(default_factory=dict)
     encoding: Encoding = field(default_factory=Encoding)
     graphs: dict[str, Graph] = field(default_factory=dict)
-    members: tuple["Weights", ...] = ()
+    members: tuple["Snapshot", ...] = ()
 
     @property
     def preprocessing(self) -> Preprocessing:
@@ -100,7 +100,7 @@ class Weights:
         return digest.hexdigest()
 
     def as_inputs(self) -> dict[str, Any]:
-        """What tells a checkpoint that its stage began with these."""
+        """What tells a checkpoint that its stage began with this one."""
         chain, rules = to_tokens(self.chain), self.rules.fingerprint()
         return {"the weights": self.fingerprint()[:12], "the chain": chain, "the rules": rules}
 
@@ -110,16 +110,16 @@ def unscored(training: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in training.items() if name != "validation"}
 
 
-def new_weights(
+def blank_snapshot(
     world: WorldSettings,
     network: NetworkSettings,
     control: ControlSettings,
     chain: Chain,
     rules: Rules,
     episodes: Iterable[Trajectory] = (),
-) -> Weights:
+) -> Snapshot:
     """With no tensors yet. `episodes` show what the observations are like, if the network needs to know."""
     network = resolved(network)
     encoding = latest_encoding(world, network, episodes, [*items_of(chain), *rules.needs] if chain else ())
     network_input(world, network, encoding)  # refuses a network that can't take this world
-    return Weights(world, network, control, chain, rules, encoding=encoding)
+    return Snapshot(world, network, control, chain, rules, encoding=encoding)
