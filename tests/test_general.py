@@ -11,9 +11,9 @@ from forger.agent.snapshot import blank_snapshot
 from forger.agent.storage import read_weights
 from forger.algorithms.held_out import PATIENCE, Best
 from forger.algorithms.learner.muon import muon_step
-from forger.algorithms.pretrain import total_updates
+from forger.algorithms.pretrain import usual_updates
 from forger.algorithms.resources import require_resources
-from forger.algorithms.settings import LearnerSettings, PretrainStage
+from forger.algorithms.settings import LearnerSettings
 from forger.chains.rules import NO_RULES
 from forger.config.sections import ControlSettings, NetworkSettings, WorkerSettings, WorldSettings
 from forger.demos.layout import Layout
@@ -120,11 +120,9 @@ def test_muon_steps_about_as_far_along_each_direction_of_the_momentum():
     assert np.abs(step[momentum != 0]) == pytest.approx([0.2 * 25**0.5] * 3, rel=0.35)
 
 
-def test_updates_follow_the_data_unless_they_are_given():
-    def updates(transitions, given=None):
-        return total_updates(PretrainStage(given), LearnerSettings(batch_size=200), {"a": transitions})
-
-    assert [updates(10), updates(6000), updates(10**6), updates(10, given=5)] == [1000, 3000, 7000, 5]
+def test_updates_follow_the_data_and_are_fewer_for_real_time_play():
+    assert [usual_updates(200, transitions, False) for transitions in (10, 6000, 10**6)] == [1000, 3000, 7000]
+    assert usual_updates(200, 60_000, True) == 3000
 
 
 def test_later_weights_are_kept_unless_they_are_clearly_worse():

@@ -21,7 +21,7 @@ from forger.replay.sampler import BatchShare, batch_shares_by_size
 
 Agreement = Callable[[Sequence[str]], dict[str, np.ndarray]]
 _CURVE_POINTS, _CHECKS, _LEAST_BETWEEN_CHECKS = 50, 20, 100
-_EPOCHS, _FEWEST_UPDATES, _MOST_UPDATES = 100, 1000, 7000
+_EPOCHS, _EPOCHS_IN_REAL_TIME, _FEWEST_UPDATES, _MOST_UPDATES = 100, 10, 1000, 7000
 
 
 @dataclass
@@ -73,15 +73,16 @@ def agreement_on_held_out(demos: Demonstrations, subagents: SubAgents) -> Agreem
     return partial(agreement, subagents, held_out, demos.frames, rare_actions) if held_out.items.size else None
 
 
-def total_updates(stage: PretrainStage, learner: LearnerSettings, sizes: Mapping[str, int]) -> int:
-    usual = _EPOCHS * sum(sizes.values()) // learner.batch_size
-    return stage.updates or min(max(usual, _FEWEST_UPDATES), _MOST_UPDATES)
+def usual_updates(batch_size: int, transitions: int, is_real_time: bool) -> int:
+    """When a person moves in real time is mostly noise, and many passes would learn that by heart."""
+    epochs = _EPOCHS_IN_REAL_TIME if is_real_time else _EPOCHS
+    return min(max(epochs * transitions // batch_size, _FEWEST_UPDATES), _MOST_UPDATES)
 
 
 def plan_jobs(
-    stage: PretrainStage, learner: LearnerSettings, seed: int, sizes: dict[str, int], shared: bool
+    stage: PretrainStage, learner: LearnerSettings, seed: int, sizes: dict[str, int], total: int, shared: bool
 ) -> list[PretrainingJob]:
-    batch_shares, total = batch_shares_by_size(sizes), total_updates(stage, learner, sizes)
+    batch_shares = batch_shares_by_size(sizes)
     if shared:
         return [PretrainingJob(batch_shares, total, learner, seed)]
     updates = {item: round(share.weight * total) for item, share in batch_shares.items()} | stage.item_updates

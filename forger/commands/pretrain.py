@@ -59,12 +59,14 @@ def pretrain(settings: PretrainSettings) -> Path:
         replay = loaded.replay(subagents)
         trainer = Trainer(subagents, replay, loss, settings.seed)
         sizes = {item: replay.demos.sizes[item] for item in items}
-        jobs = imitation.plan_jobs(settings, settings.learner, settings.seed, sizes, settings.network.shared)
+        updates = settings.updates or imitation.usual_updates(
+            settings.learner.batch_size, sum(sizes.values()), is_often_idle(demos)
+        )
+        jobs = imitation.plan_jobs(settings, settings.learner, settings.seed, sizes, updates, settings.network.shared)
         with keeping_last_good(subagents.export, folder.parent, "learner.learning_rate"):
             held_out_agreement = imitation.agreement_on_held_out(loaded, subagents)
             imitation.pretrain(jobs, trainer, held_out_agreement, checkpoint, logger)
 
-        updates = imitation.total_updates(settings, settings.learner, sizes)
         how = {"demonstrations": len(demos), "updates": updates, "seed": settings.seed}
         points = {item: trainer.curves.points[item] for item in items if item in trainer.curves.points}
         held_out = {item: share for job in jobs for item, share in (job.best.agreement or {}).items()}
