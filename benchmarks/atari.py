@@ -44,10 +44,8 @@ def validate(name, folder, temperature=0.1):
     with start_actors(WorkerSettings(), weights, EPISODES) as workers:
         outcomes = played(workers, weights, world_seeds("validation", 0, EPISODES, world))
     score, scoring = student([one.reward for one in outcomes]), sum(one.reward > 0 for one in outcomes)
-    print(
-        f"With {name}: {score.mean:.0f} ({score.low:.0f} to {score.high:.0f}); {scoring} of {EPISODES} score",
-        flush=True,
-    )
+    interval = "in every game" if score.low is None else f"({score.low:.0f} to {score.high:.0f})"
+    print(f"With {name}: {score.mean:.0f} {interval}; {scoring} of {EPISODES} score", flush=True)
 
 
 def ablate(folder):
