@@ -47,7 +47,6 @@ class SubAgents:
         # What the graphs depend on. A user's trunk may have changed under the same name.
         shaping = snapshot.network, layout, snapshot.preprocessing.stack, len(self.groups[0])
         self.key = None if snapshot.network.trunk else repr(shaping)
-        self._group_of = {item: group for group in self.groups for item in group}
 
         def build(group: Group) -> Any:
             rng = np.random.default_rng([seed, *"".join(group).encode()])
@@ -153,17 +152,25 @@ class SubAgents:
             for start in range(0, len(own), _BATCH_SIZES[-1]):
                 rows = own[start : start + _BATCH_SIZES[-1]]
                 drawn = Noise(noise.integers(2**31, size=2, dtype=np.int32), np.float32(1)) if noise else None
-                size = len(rows) if self.is_portable else next(size for size in _BATCH_SIZES if size >= len(rows))
-                batch = rows + rows[:1] * (size - len(rows))
-                heads, before = np.array([group.index(items[row]) for row in batch], np.int32), memory[batch]
+                heads = np.array([group.index(items[row]) for row in rows], np.int32)
                 if self.is_portable:
-                    history = History(before[:, None], np.ones((size, 1), np.float32)) if self.state_size else None
+                    restarts = np.ones((len(rows), 1), np.float32)
+                    history = History(memory[rows, None], restarts) if self.state_size else None
                     outputs = self.on_kernels(parameters, states[rows], heads, drawn, history)
                     q[rows], memory[rows] = outputs.q, outputs.state if history else 0
                 else:
-                    inputs = states[batch], heads, *(drawn or _NO_NOISE)[:2], *[before] * bool(self.state_size)
-                    values[rows] = self._graph(*parameters, *inputs).numpy()[: len(rows)]
+                    values[rows] = self._on_graph(parameters, states[rows], heads, drawn, memory[rows])
         return q, memory
+
+    def _on_graph(
+        self, parameters: Parameters, states: np.ndarray, heads: np.ndarray, noise: Noise | None, memory: np.ndarray
+    ) -> np.ndarray:
+        """What `_q` gives. The first row fills the batch up to a size that is compiled."""
+        count = len(states)
+        batch = [*range(count)] + [0] * (next(size for size in _BATCH_SIZES if size >= count) - count)
+        seed, scale = (noise.seed, noise.scale) if noise else _NO_NOISE
+        remembered = [memory[batch]] if self.state_size else []
+        return self._graph(*parameters, states[batch], heads[batch], seed, scale, *remembered).numpy()[:count]
 
     def load(self, snapshot: Snapshot) -> None:
         """Take over the tensors of each item that `snapshot` has."""

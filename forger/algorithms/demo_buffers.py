@@ -73,10 +73,8 @@ class Demonstrations:
             for episode in episodes
             for offset in range(offsets)
         ]
-        parts, row = (
-            [part for run in runs for part in run],
-            transition_type(self.snapshot.world.frame_stack, self.loss.online.columns),
-        )
+        parts = [part for run in runs for part in run]
+        row = transition_type(self.snapshot.world.frame_stack, self.loss.online.columns)
         transitions = np.concatenate([np.zeros(0, row), *(rows for _, rows, _ in parts)])
         buffer = Buffer(transitions, items, settings.priority_exponent, settings)
         buffer.items[:] = np.concatenate([[], *(np.full(len(rows), items.index(item)) for item, rows, _ in parts)])

@@ -39,10 +39,8 @@ def to_experience(
     reward, skip, rewards = paying.get(rollout.item), preprocessing.skip, np.array(rollout.rewards[1:])
     names = {rollout.item, *reward.guarded} if reward else ()
     levels = {name: np.array([held.get(name, 0) for held in rollout.inventories]) for name in names}
-    moves, terminal = (
-        np.repeat([choice.move for choice in rollout.choices], skip)[: len(rewards)],
-        rollout.last_q is None,
-    )
+    moves = np.repeat([choice.move for choice in rollout.choices], skip)[: len(rewards)]
+    terminal = rollout.last_q is None
     rows = to_rows(objective, reward, preprocessing, moves, rewards, levels, terminal, rollout.most_held)[::skip].copy()
     rows["frames"] = -(-rows["frames"] // skip)
     memory = np.zeros((len(rows), max(len(choice.memory) for choice in rollout.choices)), np.float16)

@@ -88,9 +88,12 @@ def _in_hindsight(demo: Trajectory, chain: Chain, rules: Rules, endless: bool) -
             if item == chain[-1].item and wanted[item] <= 0:
                 return  # play past the goal shows nothing that the chain needs
     # A search that came to nothing still shows how to search.
-    never_gained = (item for item in wanted if item in demo.inventory and not demo.inventory[item].any())
-    followed = steps_followed(chain, demo.played(rules).sequence)
-    if unfinished := chain[min(followed, len(chain) - 1)].item if endless else next(never_gained, None):
+    unfinished: str | None
+    if endless:
+        unfinished = chain[min(steps_followed(chain, demo.played(rules).sequence), len(chain) - 1)].item
+    else:
+        unfinished = next((item for item in wanted if item in demo.inventory and not demo.inventory[item].any()), None)
+    if unfinished:
         yield Segment(unfinished, start, len(demo), terminal=False)
 
 

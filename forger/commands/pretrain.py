@@ -70,7 +70,8 @@ def pretrain(settings: PretrainSettings) -> Path:
         how = {"demonstrations": len(demos), "updates": updates, "seed": settings.seed}
         points = {item: trainer.curves.points[item] for item in items if item in trainer.curves.points}
         held_out = {item: share for job in jobs for item, share in (job.best.agreement or {}).items()}
-        agreement = held_out or {item: trainer.curves.latest("agreement", [item]) for item in items}
+        shares = held_out or {item: trainer.curves.latest("agreement", [item]) for item in items}
+        agreement = {item: share for item, share in shares.items() if share >= 0}  # NaN where an item had no row
         training = {
             **unscored(start.training),
             "store": demos.fingerprint(),
@@ -79,8 +80,7 @@ def pretrain(settings: PretrainSettings) -> Path:
             "pretrain": start.training.get("pretrain", {}) | points,
             "demo_frames": start.training.get("demo_frames", {})
             | {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
-            "agreement": start.training.get("agreement", {})
-            | {item: share for item, share in agreement.items() if share >= 0},
+            "agreement": start.training.get("agreement", {}) | agreement,
             "demonstrator": demonstrators_record(demos, items_of((old or start).chain)),
             "keys": start.training.get("keys", {}) | keys_to_record(settings) | origin_of(demos),
         }
@@ -91,7 +91,7 @@ def pretrain(settings: PretrainSettings) -> Path:
         snapshot = tuned(snapshot, settings.tune, episodes, settings.workers, settings.seed, demos)
         checkpoint.finish(snapshot.fingerprint(), partial(replace_weights, snapshot, folder))
 
-    shown = {item: f"{share:.0%}" for item, share in agreement.items() if share >= 0}
+    shown = {item: f"{share:.0%}" for item, share in agreement.items()}
     console.table(
         [
             "Item",

@@ -180,10 +180,8 @@ class Replay:
                 weights[own] = sequences.weights_as_if_drawn(buffer, rows, of_demos) * self._rarity[rows]
             else:
                 is_playing = np.array([share.weight * (1 - share.demo_share) > 0 for share in shares])
-                heads[own], weights[own] = (
-                    theirs[items],
-                    sequences.importance_of_windows(buffer, rows) * is_playing[items],
-                )
+                heads[own] = theirs[items]
+                weights[own] = sequences.importance_of_windows(buffer, rows) * is_playing[items]
             weights[own] *= buffer.counted[rows]
         return heads, weights
 

@@ -45,8 +45,7 @@ class LossGraph:
         named = dict(zip(self._given, given, strict=True))
         with tf.GradientTape() as tape:
             tape.watch(given)
-            outputs = Outputs(None, None, None)._replace(**named)
-            outputs = outputs if "q" in named else self._subagents.with_q(outputs)
+            outputs = self._subagents.with_q(Outputs(None, None, None)._replace(**named))
             losses = self._loss(Values(outputs, online_later, target_later), batch)
         gradients = tape.gradient(losses.total, named)
         dense = {name: tf.convert_to_tensor(g) for name, g in gradients.items() if g is not None}
