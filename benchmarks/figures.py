@@ -44,15 +44,22 @@ TABLES = {
         "forger evaluate weights=forger-paper/forging/last episodes=100 run_dir=forger-paper/forging",
     ],
     "atari": ["atari.py atari"],
+    "montezuma": [
+        run("montezuma", "source=atari/recordings world.id=ALE/MontezumaRevenge-v5 forge.minutes=50", recipe="atari")
+    ],
     "luanti-iron": [run("luanti-iron"), "luanti_arms.py luanti-iron luanti-arms"],
     "luanti-shipped": ["forger evaluate weights=luanti-pretrained episodes=200 run_dir=luanti-shipped"],
     "luanti-treechop": [run("luanti-treechop")],
     "luanti-world": ["luanti.py"],
     "suite": [
-        "suite.py suite --only KeyCorridor --seeds 0 1 2 --forge 50000",
+        "suite.py suite --only KeyCorridor --seeds 0 1 2",
         "suite.py suite --only Memory --seeds 0 1 2",
         "suite.py suite",
     ],
+    "forged-suite": [
+        "suite.py forged-suite --only KeyCorridor UnlockPickup --seeds 0 1 2 --demonstrations 5 --forge 50000"
+    ],
+    "orders": ["orders.py orders"],
     "ablation": ["make .venv-peers/.installed", "ablation.py suite"],
     "play-settings": ["play_settings.py suite"],
     "pixels": [

@@ -77,6 +77,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="*", choices=TASKS, default=TASKS)
     parser.add_argument("--seeds", type=int, nargs="*", default=[0])
     parser.add_argument("--episodes", type=int, default=200)
+    parser.add_argument("--demonstrations", type=int, help="in place of each world's own number")
     parser.add_argument("--forge", type=int, metavar="STEPS", help="also forge for that many steps")
     parser.add_argument("--online", default="dqfd", help="the objective of that")
     parser.add_argument("--keys", nargs="*", default=[], help="of pretrain, as KEY=VALUE")
@@ -85,6 +86,7 @@ if __name__ == "__main__":
     keys, rows = {key: yaml.safe_load(value) for key, value in (text.split("=", 1) for text in args.keys)}, {}
     for name, seed in itertools.product(args.only, args.seeds):
         task, folder = TASKS[name], args.folder / f"{name}-{seed}"
+        task = task._replace(demonstrations=args.demonstrations or task.demonstrations)
         agents = {name: trained(task, folder, seed, keys)}
         if args.forge:
             start = {"weights": agents[name], "demos": folder / "demos.h5", "seed": seed, "trust": True}

@@ -1,4 +1,4 @@
 # Any Atari game, from recordings that a person played: forger run recipe=atari source=FILE_OR_FOLDER
 world: atari
-forge: {steps: 100000, validations: 1}
+forge: {minutes: 120, validations: 3, validation_episodes: 32}
 evaluate: {episodes: 100}

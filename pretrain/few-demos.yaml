@@ -1,4 +1,4 @@
-# Crafter from 10 demonstrations and 200,000 steps of Q-learning, with no rewinds. About ten minutes.
+# Crafter from 10 demonstrations and 200,000 steps of Q-learning, with no restores. About ten minutes.
 record: {episodes: 10}
 network.channels: 64
 # Small batches and a strong decay keep a clone of so few steps from learning them by heart.

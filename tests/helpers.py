@@ -1,12 +1,18 @@
 """Small things to build tests from."""
 
+from functools import partial
+
 import numpy as np
 
+from forger.agent.policy import PolicyState
 from forger.agent.snapshot import blank_snapshot
 from forger.chains.forms import chain_from_data
 from forger.chains.rules import load_rules
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.trajectory import Trajectory
+from forger.rollout.collect import play_starts
+from forger.rollout.episode import run_in_step
+from forger.rollout.starts import Start
 
 
 def chain_of(text, rules):
@@ -42,3 +48,12 @@ def blank_weights(chain="wood:1", world=None, control=None, **network):
 
 def q_values(subagents, item, states, noise=None):
     return subagents.step([item] * len(states), states, [()] * len(states), noise)[0]
+
+
+def collected(weights, world, assignment, q=lambda: np.zeros((1, 17))):
+    """The experience of one episode from a reset, and of its retries."""
+    new_policy = partial(PolicyState, weights, weights.items, weights.control, np.random.default_rng(0))
+    (tries,) = run_in_step(
+        [play_starts(new_policy, world, 0, [Start()], assignment)], lambda *_: (q(), np.zeros((1, 0)))
+    )
+    return [one for played in tries for one in played.experience]

@@ -222,3 +222,56 @@ class Judged(gymnasium.Env):
 
 
 gymnasium.register("Judged-v0", Judged)
+
+
+class Ladder:
+    """Rung n takes action n % 2, and the other costs a life. Rungs 20 and 40 have the two prizes."""
+
+    actions = ("even", "odd")
+
+    def reset(self, seed):
+        self.rung, self.lives = 0, 2
+        return self.look()
+
+    def step(self, action):
+        is_right = action == self.rung % 2
+        self.rung, self.lives = self.rung + is_right, self.lives - (not is_right)
+        return self.look()
+
+    def look(self):
+        held = {"rope": int(self.rung >= 20), "bell": int(self.rung >= 40)}
+        return forger.Step(np.array([self.rung % 2, self.rung / 40]), held, ending=None if self.lives else "fell")
+
+    def save(self):
+        return np.array([self.rung, self.lives])
+
+    def restore(self, saved):
+        self.rung, self.lives = saved.tolist()
+
+
+class LadderOnDisk(Ladder):
+    def save(self, path):
+        raise AssertionError("that is another kind of save")
+
+
+def climb(env, observation):
+    return env.rung % 2
+
+
+class Shelf:
+    """Action n takes thing n, and the observation shows those that are left."""
+
+    actions = things = ("cup", "jar", "pot")
+
+    def reset(self, seed):
+        self.taken = set()
+        return self.step(None)
+
+    def step(self, action):
+        self.taken.add(action)
+        held = {thing: int(number in self.taken) for number, thing in enumerate(self.things)}
+        return forger.Step(1.0 - np.array([*held.values()]), held, ending="bare" if all(held.values()) else None)
+
+
+def clear_the_shelf(env, observation):
+    return int(observation.argmax())

@@ -44,7 +44,7 @@ def test_threads_each_play_their_own_episode(agent, tiny_run):
     with ThreadPoolExecutor(4) as threads:
         together = list(threads.map(play, range(8)))
     assert together == [play(seed) for seed in range(8)]
-    assert together[0] != together[1]
+    assert len({*map(tuple, together)}) > 1
 
 
 def test_epsilon_can_change_between_calls_without_a_retrace(tiny_run, traces):

@@ -69,9 +69,10 @@ def test_any_step_of_a_store_is_restored_in_another_world(tmp_path):
 def test_play_is_that_of_the_stock_environment_even_after_a_replay():
     world, env = AtariWorld(WorldSettings("atari", id="space_invaders")), gymnasium.make(GAME)
     list(world.replay({"actions": np.zeros(4, int), "corrected": np.zeros(0, int), "ram": np.zeros((0, 128))}))
-    world.reset(5), env.reset(seed=5)
-    for action in [2, 3] * 60:  # each change of action may stick
-        assert np.array_equal(world.step(action).observation, env.step(action)[0])
+    for seed in (5, 6, 2**31 - 1):  # only the first loads the game
+        assert np.array_equal(world.reset(seed).observation, env.reset(seed=seed)[0])
+        for action in [2, 3] * 60:  # each change of action may stick
+            assert np.array_equal(world.step(action).observation, env.step(action)[0])
 
 
 def test_a_clone_with_several_games_asks_for_one_and_a_list_adds_up(tmp_path, capsys):

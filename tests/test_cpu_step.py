@@ -75,7 +75,9 @@ def batch_of(subagents, loss, states, rng):
     heads, actions = (rng.integers(count, size=ROWS, dtype=np.int32) for count in (3, subagents.action_count))
     own, td = numbers(ROWS).round(), 5 * LENGTH
     columns = {name: 0.5 + numbers(ROWS) for name in loss.online.columns}
-    batch = Batch(states[0], heads, actions, 1 - own, numbers(ROWS), states[1:, :td], *numbers(2, 2, td), own, columns)
+    batch = Batch(
+        states[0], heads, actions, 1 - own, numbers(ROWS), states[1:, :td], *numbers(2, 2, td), own, own, columns
+    )
     if not subagents.state_size:
         return batch
     restarts = np.float32(numbers(ROWS // LENGTH, LENGTH) < 0.2)

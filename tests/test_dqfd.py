@@ -3,19 +3,20 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from helpers import blank_weights, chain_of
+from helpers import blank_weights, chain_of, collected
 from test_forge import Script
 
 import forger
 from forger.agent.adaptive import AdaptiveController
-from forger.agent.policy import PolicyState
 from forger.agent.storage import read_weights
 from forger.algorithms.experience import to_experience
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.losses import in_own_units, self_imitation_loss, tf
+from forger.algorithms.objectives.cloning import Cloning
 from forger.algorithms.objectives.dqfd import DQfD
 from forger.algorithms.objectives.protocol import Losses, Values
 from forger.algorithms.resources import capacity_of
@@ -31,13 +32,12 @@ from forger.replay.frames import FrameFile
 from forger.replay.preprocess import Preprocessing
 from forger.replay.sampler import Batch, BatchShare, Replay
 from forger.replay.transitions import make_transitions, transition_type
-from forger.rollout.collect import Assignment, Collector
-from forger.rollout.episode import play, run_in_step
+from forger.rollout.collect import Assignment
 from forger.rollout.outcome import Attempt, Outcome
 
 
 def pace_of(steps, first_length=400, minutes=None, **online):
-    objective = DQfD(LearnerSettings(), OnlineSettings(**{"capacity": 10**6} | online))
+    objective = DQfD(LearnerSettings(), OnlineSettings(**{"capacity": 10**6, "saved_starts": False} | online))
     return Schedule(ForgeStage(steps, minutes), objective, 1, first_length)
 
 
@@ -51,23 +51,28 @@ def test_a_round_is_a_fiftieth_of_the_budget_and_cannot_pass_it(steps, length, f
 
 def test_the_pace_follows_the_episodes_so_far_unless_it_is_given():
     at = Progress(episodes=100, steps=10_000, spent=0.05)
-    assert pace_of(200_000).next_round(at).episodes == pace_of(None, minutes=5).next_round(at).episodes == 40
-    assert pace_of(200_000, capacity=1000).next_round(at).episodes == 10
+    assert pace_of(200_000).next_round(at).environments == pace_of(None, minutes=5).next_round(at).environments == 40
+    assert pace_of(200_000, capacity=1000).next_round(at).environments == 10
     assert pace_of(200_000).forget_over(at) == 500  # a quarter of 2,000 episodes
     given = pace_of(200_000, round=3, forget_over=7, updates_per_step=0.5)
     assert (given.next_round(at), given.forget_over(at), given.updates_per_step(at)) == (Round(3), 7, 0.5)
 
 
+def test_a_round_from_saved_starts_is_short_however_long_a_game_is():
+    rounds = [pace_of(steps, 9000, saved_starts=True).next_round(Progress()) for steps in (10**7, 16_000, None)]
+    assert rounds == [Round(32, 128), Round(32, 10), Round(32, 128)]
+
+
 def test_the_buffers_hold_a_small_budget_whole_and_a_large_one_as_far_as_2_gib_go():
-    objective, weights = DQfD(None, OnlineSettings()), blank_weights()
+    objective, weights = DQfD(None, OnlineSettings(saved_starts=False)), blank_weights()
     assert [capacity_of(objective, weights, steps) for steps in (10_000, 50_000, 200_000)] == [11_000, 36_000, 80_000]
     assert capacity_of(objective, weights, 10**7) * 12_288 == pytest.approx(2 * 2**30, rel=0.05)
 
 
-def test_a_visit_lasts_until_its_success_or_the_games_end():
-    stuck, death = [Attempt("stone")] * 10, Attempt("iron", ended_the_episode=True)
+def test_a_visit_lasts_until_its_success():
+    stuck, death = [Attempt("stone")] * 10, Attempt("iron")
     attempts = [*stuck, Attempt("drink", succeeded=True), Attempt("stone", succeeded=True), death, Attempt("iron")]
-    assert Outcome(0, attempts=attempts).visits == Counter(stone=1, drink=1, iron=2)
+    assert Outcome(0, attempts=attempts).visits == Counter(stone=1, drink=1, iron=1)
 
 
 @pytest.mark.parametrize("net", [True, False])
@@ -83,16 +88,12 @@ def test_nor_does_it_renew_the_controllers_patience(crafter_rules):
     assert any(controller.decide(Counter(wood=frame % 2)).interrupts for frame in range(10))
 
 
-def experience_of(steps, most_steps=None):
+def experience_of(steps, most_steps=math.inf):
     weights = replace(blank_weights("wood:5", WorldSettings(gather_patience=3)), items={"wood": {}})
     objective, paying = DQfD(LearnerSettings(), OnlineSettings()), {"wood": PseudoReward("wood")}
-    assignment = Assignment(
-        ["wood"], lambda one: to_experience(objective, paying, weights.preprocessing, one), most_steps=most_steps
-    )
-    collector = Collector(weights, assignment, world := Script(steps))
-    policy = PolicyState(weights, weights.items, weights.control, np.random.default_rng(0))
-    run_in_step([play(policy, world, 0, collector)], lambda *_: (np.zeros((1, 17)), np.zeros((1, 0))))
-    return [one.transitions for one in collector.experience]
+    finish = partial(to_experience, objective, paying, weights.preprocessing)
+    assignment = Assignment(["wood"], finish, weights.preprocessing, most_steps=most_steps)
+    return [one.transitions for one in collected(weights, Script(steps), assignment)]
 
 
 def test_nor_does_it_pay_again_after_a_give_up():
@@ -123,7 +124,9 @@ def test_the_loss_in_play_by_hand():
     """Two rows of the agent's, which took a move with Q = 1 of a best 1. Their targets are 0.5 * 6 and 0.5 * -2."""
     q, later = tf.ones((2, 2)), tf.constant([[[6.0, 0.0], [-2.0, -4.0]]] * 2)
     ones, zeros, halves = tf.ones(2), tf.zeros(2), tf.fill((2, 2), 0.5)
-    batch = Batch(None, None, tf.zeros(2, tf.int32), zeros, ones, None, 0 * halves, halves, ones, {"scale": 2 * ones})
+    batch = Batch(
+        None, None, tf.zeros(2, tf.int32), zeros, ones, None, 0 * halves, halves, ones, None, {"scale": 2 * ones}
+    )
 
     def total(**online):
         objective = DQfD(LearnerSettings(huber_delta=9), OnlineSettings(**online))
@@ -136,11 +139,34 @@ def test_the_loss_in_play_by_hand():
     assert total() == pytest.approx(1 + math.log(2) * (math.e + 1 / math.e) / 2)
 
 
+def test_td_leaves_the_gap_between_actions_to_the_policy():
+    """The move taken has Q = 0.5 of a best 1, and leads to a state worth 1."""
+    q, ones, both = tf.constant([[1.0, 0.5]]), tf.ones(1), tf.ones((2, 1))
+    batch = Batch(None, None, tf.ones(1, tf.int32), 0 * ones, ones, None, 0 * both, both, ones, None, {"scale": ones})
+
+    def error(action_gap):
+        objective, later = DQfD(LearnerSettings(), OnlineSettings(action_gap=action_gap)), tf.ones((2, 1, 2))
+        objective.add_to(losses := Losses(), Values(Outputs(None, None, None, q=q), later, later), batch)
+        return float(losses.errors[0])
+
+    assert [error(share) for share in (0, 0.5, 1)] == [0.5, 0.25, 0]
+
+
+def test_a_borrowed_gain_is_avoided_by_hand():
+    q, zeros = tf.constant([[0.1 * math.log(3), 0.0]] * 2), tf.zeros(2)  # the first move has a probability of 3/4
+    batch = Batch(None, None, tf.zeros(2, tf.int32), zeros, tf.ones(2), None, None, None, zeros, tf.constant([32.0, 0]))
+    losses = Losses(errors=zeros)
+    Cloning(LearnerSettings()).add_to(losses, Values(Outputs(None, None, None, q=q), None, None), batch)
+    assert float(losses.total) == pytest.approx(0.1 * 32 * math.log(4) / 2)
+
+
 @pytest.mark.parametrize("temperature", [0.05, 0.1, 0.4])
 def test_average_moves_leave_the_policy_that_made_them_as_it_is(temperature):
     q, ones = tf.constant([[0.0, -temperature * math.log(3)]] * 4), tf.ones(4)  # it takes the first move 3 times in 4
     nothing, later = tf.zeros((2, 4)), tf.zeros((2, 4, 2))
-    batch = Batch(None, None, tf.constant([0, 0, 0, 1]), 0 * ones, ones, None, nothing, nothing, ones, {"scale": ones})
+    batch = Batch(
+        None, None, tf.constant([0, 0, 0, 1]), 0 * ones, ones, None, nothing, nothing, ones, None, {"scale": ones}
+    )
     with tf.GradientTape() as tape:
         tape.watch(q)
         objective = DQfD(LearnerSettings(td_weight=0), OnlineSettings(temperature=temperature))
@@ -182,7 +208,7 @@ def forge(tiny_run, tmp_path):
 def test_forging_keeps_to_its_steps_and_says_so_if_it_hands_back_the_start(forge, monkeypatch, capsys, tiny_run):
     played = Validation._play
     monkeypatch.setattr(
-        Validation, "_play", lambda self, weights: [Outcome(0)] if self.scores else played(self, weights)
+        Validation, "_play", lambda self, weights: [Outcome(0)] * 30 if self.scores else played(self, weights)
     )
     weights = forge(steps=250)
     assert weights.training["forge_settings"]["steps"] == 250

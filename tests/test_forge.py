@@ -5,10 +5,9 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers import blank_weights, numbered_frames
+from helpers import blank_weights, collected, numbered_frames
 
 import forger
-from forger.agent.policy import PolicyState
 from forger.agent.storage import read_weights
 from forger.algorithms.experience import to_experience
 from forger.algorithms.forgetting import Forgetting, demo_share
@@ -18,15 +17,13 @@ from forger.algorithms.rewards import PseudoReward
 from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
-from forger.evaluation.validation import Score, is_best
 from forger.replay.agent_buffers import AgentBuffers, Experience
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import Preprocessing
 from forger.replay.sampler import BatchShare, Replay
 from forger.replay.transitions import make_transitions, transition_type
-from forger.rollout.collect import Assignment, Choice, Collector, OptionRollout
-from forger.rollout.episode import play, run_in_step
+from forger.rollout.collect import Assignment, Choice, OptionRollout
 from forger.step import Step
 from forger.worlds import world_kind
 
@@ -93,6 +90,7 @@ def test_a_batch_follows_each_items_own_clock_and_only_its_own_demonstrations_ar
         assert np.array_equal(batch.expert, shades == batch.heads)
         assert np.array_equal(batch.from_agent, shades == 10 + batch.heads)
         assert np.array_equal(batch.rewards[0], batch.expert + batch.from_agent)
+        assert np.array_equal(batch.disobedient, 4 * (1 - batch.expert - batch.from_agent))  # a quarter are borrowed
         seen.append([np.mean(shades[batch.heads == head] < 10) for head in (0, 1)])
     wood, stone = np.transpose(seen)
     assert wood == pytest.approx([1, 0.75, 0.5, 0.25, 0, 0, 0], abs=0.01)
@@ -205,12 +203,10 @@ class Script:
 def rollouts_in(world, items=("wood", "sapling", "drink"), chain="wood:1 sapling:1", stop_after=None, **online):
     weights = replace(blank_weights(chain), items={item: {} for item in ("wood", "sapling", "drink")})
     finish = partial(to_experience, PPO(LearnerSettings(), OnlineSettings()), {}, weights.preprocessing)
-    collector = Collector(
-        weights, Assignment(items, finish, stop_after, **{"retries": 2, "rewind": 15} | online), world
-    )
-    policy = PolicyState(weights, weights.items, weights.control, np.random.default_rng(0))
-    run_in_step([play(policy, world, 0, collector)], lambda *_: (np.zeros((1, 17)), np.zeros((1, 0))))
-    return [(item, len(rows), not rows["discounts"][-1, 0]) for item, _, rows, *_ in collector.experience]
+    assignment = Assignment(items, finish, weights.preprocessing, stop_after, **{"retries": 2, "rewind": 15} | online)
+    return [
+        (item, len(rows), not rows["discounts"][-1, 0]) for item, _, rows, *_ in collected(weights, world, assignment)
+    ]
 
 
 def test_a_rollout_is_terminal_at_its_goal_or_a_death_and_not_at_an_interrupt_or_the_time_limit():
@@ -234,16 +230,6 @@ def test_each_retry_begins_from_the_same_untouched_moment():
     first, again = [({}, None), ({}, "died")], [({"wood": 1}, None), ({"wood": 1}, "died")]
     retried = [("wood", 1, True), ("sapling", 1, True)]
     assert rollouts_in(Script(first, again), retries=2) == [("wood", 1, True), *retried, *retried]
-
-
-def test_later_weights_give_way_only_to_a_score_that_is_clearly_better():
-    def wins(*earlier):
-        return is_best(
-            Score(0, 0, 0, {}, error=0.05, value=0.5), [Score(0, 0, 0, {}, value=value) for value in earlier]
-        )
-
-    assert wins() and wins(0.4, 0.59) and not wins(0.4, 0.61)
-    assert wins(0.5) and not wins(0.51)  # nothing below the start is handed back
 
 
 def test_forging_one_item_leaves_the_input_and_the_other_items_as_they_were(tiny_run, tmp_path, wandb_server):

@@ -18,7 +18,7 @@ from forger.chains.rules import NO_RULES
 from forger.config.sections import ControlSettings, NetworkSettings, WorkerSettings, WorldSettings
 from forger.demos.layout import Layout
 from forger.errors import ForgerError
-from forger.evaluation.tuning import beats, tuned
+from forger.evaluation.tuning import tuned
 from forger.replay.augmentation import augment
 from forger.worlds import world_kind
 from forger.worlds.encoders import Encoding, network_input
@@ -101,7 +101,7 @@ def test_a_world_that_says_it_can_save_and_restore_goes_back_and_one_that_cannot
     saved, first = world.save(), [world.step(2).ending for _ in range(6)]
     world.restore(saved)
     assert [world.step(2).ending for _ in range(6)] == first == [None] * 5 + ["over"]
-    assert (kind.rewindable, kind.health) == (True, "lever")
+    assert (kind.rewindable(), kind.health) == (True, "lever")
     with pytest.raises(ForgerError, match=r"no save\(\) and restore"):
         kind.start(replace(settings, id="own_worlds:Cue"), 0).reset(0)
 
@@ -159,12 +159,6 @@ def test_play_settings_are_picked_stored_and_printed_and_a_key_overrides_them(ca
     assert weights.control.temperature == 0.07
     forger.pretrain(run_dir="c", **keys | {"trust": False})  # the store names code, so there is no world to play
     assert "It plays with control.temperature=" in capsys.readouterr().out
-
-
-def test_a_default_gives_way_only_to_a_lead_of_a_standard_error():
-    assert beats([1, 1, 1, 1], [1, 1, 0, 0])  # a gain of 0.5, with an error of 0.29
-    assert not beats([1, 1, 0, 1], [0, 0, 1, 1])  # 0.25, with 0.48
-    assert not beats([1, 1], [1, 1])
 
 
 @pytest.mark.parametrize(("waits", "penalty"), [(5, 0.03), (6, 0)])

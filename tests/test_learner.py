@@ -28,7 +28,7 @@ def random_batch(rows, head=0, seed=0):
     states, ones = rng.integers(256, size=(3, rows, 64, 64, 3), dtype=np.uint8), np.ones((2, rows), np.float32)
     actions = rng.integers(17, size=rows, dtype=np.int32)
     heads = np.full(rows, head, np.int32)
-    return Batch(states[0], heads, actions, ones[0], ones[0], states[1:], ones, 0 * ones, 0 * ones[0])
+    return Batch(states[0], heads, actions, ones[0], ones[0], states[1:], ones, 0 * ones, *0 * ones)
 
 
 # A table for a network: a state is its row number.
@@ -54,6 +54,7 @@ def test_the_whole_loss_by_hand(play_loss):
         rewards=tf.constant([[1.0, 0.0], [1.5, 0.0]]),
         discounts=tf.constant([[0.5, 0.0], [0.5, 0.0]]),
         from_agent=tf.constant([0.0, 1.0]),
+        disobedient=tf.zeros(2),
         columns={
             "behaviour_probability": tf.constant([0.9, 0.25]),
             "scale": tf.constant([0.0, 1.0]),
@@ -63,7 +64,7 @@ def test_the_whole_loss_by_hand(play_loss):
         },
     )
     play = play_loss and OnlineSettings(
-        loss=play_loss, temperature=0.1 / np.log(3), value_weight=2, self_imitation=0, double_q=True
+        loss=play_loss, temperature=0.1 / np.log(3), value_weight=2, self_imitation=0, double_q=True, action_gap=0
     )
     step = object.__new__(GraphStep)  # with nothing compiled
     vars(step).update(_settings=settings, _subagents=TABLE, _loss=Loss(settings, play))
@@ -88,7 +89,7 @@ def test_the_whole_loss_by_hand(play_loss):
 def test_ppo_logs_how_far_the_policy_has_moved():
     q, rows = tf.zeros((3, 2)), tf.ones(3)  # every action has a probability of a half
     columns = dict.fromkeys(PPO.columns, rows) | {"behaviour_probability": tf.constant([0.25, 0.5, 0.0])}
-    batch = Batch(None, None, tf.zeros(3, tf.int32), 0 * rows, rows, None, None, None, rows, columns)
+    batch = Batch(None, None, tf.zeros(3, tf.int32), 0 * rows, rows, None, None, None, rows, None, columns)
     PPO(LearnerSettings(), OnlineSettings()).add_to(
         losses := Losses(errors=rows), Values(SimpleNamespace(q=q), 0, 0), batch
     )

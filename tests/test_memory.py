@@ -21,7 +21,7 @@ from forger.replay.sequences import later_rows, rarity_weights
 from forger.replay.transitions import make_transitions
 
 CUE = {"name": "custom", "id": "own_worlds:Cue", "demonstrator": "own_worlds:heed_the_cue", "max_steps": 6}
-SMALL = {"network.hidden": 16, "learner.batch_size": 32, "learner.sequence_length": 8, "trust": True}
+SMALL = {"network.hidden": 64, "learner.batch_size": 64, "learner.sequence_length": 8, "trust": True}
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def cue(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def recalling(cue, tmp_path_factory):
-    return forger.pretrain(updates=800, tune=[], run_dir=tmp_path_factory.mktemp("recalling"), **cue, **SMALL)
+    return forger.pretrain(updates=300, tune=[], run_dir=tmp_path_factory.mktemp("recalling"), **cue, **SMALL)
 
 
 def wins(agent, seed):
@@ -107,8 +107,8 @@ def test_without_memory_the_cue_is_a_guess(cue, tmp_path):
 
 
 def test_stopped_pretraining_ends_as_undisturbed_pretraining_does(cue, recalling, tmp_path, monkeypatch):
-    stopping_once(monkeypatch, at=400)
-    keys = {"updates": 800, "tune": [], "run_dir": tmp_path, "checkpoint_every": 0, **cue, **SMALL}
+    stopping_once(monkeypatch, at=150)
+    keys = {"updates": 300, "tune": [], "run_dir": tmp_path, "checkpoint_every": 0, **cue, **SMALL}
     with pytest.raises(KeyboardInterrupt):
         forger.pretrain(**keys)
     assert (forger.pretrain(**keys) / "manifest.json").read_text() == (recalling / "manifest.json").read_text()

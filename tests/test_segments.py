@@ -5,10 +5,9 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers import blank_weights, chain_of, trajectory
+from helpers import blank_weights, chain_of, collected, trajectory
 
 import forger
-from forger.agent.policy import PolicyState
 from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.experience import to_experience
 from forger.algorithms.objectives.table import Loss
@@ -19,8 +18,7 @@ from forger.chains.rules import NO_RULES
 from forger.config.sections import WorldSettings
 from forger.demos.appending import appending
 from forger.replay.frames import FrameFile
-from forger.rollout.collect import Assignment, Collector
-from forger.rollout.episode import play, run_in_step
+from forger.rollout.collect import Assignment
 from forger.step import Step
 from forger.worlds import world_kind
 
@@ -89,9 +87,9 @@ def test_an_episode_gives_the_same_rows_recorded_and_played(last, died, tmp_path
 
     world, moves = Replayed(demo), np.eye(17)[[*demo.actions, 0]]
     finish = partial(to_experience, loss.online, paying, weights.preprocessing)
-    collector = Collector(weights, Assignment(items, finish), world)
-    policy = PolicyState(weights, items, weights.control, np.random.default_rng(0))
-    run_in_step([play(policy, world, 0, collector)], lambda *_: (1e3 * moves[[world.row]], np.zeros((1, 0))))
+    played = collected(
+        weights, world, Assignment(items, finish, weights.preprocessing), lambda: 1e3 * moves[[world.row]]
+    )
 
     with appending(tmp_path / "d.h5", WorldSettings(), world_kind("crafter").layout) as store:
         store.add(demo)
@@ -99,7 +97,7 @@ def test_an_episode_gives_the_same_rows_recorded_and_played(last, died, tmp_path
         (recorded,) = load_demonstrations(forger.read_demos(tmp_path / "d.h5"), weights, loss, frames).training
         assert [one.item for one in recorded] == ["wood", "drink", "wood", "sapling"]
         assert recorded[0].transitions["scale"].tolist() == [3, 3, 3]
-        for theirs, ours in zip(recorded, collector.experience, strict=True):
+        for theirs, ours in zip(recorded, played, strict=True):
             assert theirs.item == ours.item
             assert np.array_equal(frames.read(theirs.transitions["frames"]), ours.frames[ours.transitions["frames"]])
             for column in ("action", "rewards", "discounts", "scale"):

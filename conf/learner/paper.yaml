@@ -20,3 +20,4 @@ rare_actions: 0.0
 before_death: 0
 longest_idle: null
 drop_worthless: false
+obedience: 0.0

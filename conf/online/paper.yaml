@@ -5,6 +5,7 @@ loss: dqfd
 learner: paper
 self_imitation: 0.0
 double_q: true
+action_gap: 0.0
 scale_errors: false
 batch_size: 32
 td_share: 1.0
@@ -12,6 +13,7 @@ td_weight: null
 learning_rate: 1.0e-4
 updates_per_step: 0.3
 round: 8
+saved_starts: false
 retries: 0
 capacity: 450000
 start: 20000

@@ -5,6 +5,7 @@ other_sections:
   recipe: quickstart
   network: sketch
   online.making_share: 0.5  # or the stone pickaxe's sub-agent unlearns the sword that later ones need
+  online.saved_starts: false  # episodes are short, and it pays more to meet a new world in each
   online.retries: 2
   online.harm_penalty: 0.2
   online.waste_penalty: 0.08

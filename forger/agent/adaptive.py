@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import takewhile
-from typing import Self
 
 from forger.agent.decision import Decision
 from forger.chains.chain import PLACE, Chain, Command, Subtask
@@ -23,6 +22,8 @@ class AdaptiveController:
     `served` names the items and needs that have a sub-agent. While a command that takes a station has no effect, it
     goes through the `manoeuvres`, one for each try.
     """
+
+    progress = ("_passed", "_stations", "_pressing")
 
     def __init__(
         self,
@@ -72,13 +73,6 @@ class AdaptiveController:
             self._last_gain = self._frame  # patience runs once they have all been tried
         wander = self._frame < self._wander_until and step.item not in self._served  # a sub-agent finds its own way
         return Decision(step, command, fresh, wander, manoeuvre, self._passed, stuck or step.item in self._needs)
-
-    def __copy__(self) -> Self:
-        """A deep copy would take the rules along, which never change."""
-        twin = object.__new__(type(self))
-        for name, value in vars(self).items():
-            setattr(twin, name, value.copy() if isinstance(value, dict | list | set) else value)
-        return twin
 
     def _observe(self, held: Counter[str]) -> None:
         before, self._held = self._held, held

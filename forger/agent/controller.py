@@ -22,6 +22,8 @@ _ENDLESS = Subtask(FLAT, 1)
 class StrictController:
     """The original's way: subtasks in order, each for at least one frame, cycling through its commands."""
 
+    progress = ("_index",)  # what a saved state keeps of a controller
+
     def __init__(self, chain: Chain, rules: Rules) -> None:
         self._chain, self._rules = chain, rules
         self._index = self._frames = 0
@@ -46,6 +48,8 @@ class InOrderController:
     If it is `endless`, it goes on past the chain's end by asking for one more of the last item, again and again.
     """
 
+    progress = ("_index",)
+
     def __init__(self, chain: Chain, endless: bool = False) -> None:
         self._chain, self._endless, self._index = chain, endless, 0
         self._current: Subtask | None = None
@@ -66,6 +70,8 @@ class InOrderController:
 
 class PlacingController:
     """For a goal that is put into the world. `start` makes a controller that fetches what one of them takes."""
+
+    progress = ("_placed",)
 
     def __init__(self, goal: Subtask, cost: Mapping[str, int], start: Callable[[], AdaptiveController]) -> None:
         self._goal, self._cost, self._start, self._fetching = goal, cost, start, start()

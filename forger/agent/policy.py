@@ -1,9 +1,9 @@
 """An agent within one episode: the controller's choice of subtask, and that sub-agent's choice of action."""
 
 import copy
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class PolicyState:
 
     `decision` is the controller's, and `move` is the sub-agent's discrete action. `is_random` marks a move that
     its Q values had no say in. `served` names the items that have a sub-agent. The network's `memory` is one for all
-    sub-agents, since what one saw helps the next.
+    sub-agents, since what one saw helps the next. It is `in_order` until a step of the chain is done before its turn.
     """
 
     def __init__(self, snapshot: Snapshot, served: Collection[str], control: ControlSettings, rng: np.random.Generator):
@@ -42,11 +42,15 @@ class PolicyState:
         self._frames: deque[np.ndarray] = deque(maxlen=self._preprocessing.span)
         self._repeats, self._snapshot = RepeatPenalty(), snapshot
         self._age = self._level = 0
+        self._first, self._held, self.in_order = as_counts(None), cast(Counter[str] | None, None), True
 
     def decide(self, inventory: Mapping[str, int] | None) -> bool:
         """Returns whether this frame's image will count."""
-        held = as_counts(inventory)
+        held, passed = as_counts(inventory), self.passed if self._held is not None else None
         self.decision = self._controller.decide(held)
+        if passed is not None:
+            self.in_order &= not any(map(self._was_done_early, range(passed + 1, self.passed + 1)))
+        self._first, self._held = held if passed is None else self._first, held
         decision = self._pursued
         if decision.fresh:
             self._frames.clear()
@@ -94,15 +98,31 @@ class PolicyState:
         self._age += 1
         return self._kind.encode(self.move, decision.command, self.rng)
 
-    def fork(self) -> "PolicyState":
-        """A copy that begins a new rollout from here. It shares the random generator, and so plays differently."""
-        assert self.decision
-        fork = copy.copy(self)
-        fork._controller, fork._encode = copy.copy(self._controller), copy.deepcopy(self._encode)
-        fork._repeats = RepeatPenalty()
-        fork._frames, fork._age = deque([self.frame], self._frames.maxlen), 0
-        fork.decision = self.decision._replace(fresh=True)
-        return fork
+    def save(self) -> dict[str, Any]:
+        """What another policy needs to begin a new rollout from this frame."""
+        return {
+            "progress": {name: copy.copy(getattr(self._controller, name)) for name in self._controller.progress},
+            "encoder": copy.deepcopy(self._encode) if self._has_encoder else None,
+            "frame": self.frame,
+            "memory": self.memory,
+            "move": self.move,
+        }
+
+    def restore(self, saved: Mapping[str, Any], inventory: Mapping[str, int]) -> None:
+        """Of a new policy, in place of its first `decide` and `see`."""
+        vars(self._controller).update(copy.deepcopy(saved["progress"]))
+        self._encode = copy.deepcopy(saved["encoder"]) or self._encode
+        self.memory, self.move = saved["memory"], saved["move"]
+        self.decide(inventory)
+        self._frames.append(saved["frame"])
+
+    def _was_done_early(self, number: int) -> bool:
+        """Of a step that comes up. What was held from the start, or left by an earlier step, doesn't count."""
+        if number >= len(self._chain) or self._held is None:
+            return False
+        item, count = self._chain[number].item, self._chain[number].count
+        had = max([self._first[item], *(step.count for step in self._chain[:number] if step.item == item)])
+        return self._held[item] >= count > had
 
     def _choose(self, decision: Decision, q: np.ndarray | None) -> int:
         (control, penalty), rng = self._snapshot.play_settings(decision.subtask.item, self.control), self.rng

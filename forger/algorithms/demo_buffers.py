@@ -119,7 +119,7 @@ def _rollouts(
     most_held: dict[str, int] = {}  # in the visits that are paused
     for segment in segments:
         item, steps, rows = segment.item, np.s_[segment.start : segment.end], np.s_[segment.start : segment.end + 1]
-        paying = PseudoReward.of(item, snapshot, loss.online.online) if snapshot.chain else None
+        paying = PseudoReward.of(item, snapshot, loss.online.online)
         levels, before = {name: counts[rows] for name, counts in demo.inventory.items()}, most_held.pop(item, 0)
         played = demo.actions[steps], demo.rewards[steps], levels, segment.terminal, before
         transitions = to_rows(loss.online, paying, snapshot.preprocessing, *played)

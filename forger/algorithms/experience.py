@@ -6,6 +6,7 @@ import numpy as np
 
 from forger.algorithms.objectives.protocol import OnlineObjective
 from forger.algorithms.rewards import PseudoReward
+from forger.chains.chain import FLAT
 from forger.replay.agent_buffers import Experience
 from forger.replay.preprocess import Preprocessing
 from forger.replay.transitions import make_transitions
@@ -23,7 +24,9 @@ def to_rows(
     most_held: int,
 ) -> np.ndarray:
     """A transition for each game frame. With no pseudo-reward, it is paid the world's `rewards`."""
-    if paying:
+    if paying and paying.item == FLAT:
+        rewards = (rewards > 0).astype(float)
+    elif paying:
         rewards = paying.pay({paying.item: np.zeros(len(actions) + 1, int), **levels}, most_held)
     learner = objective.learner
     rows = make_transitions(actions, rewards, terminal, preprocessing, learner.gamma, learner.n_step, objective.columns)
@@ -33,7 +36,10 @@ def to_rows(
 
 
 def to_experience(
-    objective: OnlineObjective, paying: Mapping[str, PseudoReward], preprocessing: Preprocessing, rollout: OptionRollout
+    objective: OnlineObjective,
+    paying: Mapping[str, PseudoReward | None],
+    preprocessing: Preprocessing,
+    rollout: OptionRollout,
 ) -> Experience:
     """Play keeps only the frames on which an action was chosen, and the last."""
     reward, skip, rewards = paying.get(rollout.item), preprocessing.skip, np.array(rollout.rewards[1:])

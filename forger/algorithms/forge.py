@@ -1,5 +1,6 @@
 """Forging: play a round, learn from the round before, forget a little."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import Any
 
 from forger.agent.snapshot import Snapshot
 from forger.agent.subagents import SubAgents
+from forger.algorithms.curriculum import Curriculum
 from forger.algorithms.demo_buffers import Demonstrations
 from forger.algorithms.experience import to_experience
 from forger.algorithms.forgetting import Forgetting
@@ -24,11 +26,9 @@ from forger.io.checkpoint import Checkpoint
 from forger.replay.agent_buffers import AgentBuffers, Experience
 from forger.replay.transitions import transition_type
 from forger.rollout.actor import Actor, split_seeds
-from forger.rollout.collect import Assignment
+from forger.rollout.collect import Assignment, Try
 from forger.rollout.failures import Lost, play_each
-from forger.rollout.outcome import Outcome
 from forger.rollout.workers import Workers
-from forger.worlds import world_kind
 from forger.worlds.seeds import MAX_EPISODES, world_seeds
 
 _CURVE_POINTS = 40
@@ -40,7 +40,9 @@ class Forging:
     The two meet after each round, so a run is the same with any number of workers and at any speed.
     """
 
-    def __init__(self, subagents: SubAgents, items: list[str], demos: Demonstrations, seed: int) -> None:
+    def __init__(
+        self, subagents: SubAgents, items: list[str], demos: Demonstrations, curriculum: Curriculum, seed: int
+    ) -> None:
         start, loss, objective = demos.snapshot, demos.loss, demos.loss.online
         self._subagents, self._items, self._objective, self._seed = subagents, items, objective, seed
         row = transition_type(start.world.frame_stack, objective.columns)
@@ -49,7 +51,7 @@ class Forging:
         )
         self._trainer = Trainer(subagents, demos.replay(subagents, self._buffers), loss, seed)
         self._forgetting = Forgetting(objective.online, demos.frames_taken, start.rules.make)
-        self._chain, self._at = start.chain, Progress()
+        self._chain, self._curriculum, self._at = start.chain, curriculum, Progress()
         self._fresh: Counter[str] = Counter()  # each item's transitions that the learner has yet to take its turn on
         self._streak: list[Lost] = []
 
@@ -100,10 +102,12 @@ class Forging:
                 forgetting.advance(visits, buffers.sizes)
                 checkpoint.save_if_due(partial(self._state, validation))
 
+        validation.decide()
         how = {"steps": at.steps, "updates": at.updates, "seed": self._seed, "items": self._items}
         record = {
             "forge_settings": {**how, "online": asdict(objective.online)},
             "forge": self._trainer.curves.points,
+            "subtasks": self._curriculum.progress(),
             "validation": [asdict(score) for score in validation.scores],
         }
         return replace(validation.best, training=validation.best.training | logger.link | record)
@@ -124,39 +128,40 @@ class Forging:
             at.updates += updates
         self._fresh.clear()
 
-    def _start_round(self, workers: Workers[Actor], round_: Round) -> Iterator[tuple[Outcome, list[Experience]] | Lost]:
+    def _start_round(self, workers: Workers[Actor], round_: Round) -> Iterator[list[Try] | Lost]:
         objective, snapshot, at = self._objective.at(self._at.spent), self._subagents.export(), self._at
         online, noise = objective.online, snapshot.network.noisy and objective.uses_noise
         epsilon = online.epsilon + at.spent * (online.final_epsilon - online.epsilon)
         exploring = replace(snapshot.control, temperature=online.temperature, epsilon=epsilon, noise=noise)
         snapshot = objective.for_actors(replace(snapshot, control=exploring, training={}))
-        rewards = {item: PseudoReward.of(item, snapshot, online) for item in self._items if snapshot.chain}
+        rewards = {item: PseudoReward.of(item, snapshot, online) for item in self._items}
         assignment = Assignment(
             self._items,
             partial(to_experience, objective, rewards, snapshot.preprocessing),
+            snapshot.preprocessing,
             _last_to_play(snapshot, self._items),
-            online.retries if snapshot.chain and world_kind(snapshot.world).rewindable else 0,
+            online.retries if snapshot.chain else 0,
             online.rewind,
             round_.most_steps,
+            self._curriculum.patience,
         )
-        so_far = min(at.episodes + round_.episodes, MAX_EPISODES)
+        so_far = min(at.episodes + round_.environments, MAX_EPISODES)
         seeds = world_seeds("forging", self._seed, so_far, snapshot.world)[at.episodes :]
+        starts = list(zip(seeds, self._curriculum.starts(len(seeds), round_.most_steps), strict=True))
         job = partial(Actor.collect, snapshot=snapshot, assignment=assignment)
-        return play_each(workers, job, split_seeds(seeds, snapshot.world), all_at_once=True, streak=self._streak)
+        return play_each(workers, job, split_seeds(starts, snapshot.world), all_at_once=True, streak=self._streak)
 
-    def _counted(self, episode: tuple[Outcome, list[Experience]] | Lost, visits: Counter[str]) -> list[Experience]:
+    def _counted(self, tries: list[Try] | Lost, visits: Counter[str]) -> Iterator[Experience]:
         self._at.episodes += 1
-        if isinstance(episode, Lost):
-            return []
-        outcome, experience = episode
-        self._at.steps += outcome.steps
-        visits += outcome.visits
-        for item in self._items:
-            for record in outcome.records_of(item, self._chain):
-                self._trainer.curves.note(item, "success", record.succeeded)
-                if record.succeeded:
-                    self._trainer.curves.note(item, "steps_to_success", record.frames)
-        return [one._replace(transitions=one.transitions.copy()) for one in experience]  # Ray's arrays are read-only
+        for played in () if isinstance(tries, Lost) else tries:
+            self._at.steps += played.outcome.steps
+            visits += Counter() if played.start.frames else played.outcome.visits
+            for stage, succeeded, frames in self._curriculum.note(played):
+                for step in (step for step in self._chain[stage : stage + 1] if step.item in self._items):
+                    self._trainer.curves.note(step.item, "success", succeeded)
+                    self._trainer.curves.note(step.item, "steps_to_success", frames if succeeded else math.nan)
+            for one in played.experience:
+                yield one._replace(transitions=one.transitions.copy())  # Ray's arrays are read-only
 
     def _validate(self, validation: Validation, logger: Logger) -> str:
         score = validation.score(self._subagents.export(), self._at.updates, self._at.steps)
@@ -165,6 +170,7 @@ class Forging:
 
     def _state(self, validation: Validation) -> dict[str, Any]:
         parts = {"trainer": self._trainer.state(), "played": self._buffers.state(), "visits": self._forgetting.visits}
+        parts["curriculum"] = self._curriculum.state()
         return {"progress": asdict(self._at), "fresh": self._fresh, "validation": validation.state(), **parts}
 
     def _restore(self, validation: Validation, state: Mapping[str, Any]) -> None:
@@ -172,7 +178,9 @@ class Forging:
         self._forgetting.visits = state["visits"]
         self._trainer.restore(state["trainer"])
         self._buffers.restore(state["played"])
-        validation.restore(state["validation"], self._subagents.export())
+        if state["curriculum"]:
+            self._curriculum.restore(state["curriculum"])
+        validation.restore(state["validation"])
 
 
 def _last_to_play(snapshot: Snapshot, items: list[str]) -> str | None:

@@ -37,6 +37,12 @@ def cloning_loss(q: Any, actions: Any, temperature: float) -> Any:
     return -pick(tf.nn.log_softmax(q / temperature), actions)
 
 
+def avoidance_loss(q: Any, actions: Any, temperature: float) -> Any:
+    """The cross-entropy of taking any other action: -log(1 - its probability)."""
+    others = tf.nn.log_softmax(q / temperature) - 1e4 * tf.one_hot(actions, q.shape[-1])
+    return -tf.reduce_logsumexp(others, axis=-1)
+
+
 def in_own_units(advantages: Any, weights: Any) -> Any:
     """Over their mean size under `weights`, so that what follows suits any scale of reward."""
     size = tf.math.divide_no_nan(tf.reduce_sum(weights * tf.abs(advantages)), tf.reduce_sum(weights))
@@ -44,14 +50,13 @@ def in_own_units(advantages: Any, weights: Any) -> Any:
 
 
 def self_imitation_loss(q: Any, actions: Any, advantages: Any, temperature: float) -> Any:
-    """Cloning, weighted by exp(advantage). A move that did far worse than usual also has -log(1 - its probability).
+    """Cloning, weighted by exp(advantage). A move that did far worse than usual is also avoided.
 
     A clone of few demonstrations is sure of some fatal moves, and never tries the others that it could imitate.
     """
-    others = tf.nn.log_softmax(q / temperature) - 1e4 * tf.one_hot(actions, q.shape[-1])
     imitation = tf.minimum(tf.exp(advantages), _MOST_IMITATION)
     avoidance = tf.clip_by_value(_AVOIDANCE * (-advantages - 1), 0, _MOST_AVOIDANCE)
-    return imitation * cloning_loss(q, actions, temperature) - avoidance * tf.reduce_logsumexp(others, axis=-1)
+    return imitation * cloning_loss(q, actions, temperature) + avoidance * avoidance_loss(q, actions, temperature)
 
 
 def clipped_surrogate(probability: Any, behaviour_probability: Any, advantage: Any, clip: float) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from forger.agent.snapshot import Snapshot
 from forger.algorithms.objectives.protocol import OnlineObjective
+from forger.algorithms.schedule import MOST_DECISIONS
 from forger.config.training import PlaySettings, UpdateSettings
 from forger.demos.store import Demos
 from forger.errors import ForgerError
@@ -33,11 +34,12 @@ def capacity_of(objective: OnlineObjective, snapshot: Snapshot, steps: int | Non
     decisions = (steps or math.inf) / snapshot.world.frame_skip
     more = min(_SHARE_FOR_TD * decisions, _MOST_FRAMES, _MOST_GIB * GIB / each) * objective.uses_td
     usual = max(min(_RECENT_FRAMES, _WITH_LAST_FRAMES * decisions), more)
-    return online.capacity or max(round(usual), longest_rollout(snapshot), online.start + 1)
+    return online.capacity or max(round(usual), longest_rollout(snapshot, online), online.start + 1)
 
 
-def longest_rollout(snapshot: Snapshot) -> int:
-    return snapshot.world.max_steps // snapshot.world.frame_skip + 2
+def longest_rollout(snapshot: Snapshot, online: PlaySettings) -> int:
+    episode = snapshot.world.max_steps // snapshot.world.frame_skip
+    return min(episode, MOST_DECISIONS if online.saved_starts else episode) + 2
 
 
 def _bytes_of_an_update(snapshot: Snapshot, learner: UpdateSettings) -> int:

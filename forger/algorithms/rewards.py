@@ -30,9 +30,14 @@ class PseudoReward:
     time_penalty: float = 0.0
 
     @classmethod
-    def of(cls, item: str, snapshot: Snapshot, online: PlaySettings | None) -> Self:
-        """With no `online` it is the paper's. Making an item is meant to use others up, so those are free to it."""
-        if online is None:
+    def of(cls, item: str, snapshot: Snapshot, online: PlaySettings | None) -> Self | None:
+        """With no `online` it is the paper's. Making an item is meant to use others up, so those are free to it.
+
+        A flat agent has none, unless rewards are its inventory: it is then paid 1 for each, as sub-agents are.
+        """
+        if not (snapshot.chain or snapshot.world.counts_rewards):
+            return None
+        if online is None or not snapshot.chain:
             return cls(item)
         kind, rules = world_kind(snapshot.world), snapshot.rules
         spends = item in rules.make or not rules.known
@@ -56,7 +61,6 @@ class PseudoReward:
 def _units_in_a_subtask(item: str, snapshot: Snapshot) -> int:
     if need := snapshot.rules.needs.get(item):
         return max(1, need.until - need.at)
-    levels = [step.count for step in snapshot.chain if step.item == item]
-    if snapshot.world.counts_rewards:  # they are never spent, so a visit starts from the level of the one before
-        levels = np.diff([0, *levels]).tolist()
-    return max([1, *levels])
+    if snapshot.world.counts_rewards:  # each is a feat of its own
+        return 1
+    return max([1, *(step.count for step in snapshot.chain if step.item == item)])

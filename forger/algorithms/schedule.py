@@ -10,6 +10,7 @@ from forger.worlds.seeds import MAX_EPISODES
 
 FEWEST_IN_A_ROUND, MOST_IN_A_ROUND = 4, 64
 _ROUNDS = 50
+_ENVIRONMENTS, MOST_DECISIONS = 32, 128  # of a round from saved starts
 _FORGET_OVER = 0.25  # of the budget's episodes
 
 
@@ -35,10 +36,10 @@ class Progress:
 
 
 class Round(NamedTuple):
-    """Each of its episodes is cut off after `most_steps`, if that is set."""
+    """Each of its environments plays an episode, or tries at single stages, for `most_steps`."""
 
-    episodes: int
-    most_steps: int | None = None
+    environments: int
+    most_steps: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class Schedule:
 
     def next_round(self, at: Progress) -> Round:
         online, length = self.objective.online, max(1.0, at.steps / at.episodes if at.steps else self.first_length)
+        if online.saved_starts:  # a try can go on in the next round, so rounds are short whatever the game
+            environments, left = online.round or _ENVIRONMENTS, (self.budget.steps or math.inf) - at.steps
+            steps = min((self.budget.steps or math.inf) / _ROUNDS, left) / environments / self.frame_skip
+            return Round(environments, math.ceil(min(steps, MOST_DECISIONS)) * self.frame_skip)
         if online.round:
             return Round(online.round)
         steps = min(self._steps_in_all(at) / _ROUNDS, online.capacity * self.frame_skip)

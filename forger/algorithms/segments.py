@@ -52,22 +52,30 @@ def cut_segments(demos: Sequence[Trajectory], chain: Chain, rules: Rules, world:
     return [cut if gained <= shown else hindsight for cut, hindsight, gained in cuts]
 
 
-def _replayed(demo: Trajectory, chain: Chain, rules: Rules, world: WorldSettings) -> Iterator[Segment]:
+def decisions(
+    demo: Trajectory, chain: Chain, rules: Rules, world: WorldSettings
+) -> Iterator[tuple[Decision | None, Counter[str]]]:
+    """The controller's on each row until the chain is finished, with what was held."""
     controller = controller_for(chain, rules, world, served=[*items_needing_weights(chain, rules), *rules.needs])
     counts = np.array([*demo.inventory.values()]).reshape(-1, len(demo) + 1).T
-    changes = np.append(True, np.diff(counts, axis=0).any(axis=1))
-    before: Decision | None = None
-    start = 0
-    for row, has_changed in enumerate(changes.tolist()):
+    for row, has_changed in enumerate(np.append(True, np.diff(counts, axis=0).any(axis=1)).tolist()):
         if has_changed:
             held = Counter(dict(zip(demo.inventory, counts[row].tolist(), strict=True)))
-        decision, is_last = controller.decide(held), row == len(demo)
+        yield (decision := controller.decide(held)), held
+        if not decision:
+            return
+
+
+def _replayed(demo: Trajectory, chain: Chain, rules: Rules, world: WorldSettings) -> Iterator[Segment]:
+    before: Decision | None = None
+    start = 0
+    for row, (decision, held) in enumerate(decisions(demo, chain, rules, world)):
+        is_last = row == len(demo)
         if before and (is_last or not decision or decision.fresh):
             paused = is_paused(before.subtask, held, decision, is_last, is_last and demo.terminal)
             yield Segment(before.subtask.item, start, row, not paused)
             start = row
-        if not (before := decision):
-            return
+        before = decision
 
 
 def _in_hindsight(demo: Trajectory, chain: Chain, rules: Rules, endless: bool) -> Iterator[Segment]:
@@ -85,8 +93,8 @@ def _in_hindsight(demo: Trajectory, chain: Chain, rules: Rules, endless: bool) -
             wanted[item] -= int(np.diff(demo.inventory[item])[steps].sum())
             yield Segment(item, start, steps[-1] + 1, terminal=True)
             start = steps[-1] + 1
-            if item == chain[-1].item and wanted[item] <= 0:
-                return  # play past the goal shows nothing that the chain needs
+            if rules.known and item == chain[-1].item and wanted[item] <= 0:
+                return  # play past the goal shows nothing that the chain needs, unless any order will do
     # A search that came to nothing still shows how to search.
     unfinished: str | None
     if endless:

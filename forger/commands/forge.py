@@ -12,12 +12,14 @@ from forger.agent.loading import open_weights, require_trainable, snapshot_to_pl
 from forger.agent.snapshot import blank_snapshot, unscored
 from forger.agent.storage import is_weights, save_weights
 from forger.agent.subagents import SubAgents
+from forger.algorithms.curriculum import Curriculum
 from forger.algorithms.demo_buffers import Demonstrations, load_demonstrations
 from forger.algorithms.forge import Forging
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import capacity_of, longest_rollout, require_resources
 from forger.algorithms.schedule import MOST_IN_A_ROUND
 from forger.algorithms.settings import forging_learner
+from forger.algorithms.stretches import recorded_stretches
 from forger.chains.check import require_playable
 from forger.chains.forms import known_name, read_chain
 from forger.chains.rules import rules_of
@@ -52,11 +54,13 @@ def forge(settings: ForgeSettings) -> Path:
     subagents = _starting_subagents(settings)
     start, items = subagents.export(), _items_to_forge(settings, subagents)
     given, budget, learner = settings, _budget(settings), forging_learner(settings.learner, settings.online)
-    capacity = capacity_of(Loss(learner, settings.online).online, start, budget.steps)
+    can_restore = world_kind(start.world).rewindable()
+    online = settings.online if can_restore else replace(settings.online, saved_starts=False, retries=0)
+    capacity = capacity_of(Loss(learner, online).online, start, budget.steps)
+    loss = Loss(learner, replace(online, capacity=capacity))
     settings = replace(settings, online=replace(settings.online, capacity=capacity))
-    loss = Loss(learner, settings.online)
     loss.online.require_sense()
-    _require_sense(settings, capacity, longest_rollout(start))
+    _require_sense(settings, capacity, longest_rollout(start, online))
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos, settings.world)) if settings.demos else None
         stack.enter_context(owning(folder))
@@ -75,8 +79,10 @@ def forge(settings: ForgeSettings) -> Path:
         )
         jobs = len(split_seeds(range(settings.online.round or MOST_IN_A_ROUND), start.world))
         workers = stack.enter_context(start_actors(settings.workers, start, jobs, beside_learner=True))
-        validation = Validation(workers, settings.seed, _allowance(budget), folder / "forging")
-        forging = Forging(subagents, items, loaded, settings.seed)
+        validation = Validation(workers, start, settings.seed, _allowance(budget), folder / "forging")
+        stretches = recorded_stretches(demos, start, learner, workers) if online.saved_starts and demos else {}
+        curriculum = Curriculum(start, items, stretches if online.saved_starts else None, settings.seed)
+        forging = Forging(subagents, items, loaded, curriculum, settings.seed)
         with keeping_last_good(subagents.export, folder, "online.learning_rate"):
             best = forging.run(budget, workers, validation, checkpoint, logger)
         best = replace(best, training=best.training | {"keys": start.training.get("keys", {}) | keys_to_record(given)})
@@ -105,8 +111,8 @@ def _tell(scores: list[Score], budget: ForgeSettings, folder: Path) -> None:
             for s in scores
         ],
     )
-    further = sum(score.played for score in scores)
-    console.say(f"Each row has {last.episodes} episodes, and together they played {further:,} further steps.")
+    further = sum(score.played + score.to_decide for score in scores)
+    console.say(f"Each row has {last.episodes} episodes, and validation played {further:,} further steps in all.")
     if not last.update:
         console.warn("The budget ended before the first update. Raise steps=, or lower online.start.")
     elif kept is start:

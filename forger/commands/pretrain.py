@@ -118,7 +118,9 @@ def _starting_snapshot(settings: PretrainSettings, old: Snapshot | None, demos: 
     if old and settings.chain == PretrainSettings.chain and not Path(settings.chain).exists():
         chain = old.chain
     else:
-        chain = () if demos.is_flat else read_chain(settings.chain, rules, spellings)
+        chain = () if demos.is_flat or settings.flat else read_chain(settings.chain, rules, spellings)
+    if settings.flat and rules.issues_commands and any(demo.commands for demo in demos):
+        raise ForgerError("In this world only a chain's controller can craft and place. Leave flat=true out.")
     require_playable(chain, rules, settings.control.mode)
     demos.require_world(settings.world, world_kind(settings.world).layout)
     network = settings.network

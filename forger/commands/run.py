@@ -44,7 +44,7 @@ def run(settings: RunSettings) -> dict[str, Any]:
     pretrained = folder / "pretrained" / "weights" if "forge" in settings.stages else weights
     rules = rules_of(settings.world)
     goal_of(settings.goal, rules)
-    chain = read_chain(settings.chain, rules) if settings.chain else None
+    chain = read_chain(settings.chain, rules) if settings.chain and not settings.flat else None
     require_playable(chain or (), rules, settings.control.mode)
     if "record" in settings.stages:
         require_player(settings.world, settings.record.player)
@@ -101,7 +101,7 @@ def _gather(settings: RunSettings, demos: Path, chain: Chain | None, chain_file:
     elif "record" in settings.stages:
         record(_for_stage(RecordSettings, settings, settings.record, demos=demos))
     with Demos(demos, settings.world) as store:
-        flat = store.is_flat
+        flat = store.is_flat or settings.flat
     if chain and Path(str(settings.chain)).resolve() != chain_file.resolve():
         write_chain(chain, chain_file)
     elif not (chain or flat):

@@ -57,7 +57,7 @@ class WorldSettings:
         "what turns observations into the network's input, as FILE.py:NAME", stored=[WEIGHTS], needs=[AN_AGENT]
     )
     health: str | None = _declared(None, "your own world: the inventory's entry that falls with harm", text=True)
-    rewindable: bool = _declared(False, "your own world: it has save() and restore(saved)")
+    rewindable: bool | None = _declared(None, "your own world: it has save() and restore(saved); looked up if unset")
     symmetries: list[Any] = _declared(list, "your own world: flips, each as {axis: N, swap: [ACTION, ACTION]}")
     cell_size: int = _declared(
         0,

@@ -11,7 +11,8 @@ _over_learner = partial(key, over_learner=True)
 # What suits these depends on the game, so they are off unless its file in conf/world sets them.
 _per_world = partial(key, low=0)
 _of_flaws = partial(key, needs=[DEMOS])
-_REWINDS = [CHAIN, Need("a world that can save and restore", lambda job: job.kind.rewindable)]
+_CAN_RESTORE = Need("a world that can save and restore", lambda job: job.kind.rewindable())
+_REWINDS = [CHAIN, _CAN_RESTORE]
 
 
 def _by_budget(about: str, **declared: Any) -> Any:
@@ -110,6 +111,9 @@ class PlaySettings:
     target_every: int | None = _over_learner(None, "updates between target copies; learner's if unset", low=1)
     updates_per_step: float | None = _by_budget("updates for each transition played", low=0)
     round: int | None = _by_budget("episodes played between two deliveries of fresh weights", low=1, high=10_000)
+    saved_starts: bool = key(
+        True, "forge each subtask from saved states of the recordings and of play", needs=[_CAN_RESTORE]
+    )
     retries: int = _per_world(0, "times that an episode goes back to before a death", needs=_REWINDS)
     rewind: int = key(
         15,

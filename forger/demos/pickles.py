@@ -30,6 +30,9 @@ class _Array(np.ndarray):
         array = _from_buffer(data, kind, shape, "F" if is_fortran else "C")
         super().__setstate__((1, array.shape, array.dtype, False, array.tobytes()))  # type: ignore[arg-type]
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.asarray(self).__reduce_ex__(protocol)
+
 
 def _from_buffer(data: bytes, kind: _Dtype, shape: Any, order: Any) -> np.ndarray:
     return np.frombuffer(data, kind.dtype).reshape(shape, order=order)
@@ -52,7 +55,18 @@ class _Unpickler(pickle.Unpickler):
 
 
 def read_pickle(file: Entry) -> Any:
-    content = read_bytes(file, MAX_BYTES)
+    return _unpickled(read_bytes(file, MAX_BYTES))
+
+
+def plain_only(content: bytes) -> bytes | None:
+    """A pickle of the same values that is safe to open in the usual way. None if it holds anything else."""
+    try:
+        return pickle.dumps(_unpickled(content), protocol=5)
+    except (UnusableRecordingError, AttributeError, TypeError, pickle.PicklingError):
+        return None
+
+
+def _unpickled(content: bytes) -> Any:
     try:
         for opcode, argument, _ in pickletools.genops(content):
             if opcode.name.endswith("PUT") and argument > len(content):  # type: ignore[operator]

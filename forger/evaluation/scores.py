@@ -14,7 +14,7 @@ from forger.evaluation.statistics import student, wilson
 from forger.io import console, migrate
 from forger.io.files import require_version
 from forger.rollout.failures import LOST
-from forger.rollout.outcome import Outcome
+from forger.rollout.outcome import ANOTHER_WAY, IN_ORDER, Outcome
 from forger.worlds import world_kind
 
 VERSION = 2
@@ -30,7 +30,9 @@ def is_success(reward: float, least: float | None) -> bool:
 
 def summarise(outcomes: Sequence[Outcome], snapshot: Snapshot, success_reward: float | None = None) -> dict[str, Any]:
     """A lost episode is a failure, and has no reward."""
-    chain, items = snapshot.chain, items_of(snapshot.chain)
+    chain, kind = snapshot.chain, world_kind(snapshot.world)
+    gained = {item for outcome in outcomes for item in outcome.reached} - {kind.health, *kind.vitals}
+    items, routes = items_of(chain) or sorted(gained), [outcome.route(chain) for outcome in outcomes]
     reward = student([outcome.reward for outcome in outcomes if outcome.ending != LOST])
     rule, least, steps = _successes(outcomes, snapshot, success_reward)
     return {
@@ -44,6 +46,7 @@ def summarise(outcomes: Sequence[Outcome], snapshot: Snapshot, success_reward: f
         "mean_reward": round(reward.mean, 6),
         "reward_interval": [None if bound is None else round(bound, 6) for bound in reward[1:]],
         "success": _timed_rate(steps),
+        "routes": {way: rate(routes.count(way), len(routes)) for way in (IN_ORDER, ANOTHER_WAY) if chain},
         "success_rule": rule,
         "success_reward": least,
         "validation": snapshot.training.get("validation", []),
@@ -62,8 +65,9 @@ def summarise(outcomes: Sequence[Outcome], snapshot: Snapshot, success_reward: f
                 "last_subtask": outcome.last_subtask,
                 "subtasks_passed": len(outcome.passed),
                 "success": to_success is not None,
+                "route": route,
             }
-            for outcome, to_success in zip(outcomes, steps, strict=True)
+            for outcome, to_success, route in zip(outcomes, steps, routes, strict=True)
         ],
     }
 
@@ -102,19 +106,24 @@ def print_rates(summary: Mapping[str, Any]) -> None:
     total = len(summary["episodes"])
     shares = {f"{row['number']}. {row['subtask']}": row for row in shown_subtasks(summary)}
     steps = [episode["steps"] if episode["success"] else None for episode in summary["episodes"]]
-    shares = shares or {f"success: {summary['success_rule']}": _timed_rate(steps)}
+    shares = shares or {f"success: {summary['success_rule']}": _timed_rate(steps), **summary["items"]}
+    shares |= {
+        f"the goal, {way}": row
+        for way, row in summary.get("routes", {}).items()
+        if any(one["count"] for one in summary["routes"].values())
+    }
     rows = [
         [
             name,
             f"{row['count']}/{total}",
             f"{row['rate']:.1%}",
             "{:.1%} to {:.1%}".format(*row["interval"]),
-            "" if row["median_steps"] is None else f"{row['median_steps']:,.0f}",
+            "" if row.get("median_steps") is None else f"{row['median_steps']:,.0f}",
         ]
         for name, row in shares.items()
     ]
     console.table(
-        ["Subtask" if summary["items"] else "", "Episodes", "Rate", "95% interval", "Median steps to it"], rows
+        ["Subtask" if summary["chain"] else "", "Episodes", "Rate", "95% interval", "Median steps to it"], rows
     )
     low, high = summary.get("reward_interval", (None, None))
     lost = sum(episode["ending"] == LOST for episode in summary["episodes"])

@@ -1,5 +1,6 @@
 """Intervals and paired tests. All are two-sided, at 95%."""
 
+import math
 from collections.abc import Sequence
 from statistics import NormalDist, fmean, stdev
 from typing import NamedTuple
@@ -28,6 +29,13 @@ def student(values: Sequence[float]) -> Estimate:
         return Estimate(mean)
     half = float(stats.t.ppf(0.975, len(values) - 1)) * stdev(values) / len(values) ** 0.5
     return Estimate(mean, mean - half, mean + half)
+
+
+def paired_lead(values: Sequence[float], others: Sequence[float]) -> float:
+    """How far `values` lead `others`, which are of the same seeds, in standard errors of their differences."""
+    gains = [value - other for value, other in zip(values, others, strict=True)]
+    mean, error = fmean(gains), stdev(gains) / len(gains) ** 0.5 if gains[1:] else 0
+    return mean / error if error else mean and math.copysign(math.inf, mean)
 
 
 def sign_test(differences: Sequence[float]) -> float:

@@ -4,14 +4,13 @@ import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from forger.agent.controller import items_needing_weights
 from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorkerSettings
 from forger.demos.flaws import is_often_idle
 from forger.demos.store import Demos
 from forger.errors import ForgerError
+from forger.evaluation.statistics import paired_lead
 from forger.evaluation.validation import played
 from forger.io import console
 from forger.rollout.actor import split_seeds, start_actors
@@ -88,13 +87,8 @@ def _best(
                 scores[candidate] += [value_of(outcome, snapshot) for outcome in outcomes]
                 advance()
             others = sorted(others, key=lambda other: sum(scores[other]), reverse=True)[:_FINALISTS]
-    return others[0] if beats(scores[others[0]], scores[default]) else default
-
-
-def beats(scores: Sequence[float], default: Sequence[float]) -> bool:
-    """By a standard error of their differences on the same seeds, or luck would often unseat a good default."""
-    gains = np.subtract(scores, default)
-    return bool(gains.mean() > gains.std(ddof=1) / len(gains) ** 0.5)
+    # It takes a standard error, or luck would often unseat a good default.
+    return others[0] if paired_lead(scores[others[0]], scores[default]) > 1 else default
 
 
 def _with(snapshot: Snapshot, temperature: float, repeat_penalty: float) -> Snapshot:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from forger.agent.snapshot import Snapshot
 from forger.agent.storage import save_weights
+from forger.evaluation.statistics import paired_lead
 from forger.rollout.actor import Actor, split_seeds
 from forger.rollout.failures import Lost, play_each
 from forger.rollout.outcome import Outcome, value_of
@@ -19,13 +20,16 @@ from forger.rollout.workers import Workers
 from forger.worlds.seeds import world_seeds
 
 _FEWEST_EPISODES, _MOST_EPISODES = 30, 160  # fewer can't tell a worse agent from a better
+_MEASURABLE = 2.0  # standard errors
+_PART_WAY, _DOUBLINGS = 0.25, 2
 
 
 @dataclass
 class Score:
     """After `steps` of forging, it took `played` more in its `episodes`. `error` is the standard error of `value`.
 
-    `rates` has, for each item, the share of its subtasks that were passed. `value` is what scores are ranked by.
+    `rates` has, for each item, the share of its subtasks that were passed. `value` is the share of the chain, or the
+    reward. Comparing it with others took `to_decide` steps more.
     """
 
     update: int
@@ -37,17 +41,26 @@ class Score:
     played: int = 0
     error: float = 0.0
     value: float = 0.0
+    to_decide: int = 0
 
     @property
     def mean_length(self) -> float:
         return self.played / max(1, self.episodes)
 
 
-def is_best(score: Score, earlier: Sequence[Score]) -> bool:
-    """The latest wins unless it is two standard errors short, or luck would choose. It must not be below the start."""
-    return all(score.value + 2 * score.error >= other.value for other in earlier) and all(
-        score.value >= start.value for start in earlier[:1]
-    )
+@dataclass
+class _Contender:
+    """`merits` has one for each validation seed that it has played. Its score is the `number`th."""
+
+    snapshot: Snapshot
+    number: int
+    merits: list[float]
+
+
+def merit(outcome: Outcome, snapshot: Snapshot) -> float:
+    """The score, or the goal. The way to the goal counts a little, and so decides only where few reach it."""
+    value = value_of(outcome, snapshot)
+    return value if snapshot.plays_for_score else (len(outcome.passed) == len(snapshot.chain)) + _PART_WAY * value
 
 
 def played(workers: Workers[Actor], snapshot: Snapshot, seeds: Sequence[int]) -> list[Outcome]:
@@ -66,17 +79,31 @@ class Allowance(NamedTuple):
 
 
 class Validation:
-    def __init__(self, workers: Workers[Actor], seed: int, allowance: Allowance, folder: Path) -> None:
+    """All play the same seeds, and are compared seed by seed.
+
+    Of the forged weights, later ones win unless they are measurably worse, or luck would choose. Those are handed back
+    unless they are behind the `start`.
+    """
+
+    def __init__(self, workers: Workers[Actor], start: Snapshot, seed: int, allowance: Allowance, folder: Path) -> None:
         self._workers, self._seed, self._allowance, self._folder = workers, seed, allowance, folder
         self.scores: list[Score] = []
-        self.best: Snapshot
+        self._start = self._forged = _Contender(start, 0, [])
+
+    @property
+    def best(self) -> Snapshot:
+        return (self._start if self.scores[0].kept else self._forged).snapshot
 
     def state(self) -> dict[str, Any]:
-        return {"scores": [asdict(score) for score in self.scores], "trunk": self.best.trunk, "items": self.best.items}
+        snapshot, merits = self._forged.snapshot, [self._start.merits, self._forged.merits]
+        tensors = {"trunk": snapshot.trunk, "items": snapshot.items}
+        return {"scores": [*map(asdict, self.scores)], "number": self._forged.number, "merits": merits, **tensors}
 
-    def restore(self, state: Mapping[str, Any], like: Snapshot) -> None:
-        self.scores = [Score(**score) for score in state["scores"]]
-        self.best = replace(like, trunk=state["trunk"], items=state["items"])
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.scores, (self._start.merits, merits) = [Score(**score) for score in state["scores"]], state["merits"]
+        if state["number"]:
+            snapshot = replace(self._start.snapshot, trunk=state["trunk"], items=state["items"])
+            self._forged = _Contender(snapshot, state["number"], merits)
 
     def score(self, snapshot: Snapshot, update: int, steps: int) -> Score:
         outcomes = self._play(snapshot)
@@ -88,13 +115,40 @@ class Validation:
         score.episodes, score.played = len(outcomes), sum(outcome.steps for outcome in outcomes)
         score.value, score.error = fmean(values), pstdev(values) / len(values) ** 0.5
         save_weights(snapshot, self._folder / "last")
-        if is_best(score, self.scores):
-            self.best, score.kept = snapshot, True
-            for earlier in self.scores:
-                earlier.kept = False
-            save_weights(snapshot, self._folder / "best")
+        latest = _Contender(snapshot, len(self.scores), [merit(outcome, snapshot) for outcome in outcomes])
         self.scores.append(score)
+        if not latest.number:
+            self._start.merits = latest.merits
+        elif self._forged is self._start or self._lead(latest, self._forged, score.episodes) > -_MEASURABLE:
+            self._forged = latest
+        self._keep(score.episodes)
         return score
+
+    def decide(self) -> None:
+        """While it is open whether forging helped, both play as many seeds again, for as many steps as it took."""
+        (start, last), forged = (self.scores[0], self.scores[-1]), self.scores[self._forged.number]
+        episodes = start.episodes
+        for _ in range(0 if self._allowance.episodes else _DOUBLINGS):
+            is_open = abs(self._lead(self._forged, self._start, episodes)) < _MEASURABLE
+            fits = last.to_decide + episodes * (start.mean_length + forged.mean_length) <= last.steps
+            if is_open and fits and self._forged.merits != self._start.merits:
+                episodes *= 2
+        self._keep(episodes)
+
+    def _keep(self, episodes: int) -> None:
+        kept = self._forged if self._lead(self._forged, self._start, episodes) >= 0 else self._start
+        for number, score in enumerate(self.scores):
+            score.kept = number == kept.number
+        save_weights(kept.snapshot, self._folder / "best")
+
+    def _lead(self, one: _Contender, other: _Contender, episodes: int) -> float:
+        """On that many seeds. Each plays those that it hasn't yet."""
+        for own in (one, other):
+            if seeds := world_seeds("validation", self._seed, episodes, own.snapshot.world)[len(own.merits) :]:
+                outcomes = played(self._workers, own.snapshot, seeds)
+                own.merits += [merit(outcome, own.snapshot) for outcome in outcomes]
+                self.scores[-1].to_decide += sum(outcome.steps for outcome in outcomes)
+        return paired_lead(one.merits, other.merits)
 
     def _play(self, snapshot: Snapshot) -> list[Outcome]:
         """The first score adds episodes while they fit, and the later ones play the same seeds."""

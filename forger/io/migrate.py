@@ -17,8 +17,11 @@ _ABSENT = {
     "learner.before_death": 0,
     "learner.longest_idle": None,
     "learner.drop_worthless": False,
+    "learner.obedience": 0.0,
+    "online.saved_starts": False,
     "online.self_imitation": 0.0,
     "online.double_q": True,
+    "online.action_gap": 0.0,
     "online.scale_errors": False,
 }
 # Up to version 2 the demonstrations were cut into other rows, so all that numbers those rows begins anew.
@@ -27,7 +30,7 @@ _UNSTAMPED = "0.1.0"
 _OBJECTIVES = {"advantage": "ppo", "td": "dqfd"}
 # Version 1 has these in the same order, under other names.
 _OUTCOME = ("seed", "steps", "reward", "ending", "reached", "attempts", "_move", "_repeats")
-_ATTEMPT = ("item", "frames", "succeeded", "longest_repeat", "ended_the_episode")
+_ATTEMPT = ("item", "frames", "succeeded", "longest_repeat")
 _PPO_COLUMNS = ("behaviour_probability", "return", "advantage", "value_unit")
 
 
@@ -57,6 +60,7 @@ def recipe(config: Data) -> Data:
 def manifest(data: Data) -> Data:
     if data["version"] < 3:
         data["world"].pop("wide_seeds", None)
+        data["world"].update({"rewindable": None} if data["world"].get("rewindable") is False else {})
         sections = {name: data[name] for name in ("world", "network")}
         sections["learner"] = data["training"].get("settings", {}).get("learner")
         for name, value in _ABSENT.items():
@@ -103,13 +107,15 @@ def _forging_from_1(state: Data, _config: Mapping[str, Any]) -> None:
 
 
 def _forging_from_2(state: Data, _config: Mapping[str, Any]) -> None:
-    state["visits"] = state.pop("turns")
+    state["visits"], state["curriculum"] = state.pop("turns"), None
     state["trainer"].update(_NEW_ROWS)
     by_item = state["played"]["priorities"].values()
     values, errors = np.sum([own["blocks"] for own in by_item], 0).ravel(), [own["largest_error"] for own in by_item]
     state["played"]["priorities"] = {"values": values, "largest_errors": errors}
     for score in state["validation"]["scores"]:
         score["value"] = fmean(score["rates"].values() or [score["reward"]])
+    kept = [score["kept"] for score in state["validation"]["scores"]].index(True)
+    state["validation"].update(number=kept, merits=[[], []])
 
 
 def _evaluating_from_1(state: Data, _config: Mapping[str, Any]) -> None:
@@ -126,8 +132,10 @@ def _evaluating_from_2(state: Data, config: Mapping[str, Any]) -> None:
     """A subtask counts as passed at its item's first unit, which is all that was noted."""
     items = [item for item, _, count in (token.rpartition(":") for token in config["the chain"]) if count.isdecimal()]
     for outcome in _outcomes_in(state):
+        outcome["attempts"] = [{name: one[name] for name in _ATTEMPT} for one in outcome["attempts"]]
         passed = items if outcome["ending"] == "goal" else takewhile(outcome["reached"].__contains__, items[:-1])
         outcome["passed"] = [outcome["reached"].get(item, outcome["steps"]) for item in passed]
+        outcome["in_order"] = outcome["passed"] == sorted(outcome["passed"])
     state["clips"] = state.pop("filmed")
 
 

@@ -45,6 +45,13 @@ def floats_from_bytes(quartets: Any) -> Any:
     return (1 - 2 * sign) * (tf.minimum(exponent, 1) + fraction) * tf.gather(powers, tf.cast(exponent, tf.int32))
 
 
+def stacked_picture(states: Any, span: slice, shape: tuple[int, int, int]) -> Any:
+    """From [batch, a frame's bytes, stack] to [batch, height, width, stack * channels]."""
+    (height, width, channels), stack = shape, states.shape[2]
+    by_frame = tf.transpose(tf.reshape(states[:, span], [-1, height, width, channels, stack]), [0, 1, 2, 4, 3])
+    return tf.reshape(by_frame, [-1, height, width, stack * channels])
+
+
 def ones_for(x: Any) -> Any:
     """A column with as many rows."""
     return tf.ones((tf.shape(x)[0], 1))

@@ -15,6 +15,8 @@ from forger.replay.preprocess import join
 from forger.replay.transitions import FIELDS
 from forger.worlds.protocol import EncoderKind
 
+_LEAST_BORROWING = 1 / 32  # rarer rows weigh no more, or one would rule its batch
+
 
 class Sequences(NamedTuple):
     """What a batch has for memory. Its B rows are then N sequences of L, and its next states are among its own rows."""
@@ -37,6 +39,7 @@ class Batch(NamedTuple):
     rewards: np.ndarray  # [2, T]
     discounts: np.ndarray  # [2, T]
     from_agent: np.ndarray  # [B], 1 for the item's own play
+    disobedient: np.ndarray  # [B], above 0 for a borrowed row that gains the lender's item; by the rarity of borrowing
     columns: Mapping[str, np.ndarray] = {}  # [B] each: the objective's own, which count only where `from_agent`
     sequences: Any = ()  # `Sequences`, for a network with memory
 
@@ -203,7 +206,7 @@ class Replay:
         for name, column in columns.items():  # such as the scale of the rewards, which is the borrower's
             own = self._by_item[[self._firsts[group[head]] for head in heads[borrowed]]]
             column[borrowed] = self.demos.transitions[name][own]
-        td = rows[:td_rows]
+        td, borrowing = rows[:td_rows], max(self._settings.augmentation * td_rows / len(rows), _LEAST_BORROWING)
         later = td["frames"][:, 1 : 1 + min(self._settings.n_step, 2)].swapaxes(0, 1)
         batch = Batch(
             states=join(self._frames.read(rows["frames"][:, 0])),
@@ -215,6 +218,7 @@ class Replay:
             rewards=(td["rewards"].T * ~borrowed[:td_rows]).astype(np.float32),
             discounts=td["discounts"].T.copy(),
             from_agent=played.astype(np.float32),
+            disobedient=((borrowed & (rows["rewards"][:, 0] > 0)) / borrowing).astype(np.float32),
             columns=columns,
             sequences=Sequences._make([*history, *sequences.later_rows(td.reshape(td_count, -1))]) if history else (),
         )

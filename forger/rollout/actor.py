@@ -12,20 +12,22 @@ from forger.agent.runtime import runtime_for
 from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorkerSettings, WorldSettings
 from forger.io.plugins import files_named_in
-from forger.replay.agent_buffers import Experience
-from forger.rollout.collect import Assignment, Collector
+from forger.rollout.collect import Assignment, Try, play_starts
 from forger.rollout.episode import Episode, Observer, play, run_in_step
 from forger.rollout.failures import Lost, retried
 from forger.rollout.outcome import Clip, Outcome, WithClip, best_and_worst
+from forger.rollout.playback import Playback, recorded_starts
+from forger.rollout.starts import Start
 from forger.rollout.workers import Workers, start_workers
 from forger.step import Step
 from forger.worlds import world_kind
 from forger.worlds.protocol import World
 
 R = TypeVar("R")
+_STALLED_AFTER = 3000
 
 
-def split_seeds(seeds: Sequence[int], world: WorldSettings) -> list[Sequence[int]]:
+def split_seeds(seeds: Sequence[R], world: WorldSettings) -> list[Sequence[R]]:
     """An actor's jobs. They don't depend on the number of workers, and so neither do the episodes."""
     size = 1 if world_kind(world).heavy else world.copies
     return [seeds[start : start + size] for start in range(0, len(seeds), size)]
@@ -61,18 +63,28 @@ class Actor:
         return Clip([(number, pictures[number], caption) for number, _, caption in clip.frames]) if pictures else clip
 
     def score(self, seeds: Sequence[int], snapshot: Snapshot) -> list[Outcome | Lost]:
-        self._take(snapshot)
-        return self._run(partial(self._play, observer=Observer()), seeds)
-
-    def collect(
-        self, seeds: Sequence[int], snapshot: Snapshot, assignment: Assignment
-    ) -> list[tuple[Outcome, list[Experience]] | Lost]:
-        def episode(world: World, seed: int) -> Episode[tuple[Outcome, list[Experience]]]:
-            collector = Collector(snapshot, assignment, world)
-            return (yield from self._play(world, seed, collector)), collector.experience
+        def episode(world: World, seed: int) -> Episode[Outcome]:
+            return self._play(world, seed, _UntilStalled() if snapshot.world.counts_rewards else Observer())
 
         self._take(snapshot)
         return self._run(episode, seeds)
+
+    def collect(
+        self, environments: Sequence[tuple[int, Sequence[Start]]], snapshot: Snapshot, assignment: Assignment
+    ) -> list[list[Try] | Lost]:
+        """Each has a seed and its starts."""
+        starts = dict(environments)
+
+        def episode(world: World, seed: int) -> Episode[list[Try]]:
+            new_policy = partial(self._policy, np.random.default_rng(seed))
+            return play_starts(new_policy, world, seed, starts[seed], assignment)
+
+        self._take(snapshot)
+        return self._run(episode, list(starts))
+
+    def play_back(self, playback: Playback) -> list[Start]:
+        (starts,) = self._run(lambda world, _: recorded_starts(self._snapshot, world, playback), [0])
+        return [] if isinstance(starts, Lost) else starts
 
     def close(self) -> None:
         for world in self._worlds:
@@ -83,14 +95,28 @@ class Actor:
         self._subagents.load(snapshot)
 
     def _play(self, world: World, seed: int, observer: Observer) -> Episode[Outcome]:
-        policy = PolicyState(self._snapshot, self._subagents.items, self._snapshot.control, np.random.default_rng(seed))
-        return play(policy, world, seed, observer)
+        return play(self._policy(np.random.default_rng(seed)), world, seed, observer)
+
+    def _policy(self, rng: np.random.Generator) -> PolicyState:
+        return PolicyState(self._snapshot, self._subagents.items, self._snapshot.control, rng)
 
     def _run(self, episode: Callable[[World, int], Episode[R]], seeds: Sequence[int]) -> list[R | Lost]:
         self._worlds += [self._start_world() for _ in seeds[len(self._worlds) :]]
         noise = np.random.default_rng([seeds[0], len(seeds)]) if self._snapshot.control.noise else None
         episodes = [retried(partial(episode, world), seed) for world, seed in zip(self._worlds, seeds, strict=False)]
         return run_in_step(episodes, partial(self._subagents.step, noise=noise))
+
+
+class _UntilStalled(Observer):
+    """A game that pays nothing for this long seldom does again, and may last ten times as long."""
+
+    _reward, _paid_at = 0.0, 0
+
+    def has_enough(self, outcome: Outcome) -> bool:
+        if outcome.reward > self._reward:
+            self._paid_at = outcome.steps
+        self._reward = outcome.reward
+        return outcome.steps - self._paid_at >= _STALLED_AFTER
 
 
 class _Camera(Observer):

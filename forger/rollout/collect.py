@@ -1,22 +1,25 @@
 """Collect option rollouts for forging: each sub-agent's unbroken stretch of play, from hand-over to hand-over."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from forger.agent.decision import is_paused
 from forger.agent.policy import PolicyState
-from forger.agent.snapshot import Snapshot
 from forger.chains.chain import Subtask
 from forger.replay.agent_buffers import Experience
 from forger.replay.preprocess import Preprocessing, join
-from forger.rollout.episode import Episode, Observer
-from forger.rollout.outcome import Outcome
+from forger.rollout.episode import Episode, Observer, play
+from forger.rollout.outcome import GOAL, Outcome
+from forger.rollout.starts import Origin, SavedState, Start
 from forger.step import Step
-from forger.worlds.protocol import Rewindable, World
+from forger.worlds.protocol import World
+
+LOST_LIFE, STALLED, PAUSED = "lost a life", "stalled", "paused"
 
 
 class Choice(NamedTuple):
@@ -51,47 +54,93 @@ class OptionRollout:
 
 @dataclass(frozen=True)
 class Assignment:
-    """What forging asks of an episode: the rollouts of `items`, each made into experience where it was played.
+    """What forging asks of an environment: the rollouts of `items`, each made into experience where it was played.
 
-    The episode ends once `stop_after` has succeeded, or after `most_steps`. One that dies goes back `rewind` frames or
-    up to twice as many, `retries` times. That tries the danger again, and lets later items play.
+    It plays `most_steps` in all. A try ends once `stop_after` has succeeded. With the `patience` of each stage, it ends
+    with its stage, at a lost life, or after that many frames, and its last state is saved.
+    One that dies goes back `rewind` frames or up to twice as many, `retries` times, to meet the danger again.
     """
 
     items: Collection[str]
     to_experience: Callable[[OptionRollout], Experience]
+    preprocessing: Preprocessing
     stop_after: str | None = None
     retries: int = 0
     rewind: int = 1
-    most_steps: int | None = None
+    most_steps: float = math.inf
+    patience: Sequence[float] = ()
 
 
-class _Moment(NamedTuple):
-    world: Any
-    policy: PolicyState
-    step: Step
+class Try(NamedTuple):
+    """What came of a start. `state` is where it stopped, if play can go on from there."""
+
+    start: Start
+    outcome: Outcome
+    experience: list[Experience]
+    state: bytes | None
+
+
+def play_starts(
+    new_policy: Callable[[], PolicyState], world: World, seed: int, starts: Sequence[Start], assignment: Assignment
+) -> Episode[list[Try]]:
+    """One environment's share of a round: start after start, until its steps are spent.
+
+    Tries at single stages follow a reset that is only saved. It seeds the world, and is a start for the first stage.
+    """
+    tries: list[Try] = []
+    waiting, left = deque((start, assignment.retries) for start in starts), assignment.most_steps
+    waiting.extendleft([(Start(), 0)] if assignment.patience else [])
+    while waiting and left > 0:
+        (start, retries), policy = waiting.popleft(), new_policy()
+        state = SavedState.from_bytes(start.state) if isinstance(start.state, bytes) else start.state
+        collector = Collector(assignment, world, start, 0 if assignment.patience and not tries else left, bool(retries))
+        outcome = yield from play(policy, world, seed, collector, state and state.restore(world, policy))
+        outcome.ending = collector.ending or outcome.ending
+        tries.append(Try(start._replace(state=None), outcome, collector.experience, collector.last_state))
+        left -= outcome.steps
+        if collector.has_died and collector.earlier:
+            waiting.appendleft((collector.earlier[0], retries - 1))
+    return tries
 
 
 class Collector(Observer):
-    def __init__(self, snapshot: Snapshot, assignment: Assignment, world: World) -> None:
+    """Of one try. `ending` says why it stopped a game that was going on, and `earlier` has starts for a retry."""
+
+    def __init__(self, assignment: Assignment, world: World, start: Start, most_steps: float, may_retry: bool) -> None:
         self.experience: list[Experience] = []
-        self._snapshot, self._assignment, self._world = snapshot, assignment, cast(Rewindable, world)
+        self.earlier: deque[Start] = deque(maxlen=2)
+        self.ending: str | None = None
+        self.last_state: bytes | None = None
+        self.has_died = False
+        self._assignment, self._world, self._start, self._most_steps = assignment, world, start, most_steps
+        self._next_save = 0 if may_retry else math.inf
         self._rollout: OptionRollout | None = None
-        self._moments: deque[_Moment] = deque(maxlen=2)
-        self._retries, self._next_save = assignment.retries, 0
         self._most_held: dict[str, int] = {}
+        self._lives = 0
 
     def has_enough(self, outcome: Outcome) -> bool:
-        is_done = any(last.succeeded and last.item == self._assignment.stop_after for last in outcome.attempts[-1:])
-        return is_done or outcome.steps == self._assignment.most_steps
+        start, patience, lives = self._start, self._assignment.patience, self._lives
+        self._lives = getattr(self._world, "lives", 0) if patience else 0
+        is_last = any(last.succeeded and last.item == self._assignment.stop_after for last in outcome.attempts[-1:])
+        if is_last or (patience and outcome.steps and len(outcome.passed) > start.stage):
+            self.ending = GOAL
+        elif self._lives < lives:
+            self.ending = LOST_LIFE
+        elif patience and start.frames + outcome.steps >= patience[start.stage]:
+            self.ending = STALLED
+        elif outcome.steps >= self._most_steps:
+            self.ending = PAUSED
+        return bool(self.ending)
 
     def seen(self, policy: PolicyState, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
         decision, rollout, self._memory = policy.decision, self._rollout, policy.memory
+        is_over = step.terminal or self.ending == LOST_LIFE
         if rollout and (is_last or (decision and decision.fresh)):
             rollout.add(step, policy.frame)
-            is_cut = bool(step.ending) or outcome.steps == self._assignment.most_steps
             self._most_held.pop(rollout.item, None)
-            if is_paused(self._subtask, step.inventory, decision, is_cut, step.terminal):
-                rows = Preprocessing(1, self._snapshot.world.frame_stack).rows(len(rollout.frames) - 1)
+            is_cut = bool(step.ending) or self.ending in (STALLED, PAUSED)
+            if is_paused(self._subtask, step.inventory, decision, is_cut, is_over):
+                rows = Preprocessing(1, self._assignment.preprocessing.stack).rows(len(rollout.frames) - 1)
                 state = join(np.stack([rollout.frames[row] for row in rows]))
                 rollout.last_q, _ = yield rollout.item, state, policy.memory
                 levels = (held.get(rollout.item, 0) for held in rollout.inventories)
@@ -99,12 +148,16 @@ class Collector(Observer):
             self.experience.append(self._assignment.to_experience(rollout))
             self._rollout = None
         if is_last or not decision:
+            self.has_died = is_over and bool(decision) and self.ending != GOAL
+            self.ending = step.ending if decision and step.ending and self.ending != GOAL else self.ending
+            if decision and self._assignment.patience and self.ending in (GOAL, LOST_LIFE, PAUSED) and not step.ending:
+                self.last_state = SavedState.of(self._world, policy, step).to_bytes()
             return
         self._subtask: Subtask = decision.subtask
         if decision.fresh and decision.subtask.item in self._assignment.items:
             self._rollout = OptionRollout(decision.subtask.item, self._most_held.get(decision.subtask.item, 0))
-        if self._retries and policy.asks_for and outcome.steps >= self._next_save:
-            self._moments.append(_Moment(self._world.save(), policy.fork(), step))
+        if policy.asks_for and outcome.steps >= self._next_save:
+            self.earlier.append(Start(policy.passed, SavedState.of(self._world, policy, step), Origin.SETBACK))
             self._next_save = outcome.steps + self._assignment.rewind
 
     def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
@@ -113,12 +166,3 @@ class Collector(Observer):
                 None if q is None or policy.move is None else Choice(policy.move, q, policy.is_random, self._memory)
             )
             self._rollout.add(step, policy.frame if choice else None, choice)
-
-    def go_back(self, step: Step, outcome: Outcome) -> tuple[PolicyState, Step] | None:
-        if not (step.terminal and self._retries and self._moments):
-            return None
-        moment = self._moments[0]
-        self._world.restore(moment.world)
-        self._moments = deque([moment], maxlen=2)
-        self._retries, self._next_save = self._retries - 1, outcome.steps + self._assignment.rewind
-        return moment.policy.fork(), moment.step

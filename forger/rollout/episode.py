@@ -28,6 +28,7 @@ class Policy(Protocol):
     move: int | None
     memory: np.ndarray
     counts_rewards: bool
+    in_order: bool
 
     @property
     def passed(self) -> int: ...
@@ -60,12 +61,9 @@ class Observer:
     def chosen(self, policy: Any, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
         """The policy has made its move on `step`, and the world is about to take it."""
 
-    def go_back(self, step: Step, outcome: Outcome) -> tuple[Policy, Step] | None:
-        """The world has ended with `step`. To play on from an earlier moment, restore the world and return the rest."""
-        return None
 
-
-def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode[Outcome]:
+def play(policy: Policy, world: World, seed: int, observer: Observer, restored: Step | None = None) -> Episode[Outcome]:
+    """From a reset, unless the world and the policy have been `restored` to a step."""
     look = world.look if isinstance(world, Lazy) else None
 
     def received(step: Step, held: Mapping[str, int]) -> Step:
@@ -77,19 +75,17 @@ def play(policy: Policy, world: World, seed: int, observer: Observer) -> Episode
         policy.see(step.observation, step.inventory)
         return step
 
-    outcome, step = Outcome(seed), shown(received(world.reset(seed), {}))
+    outcome, step = Outcome(seed), restored or shown(received(world.reset(seed), {}))
     while True:
         outcome.passed += [outcome.steps] * (policy.passed - len(outcome.passed))
         decision = None if observer.has_enough(outcome) else policy.decision
         yield from observer.seen(policy, step, outcome, is_last=decision is None or bool(step.ending))
-        if decision and step.ending and (earlier := observer.go_back(step, outcome)):
-            policy, step = earlier
-            continue
         if decision is None or step.ending:
             if policy.decision is None:
                 outcome.note_goal(policy.goal)
             outcome.ending = GOAL if decision is None else str(step.ending)
             outcome.held, outcome.is_success = dict(step.inventory), getattr(world, "is_success", None)
+            outcome.in_order = policy.in_order
             return outcome
         if decision.fresh:
             outcome.attempts.append(Attempt(decision.subtask.item))

@@ -40,19 +40,19 @@ def _warn_of_retry(cause: str) -> None:
 
 def play_each(
     workers: Workers[Any],
-    job: Callable[[Any, Sequence[int]], list[R | Lost]],
-    parts: Iterable[Sequence[int]],
+    job: Callable[[Any, Sequence[Any]], list[R | Lost]],
+    parts: Iterable[Sequence[Any]],
     all_at_once: bool = False,
     streak: list[Lost] | None = None,
 ) -> Iterator[R | Lost]:
-    """A result for each seed of `parts`, in order.
+    """A result for each seed of `parts`, in order. A seed may lead a tuple of all that its episode needs.
 
     It is an error if all are lost, unless the caller keeps the `streak` of losses from one call to the next.
     """
 
-    def one_by_one(seeds: Sequence[int]) -> list[R | Lost]:
+    def one_by_one(seeds: Sequence[Any]) -> list[R | Lost]:
         if len(seeds) == 1:
-            return [Lost(seeds[0], "its worker's process died")]
+            return [Lost(seeds[0][0] if isinstance(seeds[0], tuple) else seeds[0], "its worker's process died")]
         return list(_checked(workers.map(job, [[seed] for seed in seeds], if_lost=one_by_one), [], warn=False))
 
     return _checked(workers.map(job, parts, all_at_once, one_by_one), streak)

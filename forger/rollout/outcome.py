@@ -11,7 +11,7 @@ from forger.agent.snapshot import Snapshot
 from forger.chains.chain import Chain, Subtask
 from forger.step import Step
 
-GOAL = "goal"
+GOAL, IN_ORDER, ANOTHER_WAY = "goal", "in order", "another way"
 _MOST_CLIP_FRAMES = 600
 
 
@@ -23,7 +23,6 @@ class Attempt:
     frames: int = 0
     succeeded: bool = False
     longest_repeat: int = 0
-    ended_the_episode: bool = False
 
 
 @dataclass
@@ -31,6 +30,7 @@ class Outcome:
     """`reached` has the frame at which each item's count first rose, and `passed` that of each finished subtask.
 
     `held` is the last inventory. `is_success` is the world's own verdict, if it gives one.
+    It isn't `in_order` if a step of the chain was done before its turn.
     """
 
     seed: int
@@ -44,6 +44,7 @@ class Outcome:
     passed: list[int] = field(default_factory=list)
     held: Mapping[str, int] = field(default_factory=dict)
     is_success: bool | None = None
+    in_order: bool = True
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
@@ -63,9 +64,13 @@ class Outcome:
             open_.add(attempt.item)
             if attempt.succeeded:
                 open_.remove(attempt.item)
-            if attempt.ended_the_episode:
-                open_.clear()
         return visits
+
+    def route(self, chain: Chain) -> str | None:
+        """How it came by the chain's goal, if it did."""
+        if len(self.passed) == len(chain) and self.in_order:
+            return IN_ORDER if chain else None
+        return ANOTHER_WAY if len(self.passed) == len(chain) or _holds_the_goal(self.held, chain) else None
 
     def stopped_at(self, chain: Chain) -> str:
         """The step of the chain that it had come to, or whatever had interrupted that."""
@@ -83,8 +88,6 @@ class Outcome:
             record = records[-1]
             record.frames, record.succeeded = record.frames + attempt.frames, attempt.succeeded
             record.longest_repeat = max(record.longest_repeat, attempt.longest_repeat)
-            if attempt.ended_the_episode:  # what follows is a retry in forging
-                break
         return records[: max(1, sum(step.item == item for step in chain))]
 
     def note_goal(self, item: str | None) -> None:
@@ -106,7 +109,12 @@ class Outcome:
         attempt.frames += 1
         attempt.longest_repeat = max(attempt.longest_repeat, self._repeats)
         attempt.succeeded = after.inventory.get(subtask.item, 0) >= subtask.count
-        attempt.ended_the_episode = bool(after.ending)
+
+
+def _holds_the_goal(held: Mapping[str, int], chain: Chain) -> bool:
+    """A level that an earlier step asks for too is no sign of it."""
+    *earlier, goal = chain
+    return held.get(goal.item, 0) >= goal.count > max([0, *(step.count for step in earlier if step.item == goal.item)])
 
 
 @dataclass

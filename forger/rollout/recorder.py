@@ -84,7 +84,7 @@ class Recording(Observer):
 class Demonstration(Recording):
     """A policy that asks `choose` for each move, until `goal` is held. It also keeps what it plays."""
 
-    asks_for, memory, counts_rewards, passed = None, np.zeros(0, np.float32), False, 0
+    asks_for, memory, counts_rewards, passed, in_order = None, np.zeros(0, np.float32), False, 0, True
 
     def __init__(self, kind: WorldKind, goal: str, choose: Script, seed: int) -> None:
         super().__init__(kind, seed)

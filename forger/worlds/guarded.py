@@ -2,7 +2,7 @@
 
 import contextlib
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from forger.errors import ForgerError
@@ -26,6 +26,10 @@ class GuardedWorld:
     def is_success(self) -> bool | None:
         return getattr(self.inner, "is_success", None)
 
+    @property
+    def lives(self) -> int:
+        return getattr(self.inner, "lives", 0)
+
     def reset(self, seed: int) -> Step:
         return self.call(self.started().reset, seed)
 
@@ -37,6 +41,11 @@ class GuardedWorld:
 
     def restore(self, saved: Any) -> None:
         self.call(self.inner.restore, saved)
+
+    def replay(self, tape: Any) -> Iterator[Step]:
+        steps = self.started().replay(tape)
+        while step := self.call(next, steps, None):
+            yield step
 
     def close(self) -> None:
         inner, self.inner = self.inner, None

@@ -35,7 +35,7 @@ class World(Protocol):
 
 
 class Rewindable(World, Protocol):
-    """A world that can go back to an earlier moment, which lets forging try a subtask again."""
+    """A world that can go back to an earlier moment, which lets forging begin anywhere."""
 
     def save(self) -> Any: ...
 
@@ -128,7 +128,7 @@ class WorldKind:
         heavy: whether it is slow, and a worker runs just one.
         games_a_machine: of a heavy one, how many a machine is asked for by default, if it has as many cores.
         manoeuvres: the moves to try in turn while a station can't be placed or used.
-        rewindable: whether it is `Rewindable`.
+        rewindable: tells whether it is `Rewindable`.
         forging_steps: the default budget of forging, if one has been measured for it.
         health: the inventory's entry that falls when the player is hurt.
         vitals: the entries that run down with time, and cost health once they are empty.
@@ -148,7 +148,7 @@ class WorldKind:
     heavy: bool = False
     games_a_machine: int = 1
     manoeuvres: tuple[int, ...] = ()
-    rewindable: bool = False
+    rewindable: Callable[[], bool] = lambda: False
     forging_steps: int | None = None
     health: str | None = None
     vitals: tuple[str, ...] = ()

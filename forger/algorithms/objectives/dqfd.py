@@ -1,8 +1,9 @@
 """Deep Q-learning from demonstrations (Hester et al., 2018): 1-step and n-step TD, and a large-margin loss.
 
-In play it also imitates the agent's own moves by their advantage, as AWAC does (Nair et al., 2020). One wasted step
-changes a value by less than the network's error, so TD alone lets the cloned ranking of the actions fade wherever the
-demonstrations don't reach.
+One wasted step changes a value by less than the network's error, so plain TD erases the cloned ranking of the actions.
+In play a target therefore keeps most of its action's shortfall from the best, which widens the gaps by 1 / (1 - that
+share): advantage learning (Baird, 1999). It also imitates the agent's own moves by their advantage, as AWAC does (Nair
+et al., 2020).
 """
 
 from dataclasses import dataclass
@@ -33,6 +34,9 @@ class DQfDSettings:
 @dataclass
 class DQfDInPlay:
     self_imitation: float = _key(1.0, "dqfd: weight of cloning the agent's own moves by their advantage", low=0)
+    action_gap: float = _key(
+        0.8, "dqfd: share of an action's shortfall from the best that its target keeps", low=0, high=1
+    )
     double_q: bool = _key(False, "dqfd: the online network chooses the next action, and not the target")
     scale_errors: bool = _key(True, "dqfd: count errors in whole subtasks, and not in units of the item")
 
@@ -80,7 +84,8 @@ class DQfD(OnlineObjective):
         targets = double_q_target(batch.rewards, batch.discounts, choosing, values.target_later)
         counted = batch.sequences.has_later if batch.sequences else tf.ones_like(targets)
         unit = tf.maximum(batch.columns["scale"][:td_rows], 1) if in_play and in_play.scale_errors else 1.0
-        errors = (q_taken[:td_rows] - targets) * counted / unit
+        gaps = tf.stop_gradient(q_taken - tf.reduce_max(q, axis=1)) * (in_play.action_gap if in_play else 0.0)
+        errors = ((q_taken - gaps)[:td_rows] - targets) * counted / unit
         td, weights = tf.reduce_sum(huber(errors, settings.huber_delta), axis=0), batch.weights[:td_rows]
         if self.demos_only:
             weights *= (1 - batch.from_agent[:td_rows]) * tf.cast(td_rows / tf.shape(q)[0], tf.float32)

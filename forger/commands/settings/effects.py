@@ -128,8 +128,12 @@ class Job:
         world = self.settings.world
         return self.snapshot.rules if self.snapshot and not world.rules else rules_of(world)
 
-    @cached_property
+    @property
     def has_chain(self) -> bool:
+        return self.has_inventory and not getattr(self.settings, "flat", False)
+
+    @cached_property
+    def has_inventory(self) -> bool:
         settings = self.settings
         if "pretrain" not in self.stages:
             return bool(self.snapshot.chain if self.snapshot else settings.chain)

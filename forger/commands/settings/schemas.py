@@ -14,7 +14,7 @@ from forger.algorithms.settings import (
     PretrainStage,
 )
 from forger.config.keys import Need, key, path
-from forger.config.needs import CHAIN, setting, stage
+from forger.config.needs import CHAIN, INVENTORY, setting, stage
 from forger.config.sections import ControlSettings, LoggerSettings, NetworkSettings, WorkerSettings, WorldSettings
 from forger.networks.table import ARCHITECTURES, architecture
 from forger.rollout.recorder import RecordStage
@@ -34,6 +34,7 @@ _workers = partial(key, WorkerSettings, preset="local", compared=False)
 _logger = partial(key, LoggerSettings, preset="none", compared=False)
 _seed = partial(key, 0, "random seed", low=0, high=MAX_SEED)
 _goal = partial(key, None, "the item to end on; the world's last if unset", text=True)
+_flat = partial(key, False, "one policy, with no chain and no segments, which sees the inventory")
 _trust = partial(key, False, "run the code that the weights or the store name", compared=False)
 _checkpoint_every = partial(key, 120.0, "seconds between checkpoints", low=0, compared=False)
 _place = partial(path, compared=False)  # files may be moved: hashes tell whether what they hold has changed
@@ -113,6 +114,7 @@ class PretrainSettings(PretrainStage):
     logger: LoggerSettings = _logger()
     demos: str = _place("demos.h5", "the store to learn from")
     chain: str = _place("chain.json", "a chain file, or a ready-made chain's name", needs=[CHAIN])
+    flat: bool = _flat()
     run_dir: str = _place("runs/pretrain", "weights/ is written here")
     items: list[str] = key(list, "train only these, and leave the rest of the agent in run_dir as it is")
     trust: bool = _trust()
@@ -266,8 +268,9 @@ class RunSettings:
     run_dir: str | None = _place(None, "the run's folder; runs/<recipe> if unset")
     source: Any = path(None, "recordings to import, in place of recording", many=True, needs=[setting("demos", None)])
     demos: str | None = path(None, "a store to use as it is, in place of recording or importing")
-    goal: str | None = _goal(needs=[stage("record", "extract"), CHAIN])
+    goal: str | None = _goal(needs=[stage("record", "extract"), INVENTORY])
     chain: str | None = path(None, "a chain to use in place of extracting one", needs=[CHAIN])
+    flat: bool = _flat()
     trust: bool = _trust()
     checkpoint_every: float = _checkpoint_every()
     seed: int = _seed()
@@ -281,7 +284,7 @@ class RunSettings:
         wanted = {
             "record": not (self.demos or self.source),
             "import": self.source and not self.demos,
-            "extract": not self.chain,
+            "extract": not (self.chain or self.flat),
             "forge": self.forge.steps is not None or self.forge.minutes is not None,
         }
         return {"pretrain", "evaluate", *(name for name, is_wanted in wanted.items() if is_wanted)}

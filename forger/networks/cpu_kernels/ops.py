@@ -12,6 +12,7 @@ from forger.networks.cpu_kernels.matrices import add_affine_gradients, add_gradi
 from forger.networks.cpu_kernels.product import widened
 from forger.networks.cpu_kernels.sums import ROWS, add_sums, sums_for
 from forger.networks.cpu_kernels.tape import Traced, plain, recorded
+from forger.networks.cpu_kernels.unzipping import unzipped
 from forger.networks.noise import salt_of
 from forger.networks.ops import EPSILON
 
@@ -28,6 +29,13 @@ def floats(x: np.ndarray) -> np.ndarray:
 
 def floats_from_bytes(quartets: np.ndarray) -> np.ndarray:
     return _packed(quartets).view("<f4")[..., 0]
+
+
+def stacked_picture(states: np.ndarray, span: slice, shape: tuple[int, int, int]) -> np.ndarray:
+    (height, width, channels), stack = shape, states.shape[2]
+    flat = np.ascontiguousarray(states).reshape(len(states), -1)
+    out = unzipped(flat, span.start * stack, height * width, (0,) * channels, (0,) * stack)
+    return out.reshape(-1, height, width, stack * channels)
 
 
 def ones_for(x: np.ndarray) -> np.ndarray:

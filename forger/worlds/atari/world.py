@@ -12,6 +12,7 @@ from forger.worlds.atari.games import environment_of
 from forger.worlds.own.gymnasium import GymnasiumWorld
 
 FRAMES_A_STEP, RAM_BYTES = 4, 128
+_STICKY = "repeat_action_probability"
 
 
 class Tape(NamedTuple):
@@ -28,7 +29,8 @@ class Tape(NamedTuple):
 class AtariWorld(GymnasiumWorld):
     def __init__(self, settings: WorldSettings) -> None:
         super().__init__(replace(settings, id=environment_of(settings.id)))
-        self._stock, self.game = self.game, _Console(self.game.ale)
+        self._stock, self.game = self.game, _Console(self.game)
+        self._stock.load_game = self.game.reseed
         self.layout = replace(self.layout, actions=tuple(name.lower() for name in self._stock.get_action_meanings()))
 
     @property
@@ -39,10 +41,9 @@ class AtariWorld(GymnasiumWorld):
         """The reset and each step of a recording. Between two of them, `save` gives a state to play on from."""
         actions, corrected, ram = Tape(**tape)
         ale, corrections = self._stock.ale, dict(zip(corrected.tolist(), ram, strict=True))
-        sticky, buttons = ale.getFloat("repeat_action_probability"), ale.getMinimalActionSet()
-        ale.setFloat("repeat_action_probability", 0.0)  # it takes effect as the reset loads the game
+        buttons, self._stock.load_game = ale.getMinimalActionSet(), self.game.load_without_sticking
         first = self.reset(0)
-        ale.setFloat("repeat_action_probability", sticky)
+        self._stock.load_game = self.game.reseed
         yield first
         for start in range(0, len(actions), FRAMES_A_STEP):
             reward = 0.0
@@ -60,5 +61,37 @@ class AtariWorld(GymnasiumWorld):
 class _Console:
     """A saved state leaves the random generator out, so each restore meets other sticky actions."""
 
-    def __init__(self, ale: Any) -> None:
-        self.save, self.restore = ale.cloneState, ale.restoreState
+    def __init__(self, stock: Any) -> None:
+        self._ale, self.load_game = stock.ale, stock.load_game
+        self._state = type(self._ale.cloneState())
+        self._loaded: bytes | None = None
+
+    def save(self) -> bytes:
+        return self._ale.cloneState().serialize()
+
+    def restore(self, saved: bytes) -> None:
+        self._ale.restoreState(self._state(saved))
+
+    def load_without_sticking(self) -> None:
+        sticky, self._loaded = self._ale.getFloat(_STICKY), None
+        self._ale.setFloat(_STICKY, 0.0)
+        self.load_game()
+        self._ale.setFloat(_STICKY, sticky)
+
+    def reseed(self) -> None:
+        """What loading the game for a seed does, in a hundredth of its time: the same state, with another generator.
+
+        A state has six numbers, a text with its length before it, and two more. That text ends with the generator's.
+        """
+        words = np.random.RandomState(self._ale.getInt("random_seed") % 2**32).get_state()[1]  # type: ignore[index]
+        generator = _with_length(" ".join(map(str, [*words.tolist(), len(words)])).encode())
+        if self._loaded:
+            self.restore(self._loaded[:24] + _with_length(self._loaded[28:-8] + generator) + self._loaded[-8:])
+        else:
+            self.load_game()
+            state = self._ale.cloneState(include_rng=True).serialize()
+            self._loaded = state.replace(generator, b"") if state[:-8].endswith(generator) else None
+
+
+def _with_length(text: bytes) -> bytes:
+    return len(text).to_bytes(4, "little") + text

@@ -39,7 +39,7 @@ def own_kind(settings: WorldSettings) -> WorldKind:
         wander=tuple(range(len(layout.actions))),
         start=_start,
         encode=lambda action, command, rng: actions[action or 0],
-        rewindable=settings.rewindable,
+        rewindable=lambda: _can_restore(_look_at(settings)) if settings.rewindable is None else settings.rewindable,
         health=settings.health,
         mirrors=tuple(_mirror(flip, layout) for flip in settings.symmetries),
         demonstrator=partial(_demonstrate, settings, actions) if settings.demonstrator else None,
@@ -79,6 +79,18 @@ def _look_at(settings: WorldSettings) -> Any:
         raise ForgerError(f"{settings.id} doesn't start: {error}. Mend it, or check world.arguments=.") from error
 
 
+def _can_restore(world: Any) -> bool:
+    """A `save` that wants a path is another thing."""
+    try:
+        inspect.signature(world.game.save).bind()
+        inspect.signature(world.game.restore).bind(None)
+    except (AttributeError, TypeError):
+        return False
+    except ValueError:  # a compiled method may have no signature
+        pass
+    return True
+
+
 def _start(settings: WorldSettings, _worker: int) -> World:
     return GuardedWorld(partial(_make, settings), settings.timeout)
 
@@ -91,7 +103,7 @@ def _make(settings: WorldSettings) -> World:
             f"{settings.id} has {world.layout}, but the store or the weights are for {expected}. "
             "Give the world.id= and world.observe= that they were made with."
         )
-    if settings.rewindable and not all(hasattr(world.game, name) for name in ("save", "restore")):
+    if settings.rewindable and not _can_restore(world):
         world.close()
         raise ForgerError(f"{settings.id} has no save() and restore(saved). Add them, or leave world.rewindable out.")
     return world

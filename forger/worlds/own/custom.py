@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from numbers import Integral
 from typing import Any
 
 from forger.config.sections import WorldSettings
@@ -29,6 +30,11 @@ class CustomWorld(CheckedWorld):
         if lacking := [name for name in ("actions", "reset", "step") if not hasattr(self.env, name)]:
             raise ForgerError(f"{settings.id} has no {' or '.join(lacking)}. See docs/your-own-world.md.")
         self.layout = Layout.like(self._require_step(self.env.reset(0)).observation, self.env.actions)
+
+    @property
+    def lives(self) -> int:
+        lives = getattr(self.env, "lives", 0)
+        return int(lives) if isinstance(lives, Integral) else 0
 
     def _reset(self, seed: int) -> Any:
         return self.env.reset(seed)

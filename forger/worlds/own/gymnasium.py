@@ -1,6 +1,5 @@
 """A Gymnasium environment behind the World protocol."""
 
-import copy
 import importlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -35,11 +34,12 @@ class GymnasiumWorld(CheckedWorld):
         self.game, self.bounds = self.env.unwrapped, Bounds(self.env.observation_space, self.layout)
 
     def save(self) -> Any:
-        return *super().save(), copy.copy(self._inventory)
+        return *super().save(), self._inventory.held
 
     def restore(self, saved: Any) -> None:
         super().restore(saved)
-        self._inventory = copy.copy(saved[2])
+        self._inventory.held = saved[2]
+        self.env.set_wrapper_attr("_elapsed_steps", self._steps, force=False)  # Gymnasium's own time limit
 
     def _reset(self, seed: int) -> Any:
         return self.env.reset(seed=seed)

@@ -16,7 +16,7 @@ class InventoryReader:
     def __init__(self, where: str | None) -> None:
         self._where = where = None if where == REWARDS else where  # those are counted in the same way in every world
         self._function = resolve("world.inventory", where) if names_code(where) else None
-        self._held: dict[str, int] = {}
+        self.held: dict[str, int] = {}
         try:
             if self._function:
                 inspect.signature(self._function).bind(*range(4))
@@ -30,14 +30,14 @@ class InventoryReader:
             )
 
     def begin(self, observation: Any, info: Mapping[str, Any]) -> dict[str, int]:
-        self._held = {}
+        self.held = {}
         return self(observation, 0.0, info, first=True)
 
     def __call__(self, observation: Any, reward: float, info: Mapping[str, Any], first: bool = False) -> dict[str, int]:
         if self._function:
             with blaming("world.inventory", self._where):
-                counts = self._function(observation, reward, info, dict(self._held))
-            self._held = as_inventory(counts)
+                counts = self._function(observation, reward, info, dict(self.held))
+            self.held = as_inventory(counts)
         elif self._where:
             value: Any = {"observation": observation, "info": info}
             for key in self._where.split("."):
@@ -46,5 +46,5 @@ class InventoryReader:
                         return {}  # many a world has nothing to tell at a reset
                     raise unknown("key", key, value if isinstance(value, Mapping) else (), "world.inventory")
                 value = value[key]
-            self._held = as_inventory(value if isinstance(value, Mapping) else {key: value})
-        return self._held
+            self.held = as_inventory(value if isinstance(value, Mapping) else {key: value})
+        return self.held

@@ -1,0 +1,73 @@
+"""Play a demonstration back in its world, and save states of it to start from."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from forger.agent.policy import PolicyState
+from forger.agent.snapshot import Snapshot
+from forger.rollout.episode import Episode, Observer, play
+from forger.rollout.outcome import Outcome
+from forger.rollout.starts import Origin, SavedState, Start
+from forger.step import Step
+
+
+class Playback(NamedTuple):
+    """A demonstration's `tape`, or else its `seed` and `actions`, and the `rows` of it to save."""
+
+    seed: int | None
+    actions: np.ndarray
+    tape: Mapping[str, np.ndarray]
+    rows: Collection[int]
+
+
+def recorded_starts(snapshot: Snapshot, world: Any, playback: Playback) -> Episode[list[Start]]:
+    """A playback that ends early gives fewer."""
+    saving, played = _Saving(world, playback.rows), _Taped(world.replay(playback.tape)) if playback.tape else world
+    yield from play(_Following(snapshot, iter(playback.actions.tolist())), played, playback.seed or 0, saving)
+    return saving.starts
+
+
+class _Following(PolicyState):
+    """It takes the recorded moves. A network with memory watches, and so remembers what it would have."""
+
+    def __init__(self, snapshot: Snapshot, moves: Iterator[int]) -> None:
+        super().__init__(snapshot, snapshot.items, snapshot.control, np.random.default_rng(0))
+        self._moves = moves
+
+    @property
+    def asks_for(self) -> str | None:
+        return super().asks_for if self._snapshot.network.memory else None
+
+    def act(self, q: np.ndarray | None) -> Any:
+        self.move, self._age = next(self._moves), self._age + 1
+        return self._kind.encode(self.move, None, self.rng)
+
+
+class _Taped(NamedTuple):
+    steps: Iterator[Step]
+
+    def reset(self, seed: int) -> Step:
+        return next(self.steps)
+
+    def step(self, action: Any) -> Step:
+        return next(self.steps)
+
+    def close(self) -> None:
+        """Its world stays open."""
+
+
+class _Saving(Observer):
+    def __init__(self, world: Any, rows: Collection[int]) -> None:
+        self.starts: list[Start] = []
+        self._world, self._rows, self._last = world, rows, max(rows)
+
+    def has_enough(self, outcome: Outcome) -> bool:
+        return outcome.steps == self._last
+
+    def seen(self, policy: PolicyState, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
+        if outcome.steps in self._rows and policy.decision and not step.ending:
+            state = SavedState.of(self._world, policy, step).to_bytes()
+            self.starts.append(Start(policy.passed, state, Origin.RECORDING))
+        yield from ()
