@@ -59,6 +59,8 @@ TABLES = {
     "forged-suite": [
         "suite.py forged-suite --only KeyCorridor UnlockPickup --seeds 0 1 2 --demonstrations 5 --forge 50000"
     ],
+    "controls": ["controls.py controls"],
+    "corrections": ["corrections.py corrections"],
     "orders": ["orders.py orders"],
     "ablation": ["make .venv-peers/.installed", "ablation.py suite"],
     "play-settings": ["play_settings.py suite"],

@@ -52,7 +52,7 @@ def run(**keys: Any) -> dict[str, Any]:
 
 
 def record(**keys: Any) -> Path:
-    """Record `episodes` of `world` into the store `demos`, and return its path."""
+    """Record `episodes` of `world`, or corrections of `weights`, into the store `demos`, and return its path."""
     return _call("record", keys)
 
 
@@ -61,15 +61,24 @@ def import_demos(**keys: Any) -> Path:
     return _call("import", keys)
 
 
-def add_demos(episodes: Iterable[Mapping[str, Any]], **keys: Any) -> Path:
+def add_demos(
+    episodes: Iterable[Mapping[str, Any]], observation_space: Any = None, action_space: Any = None, **keys: Any
+) -> Path:
     """Add episodes of `world` to the store `demos`, and return its path. If one is refused, none is added.
 
     An episode of T steps has T + 1 `observations` and T `actions`, numbered from 0. It may have T `rewards`, an
     `inventory` of T + 1 counts for each item, a `name`, and `terminal` if the game ended it and not a time limit.
+    Where an agent played, T flags in `taught` mark the teacher's steps, or T `labels` are the teacher's actions.
+    Given Gymnasium's spaces, or a world with no `id`, it starts no simulator.
     """
     from forger.commands.table import ADD_DEMOS
 
-    return ADD_DEMOS.configure(keys).execute(episodes)
+    return ADD_DEMOS.configure(keys).execute(episodes, observation_space, action_space)
+
+
+def edit(**keys: Any) -> Path:
+    """Write the episodes of the stores `demos` `into` a new one, less those to `drop` and with some cut by `trim`."""
+    return _call("edit", keys)
 
 
 def extract(**keys: Any) -> Extraction:
@@ -93,7 +102,10 @@ def forge(**keys: Any) -> Path:
 
 
 def evaluate(**keys: Any) -> dict[str, Any]:
-    """Play `episodes` with `weights` and write a report in `run_dir`. Returns what evaluation.json holds."""
+    """Play `episodes` with `weights` and write a report in `run_dir`. Returns what evaluation.json holds.
+
+    With `demos` it plays nothing, and returns the `agreement` with that store, in all and for each of `items`.
+    """
     return _call("evaluate", keys)
 
 

@@ -275,3 +275,53 @@ class Shelf:
 
 def clear_the_shelf(env, observation):
     return int(observation.argmax())
+
+
+class Brittle(Cue):
+    def step(self, action):
+        assert self.time < 2, "it broke"
+        return super().step(action)
+
+
+class Crane(gymnasium.Env):
+    """Move the arm to the crate, and grab it only if the mission says so. Each of four crates pays 1."""
+
+    MISSIONS = ("lift the crate", "leave the crate")
+    observation_space = spaces.Dict(
+        mission=spaces.Text(20, charset="abcdefghijklmnopqrstuvwxyz "), crate=spaces.Box(-1, 1, (1,))
+    )
+    action_space = spaces.Dict(grab=spaces.Discrete(2), arm=spaces.Box(-1, 1, (1,)))
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.left = 4
+        return self.look(), {}
+
+    def step(self, action):
+        assert action in self.action_space
+        wanted = work_the_crane(self, self.shown)
+        self.left -= 1
+        is_right = action["grab"] == wanted["grab"] and abs(action["arm"] - wanted["arm"])[0] < 0.4
+        return self.look(), float(is_right), not self.left, False, {}
+
+    def look(self):
+        self.shown = {
+            "mission": self.MISSIONS[self.np_random.integers(2)],
+            "crate": self.np_random.uniform(-1, 1, 1).astype("f4"),
+        }
+        return self.shown
+
+
+gymnasium.register("Crane-v0", "own_worlds:Crane")
+
+
+def work_the_crane(env, observation):
+    return {"grab": int("lift" in observation["mission"]), "arm": observation["crate"]}
+
+
+class Listener:
+    heard: ClassVar = set()
+
+    def __call__(self, observation, inventory, last_action):
+        self.heard.add(observation["mission"])
+        return np.float32([observation["mission"].startswith("lift"), *observation["crate"]])

@@ -76,7 +76,17 @@ def batch_of(subagents, loss, states, rng):
     own, td = numbers(ROWS).round(), 5 * LENGTH
     columns = {name: 0.5 + numbers(ROWS) for name in loss.online.columns}
     batch = Batch(
-        states[0], heads, actions, 1 - own, numbers(ROWS), states[1:, :td], *numbers(2, 2, td), own, own, columns
+        states[0],
+        heads,
+        actions,
+        actions,
+        1 - own,
+        numbers(ROWS),
+        states[1:, :td],
+        *numbers(2, 2, td),
+        own,
+        own,
+        columns,
     )
     if not subagents.state_size:
         return batch

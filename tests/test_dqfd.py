@@ -125,7 +125,7 @@ def test_the_loss_in_play_by_hand():
     q, later = tf.ones((2, 2)), tf.constant([[[6.0, 0.0], [-2.0, -4.0]]] * 2)
     ones, zeros, halves = tf.ones(2), tf.zeros(2), tf.fill((2, 2), 0.5)
     batch = Batch(
-        None, None, tf.zeros(2, tf.int32), zeros, ones, None, 0 * halves, halves, ones, None, {"scale": 2 * ones}
+        None, None, *[tf.zeros(2, tf.int32)] * 2, zeros, ones, None, 0 * halves, halves, ones, None, {"scale": 2 * ones}
     )
 
     def total(**online):
@@ -142,7 +142,9 @@ def test_the_loss_in_play_by_hand():
 def test_td_leaves_the_gap_between_actions_to_the_policy():
     """The move taken has Q = 0.5 of a best 1, and leads to a state worth 1."""
     q, ones, both = tf.constant([[1.0, 0.5]]), tf.ones(1), tf.ones((2, 1))
-    batch = Batch(None, None, tf.ones(1, tf.int32), 0 * ones, ones, None, 0 * both, both, ones, None, {"scale": ones})
+    batch = Batch(
+        None, None, *[tf.ones(1, tf.int32)] * 2, 0 * ones, ones, None, 0 * both, both, ones, None, {"scale": ones}
+    )
 
     def error(action_gap):
         objective, later = DQfD(LearnerSettings(), OnlineSettings(action_gap=action_gap)), tf.ones((2, 1, 2))
@@ -154,7 +156,9 @@ def test_td_leaves_the_gap_between_actions_to_the_policy():
 
 def test_a_borrowed_gain_is_avoided_by_hand():
     q, zeros = tf.constant([[0.1 * math.log(3), 0.0]] * 2), tf.zeros(2)  # the first move has a probability of 3/4
-    batch = Batch(None, None, tf.zeros(2, tf.int32), zeros, tf.ones(2), None, None, None, zeros, tf.constant([32.0, 0]))
+    batch = Batch(
+        None, None, *[tf.zeros(2, tf.int32)] * 2, zeros, tf.ones(2), None, None, None, zeros, tf.constant([32.0, 0])
+    )
     losses = Losses(errors=zeros)
     Cloning(LearnerSettings()).add_to(losses, Values(Outputs(None, None, None, q=q), None, None), batch)
     assert float(losses.total) == pytest.approx(0.1 * 32 * math.log(4) / 2)
@@ -165,7 +169,17 @@ def test_average_moves_leave_the_policy_that_made_them_as_it_is(temperature):
     q, ones = tf.constant([[0.0, -temperature * math.log(3)]] * 4), tf.ones(4)  # it takes the first move 3 times in 4
     nothing, later = tf.zeros((2, 4)), tf.zeros((2, 4, 2))
     batch = Batch(
-        None, None, tf.constant([0, 0, 0, 1]), 0 * ones, ones, None, nothing, nothing, ones, None, {"scale": ones}
+        None,
+        None,
+        *[tf.constant([0, 0, 0, 1])] * 2,
+        0 * ones,
+        ones,
+        None,
+        nothing,
+        nothing,
+        ones,
+        None,
+        {"scale": ones},
     )
     with tf.GradientTape() as tape:
         tape.watch(q)

@@ -83,7 +83,7 @@ def test_a_declared_symmetry_flips_the_picture_and_swaps_the_actions_and_a_shift
     encoding = Encoding(readings=(Reading.of(layout.parts[0], picture[None]),), items=("gem",))
     inputs = network_input(world, NetworkSettings("general"), encoding)
     states, actions = np.array([inputs.start()(layout.pack(picture), {"gem": 3}, None)] * 3), np.array([0, 2, 0])
-    augment([states], actions, np.array([[1, 0, 0], [1, 0, 0], [0, 2, 0]]), inputs)
+    augment([states], [actions], np.array([[1, 0, 0], [1, 0, 0], [0, 2, 0]]), inputs)
     seen = inputs.layout.unpack(states)
     assert actions.tolist() == [1, 2, 0] and seen["inventory"].tolist() == [[3]] * 3
     assert np.array_equal(seen["observation"][0], PICTURES[0][:, ::-1])

@@ -7,7 +7,6 @@ from minerl_data import BUTTONS, LAYOUTS, STEPS, frame_numbers, obtain_arrays, w
 
 import forger
 from forger.chains.chain import Command
-from forger.errors import ForgerError
 from forger.worlds.minerl.actions import discretise, encode
 from forger.worlds.minerl.dataset import decode
 
@@ -134,10 +133,15 @@ def test_the_real_treechop_arrays_give_64_logs(samples, tmp_path, imported):
     assert (len(demo), demo.inventory["log"][0], demo.inventory["log"][-1]) == (1528, 0, 64)
 
 
-def test_real_vectorobf_data_is_refused_with_the_reason(samples, tmp_path, imported):
-    with pytest.raises(ForgerError, match="VectorObf data hides the inventory"):
-        imported(samples / "minerl/vectorobf")
-    assert not list(tmp_path.iterdir())
+def test_real_vectorobf_data_gives_an_agent_that_takes_and_returns_vectors(samples, tmp_path, imported):
+    arrays = dict(np.load(samples / "minerl/vectorobf/rendered.npz"))
+    (demo,) = imported(write_trajectory(tmp_path / "renamed" / "v3_demo", arrays))  # the sample has no video
+    assert np.allclose(demo.actions, arrays["action$vector"])
+    assert np.allclose(demo.observations["vector"], arrays["observation$vector"])
+    small = {"network": {"channels": 4, "hidden": 4, "blocks": 0, "memory": False}, "learner.batch_size": 4}
+    weights = forger.pretrain(demos=tmp_path / "demos.h5", flat=True, updates=1, run_dir=tmp_path, **small)
+    action = forger.load(weights).act({"pov": np.zeros((64, 64, 3), np.uint8), "vector": np.zeros(64)})
+    assert np.abs(arrays["action$vector"] - action["vector"]).max(axis=1).min() < 0.2
 
 
 def test_real_crafter_episodes(samples, imported):

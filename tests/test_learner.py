@@ -28,7 +28,7 @@ def random_batch(rows, head=0, seed=0):
     states, ones = rng.integers(256, size=(3, rows, 64, 64, 3), dtype=np.uint8), np.ones((2, rows), np.float32)
     actions = rng.integers(17, size=rows, dtype=np.int32)
     heads = np.full(rows, head, np.int32)
-    return Batch(states[0], heads, actions, ones[0], ones[0], states[1:], ones, 0 * ones, *0 * ones)
+    return Batch(states[0], heads, actions, actions, ones[0], ones[0], states[1:], ones, 0 * ones, *0 * ones)
 
 
 # A table for a network: a state is its row number.
@@ -48,6 +48,7 @@ def test_the_whole_loss_by_hand(play_loss):
         states=tf.constant([0, 0]),
         heads=tf.constant([0, 0]),
         actions=tf.constant([0, 1]),
+        labels=tf.constant([0, 1]),
         expert=tf.constant([1.0, 0.0]),
         weights=tf.constant([1.0, 0.5]),
         next_states=tf.constant([[1, 1], [2, 2]]),
@@ -89,7 +90,7 @@ def test_the_whole_loss_by_hand(play_loss):
 def test_ppo_logs_how_far_the_policy_has_moved():
     q, rows = tf.zeros((3, 2)), tf.ones(3)  # every action has a probability of a half
     columns = dict.fromkeys(PPO.columns, rows) | {"behaviour_probability": tf.constant([0.25, 0.5, 0.0])}
-    batch = Batch(None, None, tf.zeros(3, tf.int32), 0 * rows, rows, None, None, None, rows, None, columns)
+    batch = Batch(None, None, tf.zeros(3, tf.int32), None, 0 * rows, rows, None, None, None, rows, None, columns)
     PPO(LearnerSettings(), OnlineSettings()).add_to(
         losses := Losses(errors=rows), Values(SimpleNamespace(q=q), 0, 0), batch
     )

@@ -15,11 +15,13 @@ import pytest
 import forger
 from forger.chains.chain import Command
 from forger.chains.rules import load_rules
+from forger.commands.record import _pupil_and_goal
 from forger.commands.table import COMMANDS
 from forger.config.compose import compose
 from forger.config.sections import WorldSettings
 from forger.worlds import world_kind
 from forger.worlds.luanti import game, programs
+from forger.worlds.luanti.display import private_display
 from forger.worlds.luanti.world import OBTAIN, LuantiWorld
 from forger.worlds.protocol import WorldLostError
 
@@ -128,10 +130,26 @@ def test_the_demonstrator_makes_a_pickaxe_and_an_agent_learns_from_it_and_plays(
 
 
 def test_the_worlds_goal_ends_a_recording_and_leaves_a_trained_agent_its_own_chain():
-    goals = [
-        compose(COMMANDS[name].schema, {"world": "luanti"}).settings.goal for name in ("record", "evaluate", "watch")
+    settings = [
+        COMMANDS["record"].configure(keys).settings for keys in ({"world": "luanti"}, {"weights": "crafter-pretrained"})
     ]
-    assert goals == ["iron_pickaxe", None, None]
+    assert [_pupil_and_goal(one)[1] for one in settings] == ["iron_pickaxe", "diamond"]
+    assert not any(compose(COMMANDS[name].schema, {"world": "luanti"}).settings.goal for name in ("evaluate", "watch"))
+
+
+def test_the_script_labels_the_moves_of_the_shipped_agent(tmp_path):
+    forger.record(weights="luanti-pretrained", episodes=1, workers=1, demos=tmp_path / "d.h5", world={"max_steps": 120})
+    (demo,) = forger.read_demos(tmp_path / "d.h5")
+    assert demo.taught.all() and (demo.labels[::4] == demo.labels.reshape(-1, 4).T).all()
+    assert np.mean(demo.labels == demo.actions) > 0.3
+
+
+def test_a_display_that_fails_says_why(tmp_path):
+    with (
+        pytest.raises(WorldLostError, match=r"Xvfb ended with status 1: .*screen"),
+        private_display("Xvfb", tmp_path, 0, -1),
+    ):
+        pass
 
 
 def test_the_shipped_agent_chops_a_log_by_hand(tmp_path):

@@ -1,5 +1,6 @@
 """Run the examples in README.md and docs/, cut down to a tiny size."""
 
+import itertools
 import json
 import re
 import runpy
@@ -16,6 +17,7 @@ from forger.cli import main
 from forger.commands.table import COMMANDS
 from forger.config.compose import compose
 from forger.config.overrides import parse_overrides
+from forger.evaluation.window import Window
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,6 +61,9 @@ def test_a_pages_examples_run_in_order(page, tiny_run, tmp_path, monkeypatch, no
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     shutil.copytree(tiny_run, "runs/quickstart")
     shutil.copytree(ROOT / "examples", "examples")
+    monkeypatch.syspath_prepend("examples")
+    keys = itertools.cycle("ad")
+    monkeypatch.setattr(Window, "next_key", lambda *_: [next(keys)])
     run, small = forger.run, {"record": {"episodes": 4}, "pretrain": {"updates": 5}, "evaluate": {"episodes": 1}}
     monkeypatch.setattr(forger, "run", lambda **keys: run(**keys | small, workers=1))
     pretrain = forger.pretrain
@@ -68,7 +73,11 @@ def test_a_pages_examples_run_in_order(page, tiny_run, tmp_path, monkeypatch, no
             exec(code, {})
             continue
         for line in filter(None, (shlex.split(line, comments=True) for line in code.splitlines())):
-            if line[0] == "forger":
+            if line[0] == "forger" and "player=human" in line:
+                assert main([*line[1:], "episodes=2", "speed=500", "world.max_steps=5"]) == 0, line
+            elif line[0] == "forger" and line[1] == "evaluate" and any(word.startswith("demos=") for word in line):
+                assert main(line[1:]) == 0, line
+            elif line[0] == "forger":
                 assert main([*line[1:], *SMALL.get(line[1], "").split()]) == 0, line
             elif line[0] == "python":
                 runpy.run_path(line[1], run_name="__main__")

@@ -1,5 +1,6 @@
 """The real minerl client, against a loopback server."""
 
+import contextlib
 import importlib.util
 import os
 import shutil
@@ -180,3 +181,12 @@ def test_the_originals_weights_play_the_forger_plus_plus_chain(checkpoints, serv
         shutil.copytree(checkpoints / "minerl_dqfd", tmp_path / "weights" / item)
     result = forger.evaluate(weights=tmp_path / "weights", episodes=1, world={"ports": [server.port]}, run_dir=tmp_path)
     assert (result["chain"][0], result["mean_reward"]) == ("log:7", 1571)
+
+
+def test_vectorobf_is_played_through_the_real_client(server):
+    settings = WorldSettings("minerl-obf", 50, id="MineRLObtainDiamondVectorObf-v0", ports=[server.port])
+    kind = world_kind(settings)
+    with contextlib.closing(kind.start(settings, 0)) as world:
+        world.reset(3)
+        step = world.step(kind.encode((0.5,) * 64, None, None))
+    assert kind.layout.observation_of(step.observation)["vector"].any() and "camera" in server.last_commands

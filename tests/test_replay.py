@@ -140,7 +140,7 @@ def test_a_mirror_flips_the_map_and_the_action_together_and_leaves_the_inventory
     left, up = CRAFTER.actions.index("move_left"), CRAFTER.actions.index("move_up")
     actions = np.array([left, up] * 32)
     later = states[:8].copy()
-    augment([states, later], actions, draw_variants(64, PIXELS, LearnerSettings(), np.random.default_rng(0)), PIXELS)
+    augment([states, later], [actions], draw_variants(64, PIXELS, LearnerSettings(), np.random.default_rng(0)), PIXELS)
     corners = [tuple(np.argwhere(state[:49, :, 0])[0]) for state in states]
     assert set(corners) == {(0, 0), (0, 62), (48, 0), (48, 62)}
     for row, (y, x) in enumerate(corners):

@@ -1,5 +1,6 @@
 """One agent with the skills of several."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -40,6 +41,7 @@ def _what_must_match(snapshot: Snapshot) -> dict[str, Any]:
         "world.id": world.id if world.layout else None,  # a built-in world's environments are one game
         "world.inventory": world.inventory,
         "the observation": layout,
+        "the action table": world.action_table and zlib.crc32(world.action_table.encode()),
         "the encoder": world.encoder or (snapshot.encoding.version and f"{world.name}'s own") or "none",
         "the encoder's version": snapshot.encoding.version if world.encoder else None,
         "world.frame_skip": world.frame_skip,

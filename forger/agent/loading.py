@@ -71,6 +71,7 @@ def snapshot_to_play(
         raise ForgerError(
             f"{folder} was trained with world.encoder={saved.world.encoder or 'null'}. Leave that key out."
         )
+    world = replace(world, action_table=saved.world.action_table)
     snapshot = with_goal(replace(saved, world=world, control=control, rules=rules), goal)
     require_weights(snapshot, Path(folder))
     return snapshot

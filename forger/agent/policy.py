@@ -70,6 +70,11 @@ class PolicyState:
         return item if self._age % self._preprocessing.skip == 0 and item in self._served else None
 
     @property
+    def is_steered(self) -> bool:
+        """Whether this frame's move is a sub-agent's to make, and not the controller's."""
+        return self._pursued.subtask.item in self._served or self._pursued.wander
+
+    @property
     def passed(self) -> int:
         """How many of the chain's steps are behind it."""
         return self.decision.passed if self.decision else len(self._chain)
@@ -91,7 +96,7 @@ class PolicyState:
     def act(self, q: np.ndarray | None) -> Any:
         """The world's own action."""
         decision = self._pursued
-        if decision.subtask.item not in self._served and not decision.wander:
+        if not self.is_steered:
             self.move, self.is_random = self._kind.action_for(decision.command, decision.manoeuvre), True
         elif self._age % self._preprocessing.skip == 0:
             self.move = self._choose(decision, q)

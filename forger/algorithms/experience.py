@@ -22,16 +22,18 @@ def to_rows(
     levels: Mapping[str, np.ndarray],
     terminal: bool,
     most_held: int,
+    costs: np.ndarray | float = 0.0,
 ) -> np.ndarray:
-    """A transition for each game frame. With no pseudo-reward, it is paid the world's `rewards`."""
+    """A transition for each game frame. With no pseudo-reward, it is paid the world's `rewards`, less any `costs`."""
     if paying and paying.item == FLAT:
         rewards = (rewards > 0).astype(float)
     elif paying:
         rewards = paying.pay({paying.item: np.zeros(len(actions) + 1, int), **levels}, most_held)
-    learner = objective.learner
+    learner, scale = objective.learner, paying.scale if paying else 1
+    rewards = rewards - scale * costs
     rows = make_transitions(actions, rewards, terminal, preprocessing, learner.gamma, learner.n_step, objective.columns)
     if "scale" in objective.columns:
-        rows["scale"] = paying.scale if paying else 1
+        rows["scale"] = scale
     return rows
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from forger.agent.subagents import SubAgents
+from forger.agent.runtime import Runtime
 from forger.replay.buffer import Buffer
 from forger.replay.frames import FrameFile
 from forger.replay.preprocess import join
@@ -17,19 +17,24 @@ _MOST_ROWS, _ROWS_AT_ONCE = 8192, 256
 
 
 def agreement(
-    subagents: SubAgents, demos: Buffer, frames: FrameFile, rare_actions: float, items: Sequence[str]
+    subagents: Runtime,
+    demos: Buffer,
+    frames: FrameFile,
+    rare_actions: float,
+    items: Sequence[str],
+    most: int = _MOST_ROWS,
 ) -> dict[str, np.ndarray]:
     """For each of `items`, whether its best action is the demonstrated one, at each of its steps that counts.
 
     Steps weigh what they do in training. Otherwise a clone that only ever takes the commonest action would be kept.
     """
-    wanted = np.isin(demos.items, [demos.names.index(item) for item in items]) & demos.counted
+    wanted = np.isin(demos.items, [demos.names.index(item) for item in items]) & demos.counted & (demos.labels >= 0)
     agrees = np.zeros(len(demos.items), bool)
 
     def compare(places: np.ndarray, memories: Any) -> np.ndarray:
         rows, names = demos.transitions[places], [demos.names[n] for n in demos.items[places]]
         q, memory = subagents.step(names, join(frames.read(rows["frames"][:, 0])), memories)
-        agrees[places] = q.argmax(axis=1) == rows["action"]
+        agrees[places] = q.argmax(axis=1) == demos.labels[places]
         return memory
 
     if subagents.state_size:  # the episodes go in step, as in play
@@ -39,7 +44,7 @@ def agreement(
         for step in range(lengths.max()):
             memory[lengths > step] = compare(starts[lengths > step] + step, memory[lengths > step])
     else:
-        places = np.flatnonzero(wanted)[:: 1 + wanted.sum() // _MOST_ROWS]
+        places = np.flatnonzero(wanted)[:: 1 + wanted.sum() // most]
         wanted = np.isin(np.arange(len(wanted)), places)
         for start in range(0, len(places), _ROWS_AT_ONCE):
             some = places[start : start + _ROWS_AT_ONCE]

@@ -52,7 +52,8 @@ def recorded_stretches(
             wanted[number] |= {row: (stage, rows.stop - row, stretch) for row in chosen}
 
     wanted = {number: dict(sorted(rows.items())) for number, rows in wanted.items() if rows}
-    recordings = [Playback(demos[n].seed, demos[n].actions, demos[n].tape, set(rows)) for n, rows in wanted.items()]
+    chosen_rows = ((demos[number], set(rows)) for number, rows in wanted.items())
+    recordings = [Playback(demo.seed, demo.actions, demo.tape, rows, demo.exact_actions) for demo, rows in chosen_rows]
     replays = workers.map(Actor.play_back, recordings, if_lost=lambda _: [])
     with console.progress("Replaying the recordings", len(recordings)) as advance:
         for places, starts in zip(wanted.values(), replays, strict=True):

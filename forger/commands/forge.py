@@ -26,7 +26,7 @@ from forger.chains.rules import rules_of
 from forger.commands.provenance import keys_to_record
 from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
 from forger.commands.settings.schemas import ITS_OWN, ForgeSettings
-from forger.commands.stores import store_of
+from forger.commands.stores import store_of, with_action_table
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
@@ -53,6 +53,7 @@ def forge(settings: ForgeSettings) -> Path:
         settings = replace(settings, demos=store_of(trained, settings.weights))
     subagents = _starting_subagents(settings)
     start, items = subagents.export(), _items_to_forge(settings, subagents)
+    settings = replace(settings, world=start.world)
     given, budget, learner = settings, _budget(settings), forging_learner(settings.learner, settings.online)
     can_restore = world_kind(start.world).rewindable()
     online = settings.online if can_restore else replace(settings.online, saved_starts=False, retries=0)
@@ -170,6 +171,7 @@ def _starting_subagents(settings: ForgeSettings) -> SubAgents:
     rules = rules_of(settings.world)
     chain = read_chain(settings.chain, rules) if settings.chain else ()
     require_playable(chain, rules, settings.control.mode)
+    settings = replace(settings, world=with_action_table(settings.world, _episodes(settings)))
     blank = blank_snapshot(settings.world, settings.network, settings.control, chain, rules, _episodes(settings))
     return SubAgents(blank, items_needing_weights(blank.chain, rules), settings.seed)
 

@@ -1,6 +1,7 @@
 """Summarise a store, a chain, weights or a run."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
@@ -10,6 +11,7 @@ from rich.filesize import decimal
 from forger.agent.loading import goals_in_reach, open_weights
 from forger.agent.original import is_original
 from forger.agent.storage import MANIFEST
+from forger.algorithms.corrections import help_needed
 from forger.algorithms.segments import cut_segments
 from forger.chains.chain import Chain, items_of
 from forger.chains.check import check_chain
@@ -18,9 +20,11 @@ from forger.chains.forms import read_chain, world_named_in
 from forger.chains.rules import NO_RULES, Rules, load_rules
 from forger.chains.sequences import sequence_of
 from forger.commands.settings.schemas import InspectSettings, is_store
+from forger.commands.stores import with_action_table
 from forger.config.presets import read_preset
 from forger.config.sections import WorldSettings
 from forger.demos.store import Demos
+from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
 from forger.evaluation.pictures import contact_sheet
 from forger.evaluation.scores import print_rates, read_evaluation
@@ -28,6 +32,8 @@ from forger.hub.locate import locate_weights
 from forger.io import console
 from forger.io.outputs import write_outputs
 from forger.worlds import world_kind
+
+_MOST_LISTED = 40
 
 
 def inspect(settings: InspectSettings) -> None:
@@ -86,16 +92,34 @@ def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
             steps = [piece.end - piece.start for piece in segments if piece.item == item]
             rows.append([item, gained[item], len(steps), f"{sum(steps):,}"])
         console.table(["Item", "Episodes that gain it", "Segments", "Steps in them"], rows)
-        taken = np.bincount(np.concatenate([demo.actions for demo in demos]), minlength=len(layout.actions))
-        console.table(
-            ["Action", "Share"], zip(store.action_names, map("{:.1%}".format, taken / taken.sum()), strict=False)
-        )
+        _episodes(demos)
+        _actions_and_help(path, with_action_table(world, demos), chain, rules)
         with store.reading():
             png = contact_sheet(demos, layout)
     if sheet.suffix.lower() != ".png":
         raise ForgerError(f"sheet={sheet} must end in .png.")
     write_outputs({sheet: png}, "sheet")
     console.say(f"Wrote {sheet}: an episode to a row, from its start to its end.")
+
+
+def _episodes(demos: Sequence[Trajectory]) -> None:
+    listed = list(enumerate(demos))
+    if len(listed) > _MOST_LISTED:
+        listed = sorted(listed, key=lambda numbered: numbered[1].rewards.sum())[:_MOST_LISTED]
+        console.say(f"The {_MOST_LISTED} episodes with the least reward:")
+    rows = [[number, demo.name, f"{len(demo):,}", f"{demo.rewards.sum():g}"] for number, demo in listed]
+    console.table(["Number", "Episode", "Steps", "Reward"], rows)
+
+
+def _actions_and_help(path: Path, world: WorldSettings, chain: Chain, rules: Rules) -> None:
+    with Demos(path, world) as store:
+        names, help_ = world_kind(world).actions, help_needed(store, chain, rules, world)
+        taken = np.bincount(np.concatenate([demo.actions for demo in store]), minlength=len(names))
+    console.table(["Action", "Share"], zip(names, map("{:.1%}".format, taken / taken.sum()), strict=False))
+    if help_:
+        rows = [[item, f"{played:,}", f"{helped:,}", f"{helped / played:.0%}"] for item, played, helped in help_]
+        console.table(["Item", "Steps in corrections", "Corrected", "Share"], rows)
+        console.say(f"{help_[0][0]} needed the most help." if help_[0][2] else "The agent needed no help.")
 
 
 def _likely_chain(store: Demos, rules: Rules) -> Chain:

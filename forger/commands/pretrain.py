@@ -13,6 +13,7 @@ from forger.agent.snapshot import Snapshot, blank_snapshot, unscored
 from forger.agent.storage import is_weights, read_weights, replace_weights
 from forger.agent.subagents import SubAgents
 from forger.algorithms import pretrain as imitation
+from forger.algorithms.corrections import help_needed
 from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
@@ -24,6 +25,7 @@ from forger.chains.rules import rules_of
 from forger.commands.provenance import demonstrators_record, keys_to_record, origin_of
 from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
 from forger.commands.settings.schemas import PretrainSettings
+from forger.commands.stores import with_action_table
 from forger.demos.flaws import is_often_idle
 from forger.demos.store import Demos
 from forger.errors import ForgerError
@@ -40,6 +42,9 @@ from forger.worlds import world_kind
 def pretrain(settings: PretrainSettings) -> Path:
     folder, loss = Path(settings.run_dir) / "weights", Loss(settings.learner)
     recover(folder)
+    with Demos(settings.demos, settings.world) as demos:
+        demos.require_world(settings.world, world_kind(settings.world).layout)
+        settings = replace(settings, world=with_action_table(settings.world, demos))
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos, settings.world))
         old = read_weights(folder) if settings.items and folder.exists() else None
@@ -82,6 +87,7 @@ def pretrain(settings: PretrainSettings) -> Path:
             | {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
             "agreement": start.training.get("agreement", {}) | agreement,
             "demonstrator": demonstrators_record(demos, items_of((old or start).chain)),
+            "help": help_needed(demos, start.chain, start.rules, start.world),
             "keys": start.training.get("keys", {}) | keys_to_record(settings) | origin_of(demos),
         }
         snapshot = replace(subagents.export(), chain=(old or start).chain, training=training)
@@ -122,7 +128,6 @@ def _starting_snapshot(settings: PretrainSettings, old: Snapshot | None, demos: 
     if settings.flat and rules.issues_commands and any(demo.commands for demo in demos):
         raise ForgerError("In this world only a chain's controller can craft and place. Leave flat=true out.")
     require_playable(chain, rules, settings.control.mode)
-    demos.require_world(settings.world, world_kind(settings.world).layout)
     network = settings.network
     if network.memory is None and network.version > 2 and is_often_idle(demos):
         network = replace(network, memory=False)  # it would learn when the person moved, and not why

@@ -20,7 +20,7 @@ from forger.io.checkpoint import receipt_of
 from forger.worlds import OWN
 
 _MOST_REWARDS = 200
-_UNSAID = ("world.layout", "world.rules", "world.demonstrator")
+_UNSAID = ("world.layout", "world.action_table", "world.rules", "world.demonstrator")
 
 
 def keys_to_record(settings: PretrainSettings | ForgeSettings) -> dict[str, Any]:
@@ -46,8 +46,9 @@ def origin_of(demos: Demos) -> dict[str, Any]:
 
 def demonstrators_record(demos: Demos, items: Sequence[str]) -> dict[str, Any]:
     """Some of its episodes' rewards, and the share of them that gain each item."""
-    rewards = [round(float(demo.rewards.sum()), 6) for demo in demos[:: 1 + len(demos) // _MOST_REWARDS]]
-    gained = [{item for _, item in gains(demo.inventory, items)} for demo in demos]
+    own = [demo for demo in demos if demo.taught is None] or list(demos)
+    rewards = [round(float(demo.rewards.sum()), 6) for demo in own[:: 1 + len(own) // _MOST_REWARDS]]
+    gained = [{item for _, item in gains(demo.inventory, items)} for demo in own]
     return {"rewards": rewards, "rates": {item: sum(item in one for one in gained) / len(gained) for item in items}}
 
 

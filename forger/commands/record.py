@@ -1,15 +1,18 @@
-"""Record demonstrations, by a script or by a person at the keyboard."""
+"""Record demonstrations or corrections, by a script or by a person at the keyboard."""
 
 import contextlib
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from forger.agent.loading import open_weights, snapshot_to_play
+from forger.agent.snapshot import Snapshot
 from forger.chains.forms import goal_of
 from forger.chains.rules import load_rules
 from forger.commands.settings.schemas import RecordSettings
+from forger.config.presets import read_preset
 from forger.config.sections import WorldSettings
 from forger.demos.appending import appending
 from forger.demos.trajectory import Trajectory
@@ -20,38 +23,63 @@ from forger.rollout.failures import Lost, play_each
 from forger.rollout.recorder import Recorder
 from forger.rollout.workers import start_workers
 from forger.worlds import OWN, world_kind
-from forger.worlds.seeds import MAX_EPISODES, world_seeds
+from forger.worlds.seeds import world_seeds
+
+_MOST_SKIPPED = 10_000  # seeds whose episodes were discarded or dropped
 
 
 def record(settings: RecordSettings) -> Path:
-    kind, path = world_kind(settings.world), Path(settings.demos)
-    require_player(settings.world, settings.player)
-    goal = goal_of(settings.goal, load_rules(kind.name, settings.world.rules))
-    by_hand, recorded, reached, frames = settings.player == "human", 0, 0, 0
-    with appending(path, settings.world, kind.layout) as store:
-        # A script would play a seed the same way again, so it has nothing to add. A person gets new worlds.
-        count = MAX_EPISODES if by_hand else settings.episodes
-        asked = world_seeds("demonstration", settings.seed, count, settings.world)
-        both = enumerate(zip(asked, world_seeds("demonstration", settings.seed, count), strict=True), 1)
-        # An earlier release recorded every world on the wide seeds.
-        done = max((n for n, pair in both for seed in pair if settings.episode_name(seed) in store.names), default=0)
-        seeds = asked[done:][: settings.episodes]
+    world, path, by_hand = settings.world, Path(settings.demos), settings.player == "human"
+    require_player(world, settings.player)
+    pupil, goal = _pupil_and_goal(settings)
+    world, recorded, reached, frames, taught = pupil.world if pupil else world, 0, 0, 0, 0
+    with appending(path, world, world_kind(world).layout) as store:
+        seeds = _new_seeds(settings, store.names, bool(pupil))
         if by_hand:
-            from forger.evaluation.live import played_by_hand  # needs the extra `window`
+            from forger.evaluation.by_hand import played_by_hand  # needs the extra `window`
 
-            playing = played_by_hand(settings.world, settings, goal, seeds)
+            playing = played_by_hand(world, settings, goal, pupil, seeds)
         else:
-            playing = _scripted(settings, goal, seeds, done > 0)
+            playing = _scripted(settings, partial(Recorder, world, settings, goal, pupil), seeds)
         with contextlib.closing(playing) as episodes:
             for episode in episodes:
                 store.add(episode)
                 recorded, frames = recorded + 1, frames + len(episode)
                 reached += bool(np.max(episode.inventory.get(goal, 0)) > 0)
+                taught += 0 if episode.taught is None else int(episode.taught.sum())
     outcome = f"; {reached} reached {goal}" if goal else ""
-    console.say(f"Recorded {recorded} {settings.player} episodes ({frames:,} steps) in {path}{outcome}.")
+    what = (
+        f"episodes of the agent, with {taught:,} {settings.player} actions" if pupil else f"{settings.player} episodes"
+    )
+    console.say(f"Recorded {recorded} {what} ({frames:,} steps) in {path}{outcome}.")
     if len(seeds) < settings.episodes:
         console.say(f"{settings.episodes - len(seeds)} were in the store already. Another seed= gives new ones.")
     return path
+
+
+def _pupil_and_goal(settings: RecordSettings) -> tuple[Snapshot | None, str]:
+    world = settings.world
+    if not settings.weights:
+        usual = read_preset("world", world.name).other_sections.get("goal")
+        return None, goal_of(settings.goal or usual, load_rules(world.name, world.rules))
+    control = open_weights(Path(settings.weights)).control
+    pupil = snapshot_to_play(settings.weights, None, world, control, settings.goal)
+    return pupil, "" if pupil.plays_for_score else pupil.chain[-1].item
+
+
+def _new_seeds(settings: RecordSettings, names: Collection[str], corrects: bool) -> Sequence[int]:
+    """A script alone would play a seed the same way again, so it has nothing to add. Anyone else gets new worlds."""
+    by_hand, words = settings.player == "human", {word for name in names for word in name.split("-")}
+    count = settings.episodes + (len(names) + _MOST_SKIPPED) * (by_hand or corrects)
+    asked = world_seeds("demonstration", settings.seed, count, settings.world)
+
+    def is_taken(seed: int) -> bool:
+        return str(seed) in words if by_hand or corrects else settings.episode_name(seed) in names
+
+    # An earlier release recorded every world on the wide seeds.
+    both = enumerate(zip(asked, world_seeds("demonstration", settings.seed, count), strict=True), 1)
+    left = asked[max((number for number, pair in both if any(map(is_taken, pair))), default=0) :]
+    return left if by_hand else left[: settings.episodes]  # a person may discard some
 
 
 def require_player(world: WorldSettings, player: str) -> None:
@@ -59,22 +87,23 @@ def require_player(world: WorldSettings, player: str) -> None:
     if player == "human" and not kind.keys:
         raise ForgerError(f"{kind.name} has no keys for a person to play with. Record with a script.")
     if player == "scripted" and not (kind.demonstrator or kind.gatherer):
-        own = "name one as world.demonstrator=FILE.py:FUNCTION, or " if kind.name in OWN else ""
+        own = "name one as world.demonstrator=FILE.py:FUNCTION, give player=human, or " if kind.name in OWN else ""
         raise ForgerError(
             f"{kind.name} has no scripted demonstrator, so {own}bring recorded play in: "
             "with 'forger import', or as source= or demos= of 'forger run'."
         )
 
 
-def _scripted(settings: RecordSettings, goal: str, seeds: Sequence[int], resumed: bool) -> Generator[Trajectory]:
+def _scripted(
+    settings: RecordSettings, build: Callable[[int], Recorder], seeds: Sequence[int]
+) -> Generator[Trajectory]:
     if not seeds:
         return
-    build, world = partial(Recorder, settings.world, settings, goal), settings.world
     with (
-        start_workers(settings.workers, build, len(seeds), world, files_named_in(world)) as workers,
+        start_workers(settings.workers, build, len(seeds), settings.world, files_named_in(settings.world)) as workers,
         console.progress("Recording", len(seeds)) as tick,
     ):
-        parts = ([seed] for seed in seeds)
+        parts, resumed = ([seed] for seed in seeds), len(seeds) < settings.episodes
         for episode in play_each(workers, Recorder.record, parts, streak=[] if resumed else None):
             if not isinstance(episode, Lost):
                 yield episode

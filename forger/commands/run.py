@@ -120,7 +120,7 @@ def _for_stage(schema: Any, settings: RunSettings, own: Any, **paths: Path) -> A
     """A command's settings: those that it shares with the run, the stage's own keys, and its files."""
     names = {spec.name for spec in fields(schema)} & {spec.name for spec in fields(settings)}
     shared = {name: getattr(settings, name) for name in names - paths.keys() - {"chain"}}
-    shared |= {"goal": None} if schema is EvaluateSettings else {}  # the weights hold the chain to it
+    shared |= {"goal": None, "demos": None} if schema is EvaluateSettings else {}  # it plays the weights' own chain
     given = {name: value for name, value in asdict(own).items() if value is not None or name not in shared}
     return schema(**shared | given, **{name: str(path) for name, path in paths.items()})
 

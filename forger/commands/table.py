@@ -64,8 +64,9 @@ def _system_errors_explained(function: str) -> Iterator[None]:
 
 COMMANDS = {
     "run": Command(schemas.RunSettings, "run", "Go through every stage of a recipe, from demonstrations to a report."),
-    "record": Command(schemas.RecordSettings, "record", "Record demonstrations, by a script or at the keyboard."),
+    "record": Command(schemas.RecordSettings, "record", "Record play or corrections, by a script or at the keyboard."),
     "import": Command(schemas.ImportSettings, "import_demos", "Bring Atari, MineRL, Crafter or Minari data in."),
+    "edit": Command(schemas.EditSettings, "edit", "Drop, trim and merge episodes, into a new store."),
     "extract": Command(schemas.ExtractSettings, "extract", "Find the chain that the demonstrations agree on."),
     "check": Command(schemas.CheckSettings, "check", "Play a chain by the rules, and name the first step that fails."),
     "pretrain": Command(schemas.PretrainSettings, "pretrain", "Train a sub-agent per item on the demonstrations."),

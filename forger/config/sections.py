@@ -73,6 +73,20 @@ class WorldSettings:
         stored=_OWN,
         compared=False,
     )
+    action_clusters: int = key(
+        32,
+        "real controls: the actions that k-means makes of their continuous parts",
+        low=2,
+        high=512,
+        needs=[Need("a new agent, in a world with continuous controls", lambda job: job.clusters_actions)],
+    )
+    action_table: str | None = key(
+        None,
+        "real controls: an agent's actions, drawn from its demonstrations",
+        text=True,
+        stored=[OWN_WEIGHTS],
+        compared=False,
+    )
     ports: list[int] = key(list, "ports of running games to attach to", compared=False, needs=[PLAY])
 
     @property

@@ -50,6 +50,7 @@ class UpdateSettings:
     before_death: int = _of_flaws(12, "decisions before a death that aren't imitated", low=0)
     longest_idle: int | None = _of_flaws(60, "only this many idle decisions in a row are imitated", low=0)
     drop_worthless: bool = _of_flaws(True, "leave out episodes with no gain and no reward")
+    takeover_penalty: float = _of_flaws(1.0, "the cost of being taken over from, where a subtask pays 1", low=0)
     cosine_decay: bool = key(True, "warm the learning rate up, then lower it to zero")
     target_every: int = key(250, "updates between copies to the target network", low=1)
     priority_exponent: float = key(0.6, "0 samples uniformly", low=0)

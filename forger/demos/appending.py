@@ -14,7 +14,16 @@ import numpy as np
 
 from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout
-from forger.demos.store import CHUNK_FRAMES, Demos, episode_key, start_store, unfinished_of, write_episode
+from forger.demos.store import (
+    CHUNK_FRAMES,
+    VERSION,
+    Demos,
+    as_stored,
+    episode_key,
+    start_store,
+    unfinished_of,
+    write_episode,
+)
 from forger.demos.trajectory import Trajectory
 from forger.io import hdf5
 from forger.io.files import owning
@@ -57,6 +66,7 @@ class StoreWriter:
         if self._pieces or not exists:
             with hdf5.writing(self._path, extend=exists, sealed=True) as file:
                 episodes = file["episodes"] if exists else start_store(file, self._world, self._layout)
+                file.attrs["version"] = VERSION
                 for number, piece in enumerate(self._pieces, len(episodes)):
                     with Demos(piece) as demos:
                         demos.copy_episode(0, episodes, episode_key(number))
@@ -92,7 +102,7 @@ def appending(path: Path, world: WorldSettings, layout: Layout, all_or_none: boo
 
 
 def _hash(actions: np.ndarray) -> bytes:
-    return hashlib.sha256(np.asarray(actions, np.int32).tobytes()).digest()
+    return hashlib.sha256(as_stored(actions).tobytes()).digest()
 
 
 def _shows_the_same(held: Trajectory, other: Trajectory) -> bool:

@@ -3,19 +3,20 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from forger.demos.controls import MAX_NUMBERS, Controls
 from forger.demos.values import as_float32, as_numbers, as_whole
 from forger.errors import ForgerError
 
-MAX_FRAME_BYTES, MAX_ACTIONS = 2**20, 1000
+MAX_FRAME_BYTES, MAX_ACTIONS, TEXT_BYTES = 2**20, 1000, 1024
 
 
 class Part(NamedTuple):
-    """An array of an observation, at `keys`: a uint8 `image`, a `vector` of numbers, or one of `choices` from 0.
+    """An array of an observation, at `keys`: a uint8 `image`, a `vector`, one of `choices` from 0, or UTF-8 `text`.
 
     For a network, an image with `choices` is a grid of that many codes, `floats` are a picture that bytes would
     round, and `counts` are an inventory's.
@@ -32,7 +33,7 @@ class Part(NamedTuple):
 
     @property
     def dtype(self) -> np.dtype:
-        return np.dtype("u1" if self.kind == "image" else "<f4")
+        return np.dtype("u1" if self.kind in ("image", "text") else "<f4")
 
     @property
     def is_grid(self) -> bool:
@@ -45,6 +46,13 @@ class Part(NamedTuple):
     def checked(self, value: Any, rows: tuple[int, ...]) -> np.ndarray:
         """`value` as it is stored."""
         what, shape = str(self), rows + self.shape
+        if self.kind == "text":
+            texts = np.asarray(value)
+            if texts.dtype.kind != "U" or texts.shape != rows:
+                raise ForgerError(f"{what} must be one text for each observation, not {value!r:.80}.")
+            if (encoded := np.char.encode(texts, errors="replace")).itemsize > TEXT_BYTES:
+                raise ForgerError(f"{what} must take at most {TEXT_BYTES:,} bytes. Shorten it.")
+            return encoded.astype(f"S{TEXT_BYTES}").reshape(-1).view(np.uint8)
         if self.kind != "image":
             return as_float32(as_whole(value, what, shape, 0, self.choices - 1) if self.choices else value, what, shape)
         array = as_numbers(value, what, shape)
@@ -58,11 +66,15 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """A lone colour image is its own frame. Anything else is laid end to end, as one row of bytes."""
+    """A lone colour image is its own frame. Anything else is laid end to end, as one row of bytes.
+
+    With real `controls`, the `actions` name the rows of an agent's table, and a store has none.
+    """
 
     parts: tuple[Part, ...]
     actions: tuple[str, ...]
     cell_size: int = 0  # of its pictures, where a network is told it
+    controls: Controls | None = None
 
     def __post_init__(self) -> None:
         size = sum(part.size for part in self.parts)
@@ -71,7 +83,9 @@ class Layout:
                 f"An observation takes {size:,} bytes, and must take 1 to {MAX_FRAME_BYTES:,}. "
                 "Shrink it, or pick some of its keys with world.observe=."
             )
-        if not 2 <= len(self.actions) <= MAX_ACTIONS:
+        if self.controls and not 0 < (numbers := len(self.controls.is_whole)) <= MAX_NUMBERS:
+            raise ForgerError(f"An action has {numbers:,} numbers, and must have 1 to {MAX_NUMBERS:,}.")
+        if not (self.controls or 2 <= len(self.actions) <= MAX_ACTIONS):
             raise ForgerError(f"The world has {len(self.actions)} actions, and must have 2 to {MAX_ACTIONS}.")
 
     @property
@@ -80,6 +94,10 @@ class Layout:
         if not others and first.kind == "image" and len(first.shape) == 3:
             return first.shape
         return 1, sum(part.size for part in self.parts), 1
+
+    @property
+    def as_stored(self) -> Self:
+        return replace(self, actions=()) if self.controls else self
 
     def spans(self) -> Iterator[tuple[Part, slice]]:
         """Each part, with its bytes in a flattened frame."""
@@ -110,29 +128,39 @@ class Layout:
         }
 
     def observation_of(self, frames: np.ndarray) -> Any:
-        """As users' code is given it: an array, or a dict of arrays by dotted key."""
-        parts = self.unpack(frames)
+        """As users' code is given it: an array or a text, or a dict of them by dotted key."""
+        parts: dict[str, Any] = self.unpack(frames)
+        for name in (part.name for part in self.parts if part.kind == "text"):
+            parts[name] = np.char.decode(parts[name].view(f"S{TEXT_BYTES}")[..., 0], errors="replace").tolist()
         return parts if self.parts[0].keys else parts["observation"]
 
+    def texts_of(self, frame: np.ndarray) -> list[str]:
+        texts = (frame.reshape(-1)[span] for part, span in self.spans() if part.kind == "text")
+        return [text.tobytes().rstrip(b"\0").decode(errors="replace") for text in texts]
+
     def to_json(self) -> str:
-        return json.dumps({"parts": self.parts, "actions": self.actions})
+        controls = {"controls": asdict(self.controls)} if self.controls else {}
+        return json.dumps({"parts": self.parts, "actions": self.actions, **controls})
 
     @classmethod
-    def like(cls, observation: Any, actions: Sequence[str]) -> Self:
+    def like(cls, observation: Any, actions: Sequence[str], controls: Controls | None = None) -> Self:
         """That of an array, or of a dict of them."""
-        return cls(tuple(sorted(_parts_of(observation, ()))), tuple(map(str, actions)))
+        return cls(tuple(sorted(_parts_of(observation, ()))), tuple(map(str, actions)), controls=controls)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
         data = json.loads(text)
         parts = (Part(tuple(keys), kind, tuple(shape), choices) for keys, kind, shape, choices in data["parts"])
-        return cls(tuple(parts), tuple(data["actions"]))
+        controls = Controls.from_data(data["controls"]) if "controls" in data else None
+        return cls(tuple(parts), tuple(data["actions"]), controls=controls)
 
     def __str__(self) -> str:
-        return f"{', '.join(map(str, self.parts))} and {len(self.actions)} actions"
+        return f"{', '.join(map(str, self.parts))} and {self.controls or f'{len(self.actions)} actions'}"
 
 
 def array_part(keys: Sequence[str], shape: Sequence[int], dtype: Any) -> Part:
+    if np.dtype(dtype).kind == "U":
+        return Part(tuple(keys), "text", (TEXT_BYTES,))
     is_image = np.dtype(dtype) == np.uint8 and len(shape) in (2, 3)
     return Part(tuple(keys), "image" if is_image else "vector", tuple(map(int, shape)))
 

@@ -17,25 +17,26 @@ from forger.chains.chain import Command
 from forger.config.keys import STORE, stored_in
 from forger.config.presets import read_preset
 from forger.config.sections import REWARDS, WorldSettings
+from forger.demos.action_table import table_of
 from forger.demos.layout import Layout
 from forger.demos.rewards import count_rewards
-from forger.demos.trajectory import Trajectory
+from forger.demos.trajectory import OPTIONAL_ROWS, Trajectory
 from forger.errors import ForgerError
 from forger.io.files import PathLike, require_version, user_path
 from forger.io.hdf5 import modest
 from forger.io.seal import is_intact
 
-FORMAT, VERSION = "forger-demonstrations", 1
+FORMAT, VERSION = "forger-demonstrations", 2
 CHUNK_FRAMES = 32
 _USUAL_FRAME = (64, 64, 3)
-_OPTIONAL = ("ignored", "lives")
 
 
 class Demos(Sequence[Trajectory]):
     """An open store. Frames stay on disk until they are sliced.
 
     The file closes with `close()`, at the end of a `with` block, or when nothing refers to it any more.
-    Inventories count the rewards if `world` says so, or with none, if the store does.
+    Inventories count the rewards if `world` says so, or with none, if the store does. Real controls are read as the
+    rows of its action table, if it has one.
     """
 
     def __init__(self, path: PathLike, world: WorldSettings | None = None) -> None:
@@ -54,13 +55,14 @@ class Demos(Sequence[Trajectory]):
                 )
             require_version(int(self._file.attrs["version"]), VERSION, str(self.path))
             self.world = str(self._file.attrs["world"])
-            self.action_names = tuple(self._file.attrs["actions"])
+            self.action_names = tuple(self._file.attrs["actions"])  # none, with real controls
             self._episodes = self._file["episodes"]
             self._length = len(self._episodes)
             # The settings that say how to make its world and read it, where its name doesn't.
             self.world_settings: dict[str, Any] = json.loads(self._file.attrs.get("world_settings", "{}"))
             self.layout = Layout.from_json(layout) if (layout := self.world_settings.get("layout")) else None
             self.counts_rewards = (world.inventory if world else self.world_settings.get("inventory")) == REWARDS
+            self._table = table_of(world.layout, world.action_table) if world else None
             usual = self.layout.frame_shape if self.layout else _USUAL_FRAME
             self._frame_shape = tuple(map(int, self._file.attrs.get("frame_shape", usual)))
 
@@ -92,9 +94,17 @@ class Demos(Sequence[Trajectory]):
         key = episode_key(range(len(self))[index])
         with self.reading():
             demo = _read_episode(self._episodes[key], self._file, self.layout, self._frame_shape)
-            if demo.actions.dtype.kind != "i" or not np.isin(demo.actions, range(len(self.action_names))).all():
+            if not all(self._are_known(actions) for actions in (demo.actions, demo.labels) if actions is not None):
                 raise ValueError(f"episode {key} has an unknown action")
+            if table := self._table:
+                labels = None if demo.labels is None else table.nearest(demo.labels)
+                demo = replace(demo, actions=table.nearest(demo.actions), labels=labels, exact_actions=demo.actions)
             return replace(demo, inventory=count_rewards(demo.rewards)) if self.counts_rewards else demo
+
+    def _are_known(self, actions: np.ndarray) -> bool:
+        if controls := self.layout and self.layout.controls:
+            return actions.shape[1:] == controls.is_whole.shape and bool(np.isfinite(actions).all())
+        return actions.dtype.kind == "i" and bool(np.isin(actions, range(len(self.action_names))).all())
 
     def copy_episode(self, index: int, group: h5py.Group, key: str) -> None:
         self._episodes.copy(episode_key(index), group, key)
@@ -104,12 +114,14 @@ class Demos(Sequence[Trajectory]):
         digest = hashlib.sha256()
         with self.reading():
             for index in range(len(self)):
-                digest.update(modest(self._episodes[episode_key(index)]["actions"], self._file)[:].tobytes())
+                group = self._episodes[episode_key(index)]
+                for name in (name for name in ("actions", "taught", "labels") if name in group):
+                    digest.update(modest(group[name], self._file)[:].tobytes())
         return digest.hexdigest()[:12]
 
     def require_world(self, world: WorldSettings, layout: Layout | None = None) -> None:
         """Some worlds' environments are variants of one task, which may share a store. Two Atari games are not."""
-        game = self.world_settings.get("id")
+        game, layout = self.world_settings.get("id"), layout and layout.as_stored
         for theirs, ours in [(self.world, world.name), *[(game, world.id)] * (world.name == "atari")]:
             if theirs != ours:
                 raise ForgerError(
@@ -151,7 +163,7 @@ def unfinished_of(path: Path) -> Path:
 
 def start_store(file: h5py.File, world: WorldSettings, layout: Layout) -> h5py.Group:
     """Make an empty file a store, and return its group of episodes."""
-    file.attrs.update(format=FORMAT, version=VERSION, world=world.name, actions=list(layout.actions))
+    file.attrs.update(format=FORMAT, version=VERSION, world=world.name, actions=list(layout.as_stored.actions))
     if world.layout or world.counts_rewards:
         stored: dict[str, Any] = stored_in(world, STORE) if world.layout else {"inventory": world.inventory}
         if world.max_steps > read_preset("world", world.name).values["max_steps"]:
@@ -164,6 +176,10 @@ def start_store(file: h5py.File, world: WorldSettings, layout: Layout) -> h5py.G
 
 def episode_key(index: int) -> str:
     return f"{index:06d}"
+
+
+def as_stored(actions: np.ndarray) -> np.ndarray:
+    return np.asarray(actions, np.int32 if np.ndim(actions) == 1 else np.float32)
 
 
 def write_episode(group: h5py.Group, episode: Trajectory) -> None:
@@ -181,12 +197,12 @@ def write_episode(group: h5py.Group, episode: Trajectory) -> None:
     items = sorted(episode.inventory)
     arrays: dict[str, Any] = {
         "inventory": np.array([episode.inventory[item] for item in items], np.int32).reshape(-1, rows).T,
-        "actions": np.asarray(episode.actions, np.int32),
+        "actions": as_stored(episode.actions),
         "rewards": np.asarray(episode.rewards, np.float32),
         "command_steps": np.array([step for step, _ in episode.commands], np.int32),
         "commands": np.array([":".join(command) for _, command in episode.commands], h5py.string_dtype()),
     }
-    arrays |= {name: array for name in _OPTIONAL if (array := getattr(episode, name)) is not None}
+    arrays |= {name: array for name in OPTIONAL_ROWS if (array := getattr(episode, name)) is not None}
     arrays |= {f"tape/{name}": array for name, array in episode.tape.items()}
     for name, array in arrays.items():
         group.create_dataset(name, data=array, compression=1 if array.size > 1000 else None)
@@ -212,5 +228,5 @@ def _read_episode(group: h5py.Group, file: h5py.File, layout: Layout | None, fra
         source=group.attrs["source"],
         seed=int(group.attrs["seed"]) if "seed" in group.attrs else None,
         tape={name: modest(array, file)[:] for name, array in group.get("tape", {}).items()},
-        **{name: modest(group[name], file)[:] for name in _OPTIONAL if name in group},
+        **{name: modest(group[name], file)[:] for name in OPTIONAL_ROWS if name in group},
     )

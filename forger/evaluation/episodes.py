@@ -46,7 +46,7 @@ def play_episodes(
             if outcomes[-1].seed in last_of_a_job:  # a resumed run must play the same worlds side by side
                 checkpoint.save_if_due(state)
             advance()
-        if world_kind(snapshot.world).render:
+        if world_kind(snapshot.world).start_drawn:
             clips = workers.map(Actor.render, [(o.seed, clip) for o, clip in kept], if_lost=lambda episode: episode[1])
             kept = [(outcome, clip) for (outcome, _), clip in zip(kept, clips, strict=True)]
     return outcomes, kept

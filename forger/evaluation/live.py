@@ -1,33 +1,34 @@
-"""Episodes in a window: an agent's to watch, and a person's to record."""
+"""An agent's episodes in a window."""
 
 import contextlib
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from forger.agent.policy import PolicyState
 from forger.agent.runtime import runtime_for
 from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorldSettings
-from forger.demos.trajectory import Trajectory
+from forger.errors import ForgerError
 from forger.evaluation.pictures import picture_of
-from forger.evaluation.window import SIDE, Window, WindowClosedError
+from forger.evaluation.window import SIDE, Window
 from forger.io import console
 from forger.rollout.episode import Observer, play, run_in_step
 from forger.rollout.outcome import Outcome
-from forger.rollout.recorder import Demonstration, RecordStage
 from forger.step import Step
 from forger.worlds import world_kind
-from forger.worlds.protocol import WorldLostError
+from forger.worlds.protocol import World, WorldKind, WorldLostError
+from forger.worlds.rendering import DrawnWorld
 
 
 class _Screen(Observer):
     wants_every_frame = True
 
-    def __init__(self, window: Window, snapshot: Snapshot, speed: float) -> None:
-        self._window, self._snapshot, self._speed = window, snapshot, speed
+    def __init__(self, window: Window, world: World, snapshot: Snapshot, speed: float) -> None:
+        self._window, self._world, self._snapshot, self._speed = window, world, snapshot, speed
         self._kind, self._values = world_kind(snapshot.world), dict[str, float]()
 
     def chosen(self, policy: Any, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
@@ -35,10 +36,9 @@ class _Screen(Observer):
             self._values = dict(zip(self._kind.actions, q.tolist(), strict=True))
         lines = [f"Step {outcome.steps}, reward {outcome.reward:g}", *self._chain_lines(policy)]
         chosen = "" if policy.move is None else self._kind.actions[policy.move]
-        self._window.show(
-            picture_of(step.observation, self._kind.layout, SIDE), lines, self._values if chosen else None, chosen
-        )
-        self._window.pause(self._speed)
+        lines += self._kind.layout.texts_of(step.observation)
+        self._window.show(picture_in(self._world, self._kind, step), lines, self._values if chosen else None, chosen)
+        self._window.keys_of_next_frame(self._speed)
 
     def _chain_lines(self, policy: Any) -> list[str]:
         if not (chain := self._snapshot.chain):
@@ -52,16 +52,13 @@ class _Screen(Observer):
 
 
 def show_episodes(snapshot: Snapshot, seeds: Sequence[int], speed: float) -> None:
-    with (
-        Window("forger watch") as window,
-        contextlib.closing(world_kind(snapshot.world).start(snapshot.world, 0)) as world,
-    ):
+    with Window("forger watch") as window, contextlib.closing(start_shown(snapshot.world)) as world:
         subagents = runtime_for(snapshot)  # after the window, which fails sooner than this imports
         for seed in seeds:
             policy = PolicyState(snapshot, subagents.items, snapshot.control, np.random.default_rng(seed))
             network = partial(subagents.step, noise=policy.rng if snapshot.control.noise else None)
             try:
-                (outcome,) = run_in_step([play(policy, world, seed, _Screen(window, snapshot, speed))], network)
+                (outcome,) = run_in_step([play(policy, world, seed, _Screen(window, world, snapshot, speed))], network)
                 place = f" It stopped at {outcome.stopped_at(snapshot.chain)}." if snapshot.chain else ""
                 console.say(
                     f"Seed {seed}: {outcome.ending} after {outcome.steps} steps, reward {outcome.reward:g}.{place}"
@@ -70,30 +67,13 @@ def show_episodes(snapshot: Snapshot, seeds: Sequence[int], speed: float) -> Non
                 console.warn(f"The world was lost ({error}).")
 
 
-def played_by_hand(
-    settings: WorldSettings, stage: RecordStage, goal: str, seeds: Sequence[int]
-) -> Generator[Trajectory]:
-    """The game waits for each key. Closing the window keeps the episode so far."""
+def start_shown(settings: WorldSettings) -> World:
     kind = world_kind(settings)
-    legend = [
-        f"{', '.join(keys)}: {name}"
-        for action, name in enumerate(kind.actions)
-        if (keys := [key for key in kind.keys if kind.keys[key] == action])
-    ]
+    try:
+        return (kind.start_drawn and kind.start_drawn()) or kind.start(settings, 0)
+    except WorldLostError as error:
+        raise ForgerError(f"{settings.id} doesn't start: {error}. Mend it, or check world.arguments=.") from error
 
-    def ask(step: Step, _last_action: int | None) -> int:
-        title = f"Episode {seeds.index(seed) + 1} of {len(seeds)}. Get: {goal}"
-        window.show(picture_of(step.observation, kind.layout, SIDE), [title, "", *legend, "escape: save and stop"])
-        while (key := window.next_key()) not in kind.keys:
-            pass
-        return kind.keys[key]
 
-    with Window("forger record") as window, contextlib.closing(kind.start(settings, 0)) as world:
-        for seed in seeds:
-            demo, finished = Demonstration(kind, goal, ask, seed), []
-            with contextlib.suppress(WindowClosedError):
-                finished = run_in_step([play(demo, world, seed, demo)])
-            if demo.actions:
-                yield demo.trajectory(stage)
-            if not finished:
-                return
+def picture_in(world: World, kind: WorldKind, step: Step) -> Image.Image:
+    return world.picture(SIDE) if isinstance(world, DrawnWorld) else picture_of(step.observation, kind.layout, SIDE)

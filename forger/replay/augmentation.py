@@ -18,17 +18,20 @@ def draw_variants(count: int, inputs: EncoderKind, settings: UpdateSettings, rng
     return variants
 
 
-def augment(states: Sequence[np.ndarray], actions: np.ndarray, variants: np.ndarray, inputs: EncoderKind) -> None:
+def augment(
+    states: Sequence[np.ndarray], actions: Sequence[np.ndarray], variants: np.ndarray, inputs: EncoderKind
+) -> None:
     """In place. Some `states` have only the first rows."""
     names = inputs.layout.actions
-    for symmetry, column in zip(inputs.mirrors, variants.T, strict=False):
-        chosen = np.flatnonzero(column)
+    for symmetry, applies in zip(inputs.mirrors, variants.T, strict=False):
+        chosen = np.flatnonzero(applies)
         for rows in states:
             symmetry.flip(rows, chosen[chosen < len(rows)])
         swapped = np.arange(len(names))
         pairs = np.array([*map(names.index, symmetry.swap)]).reshape(-1, 2)
         swapped[pairs] = pairs[:, ::-1]
-        actions[chosen] = swapped[actions[chosen]]
+        for column in actions:
+            column[chosen] = swapped[column[chosen]]
     if variants[:, -2:].any():
         for part, span in inputs.layout.spans():
             for rows in states if part.is_grid and not part.choices else ():

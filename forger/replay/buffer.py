@@ -12,7 +12,8 @@ class Buffer:
     """Rows in the order that they were played. Row r is a decision of the item `names[items[r]]`.
 
     A row that isn't `counted` has no priority: a network with memory goes through it, and learns nothing from it.
-    Memory begins anew at `starts`, and `memory` has its state before each row, where that was kept.
+    Memory begins anew at `starts`, and `memory` has its state before each row, where that was kept. A demonstration's
+    `labels` are the actions to imitate, or -1.
     """
 
     def __init__(
@@ -28,6 +29,7 @@ class Buffer:
         self.priorities = Priorities(rows, len(names), exponent, settings.priority_floor)
         self.items, self.counted, self.starts = self.priorities.items, np.zeros(rows, bool), np.zeros(rows, bool)
         self.memory = np.zeros((rows, state_size), np.float16)
+        self.labels = np.full(rows, -1, np.int32)
         self.sizes = dict.fromkeys(names, 0)
 
     def add(self, item: str, rows: np.ndarray, errors: np.ndarray | None = None) -> None:

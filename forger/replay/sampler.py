@@ -33,7 +33,8 @@ class Batch(NamedTuple):
     states: np.ndarray  # [B, height, width, channels]
     heads: np.ndarray  # [B], the item's place in its group
     actions: np.ndarray  # [B]
-    expert: np.ndarray  # [B], 1 for the item's own demonstrations
+    labels: np.ndarray  # [B], the teacher's actions, which differ where it labelled an agent's play
+    expert: np.ndarray  # [B], 1 for the item's own demonstrations, where they have a label
     weights: np.ndarray  # [B], importance weights
     next_states: np.ndarray  # [2, T, height, width, channels], 1 and n steps on; just the first if n is 1
     rewards: np.ndarray  # [2, T]
@@ -208,11 +209,14 @@ class Replay:
             column[borrowed] = self.demos.transitions[name][own]
         td, borrowing = rows[:td_rows], max(self._settings.augmentation * td_rows / len(rows), _LEAST_BORROWING)
         later = td["frames"][:, 1 : 1 + min(self._settings.n_step, 2)].swapaxes(0, 1)
+        labels = np.full(len(rows), -1, np.int32)
+        labels[~played] = self.demos.labels[places[~played]]
         batch = Batch(
             states=join(self._frames.read(rows["frames"][:, 0])),
             heads=heads,
             actions=rows["action"].copy(),
-            expert=((sources == Source.DEMO) & (weights.ravel() > 0)).astype(np.float32),
+            labels=np.where(labels < 0, rows["action"], labels),
+            expert=((sources == Source.DEMO) & (labels >= 0) & (weights.ravel() > 0)).astype(np.float32),
             weights=weights.ravel().astype(np.float32),
             next_states=np.zeros(0, np.uint8) if history else join(self._frames.read(later)),
             rewards=(td["rewards"].T * ~borrowed[:td_rows]).astype(np.float32),
@@ -224,5 +228,5 @@ class Replay:
         )
         free = rows[self._keep_exact] == 0 if self._keep_exact else np.ones(len(rows), bool)
         variants = variants.reshape(len(rows), -1) * free[:, None]
-        augment([batch.states, *batch.next_states], batch.actions, variants, self._inputs)
+        augment([batch.states, *batch.next_states], [batch.actions, batch.labels], variants, self._inputs)
         return batch

@@ -92,9 +92,9 @@ def importance_of_windows(buffer: Buffer, rows: np.ndarray) -> np.ndarray:
 
 def rarity_weights(demos: Buffer, power: float) -> np.ndarray:
     """For each row, its action's frequency within its item to minus `power`. An item's mean weight stays 1."""
-    actions, weights = demos.transitions["action"], np.ones(len(demos.transitions), np.float32)
-    for item in np.unique(demos.items[demos.counted]) if power else ():
-        own = (demos.items == item) & demos.counted
+    actions, weights = demos.labels, np.ones(len(demos.transitions), np.float32)
+    for item in np.unique(demos.items[demos.counted & (actions >= 0)]) if power else ():
+        own = (demos.items == item) & demos.counted & (actions >= 0)
         rarity = np.bincount(actions[own])[actions[own]] ** -float(power)
         weights[own] = rarity / rarity.mean()
     return weights

@@ -22,6 +22,7 @@ from forger.rollout.workers import Workers, start_workers
 from forger.step import Step
 from forger.worlds import world_kind
 from forger.worlds.protocol import World
+from forger.worlds.rendering import render
 
 R = TypeVar("R")
 _STALLED_AFTER = 3000
@@ -58,8 +59,10 @@ class Actor:
 
     def render(self, episode: tuple[int, Clip]) -> Clip:
         """The clip as the world's own `render()` shows it, if it has one."""
-        (seed, clip), render = episode, world_kind(self._snapshot.world).render
-        pictures = render and render(seed, clip.actions, {number: image for number, image, _ in clip.frames})
+        seed, clip = episode
+        pictures = render(
+            world_kind(self._snapshot.world), seed, clip.actions, {number: image for number, image, _ in clip.frames}
+        )
         return Clip([(number, pictures[number], caption) for number, _, caption in clip.frames]) if pictures else clip
 
     def score(self, seeds: Sequence[int], snapshot: Snapshot) -> list[Outcome | Lost]:

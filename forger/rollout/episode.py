@@ -25,7 +25,7 @@ class Policy(Protocol):
 
     goal: str | None
     decision: Decision | None
-    move: int | None
+    move: Any
     memory: np.ndarray
     counts_rewards: bool
     in_order: bool
@@ -57,6 +57,10 @@ class Observer:
     def seen(self, policy: Any, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
         """The policy has seen `step`. This may ask for Q values too."""
         yield from ()
+
+    def steer(self, policy: Any, action: Any) -> Any:
+        """The action that the world gets, for the one that the policy gave."""
+        return action
 
     def chosen(self, policy: Any, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
         """The policy has made its move on `step`, and the world is about to take it."""
@@ -92,7 +96,7 @@ def play(policy: Policy, world: World, seed: int, observer: Observer, restored: 
         q = None
         if item := policy.asks_for:
             q, policy.memory = yield item, policy.state(), policy.memory
-        action = policy.act(q)
+        action = observer.steer(policy, policy.act(q))
         observer.chosen(policy, step, outcome, q)
         before, step = step, received(world.step(action), step.inventory)
         outcome.note(decision.subtask, policy.move, before, step)

@@ -20,19 +20,22 @@ class Playback(NamedTuple):
     actions: np.ndarray
     tape: Mapping[str, np.ndarray]
     rows: Collection[int]
+    exact_actions: np.ndarray | None = None
 
 
 def recorded_starts(snapshot: Snapshot, world: Any, playback: Playback) -> Episode[list[Start]]:
     """A playback that ends early gives fewer."""
     saving, played = _Saving(world, playback.rows), _Taped(world.replay(playback.tape)) if playback.tape else world
-    yield from play(_Following(snapshot, iter(playback.actions.tolist())), played, playback.seed or 0, saving)
+    moves = playback.actions.tolist()
+    exact = moves if playback.exact_actions is None else map(tuple, playback.exact_actions.tolist())
+    yield from play(_Following(snapshot, zip(moves, exact, strict=True)), played, playback.seed or 0, saving)
     return saving.starts
 
 
 class _Following(PolicyState):
     """It takes the recorded moves. A network with memory watches, and so remembers what it would have."""
 
-    def __init__(self, snapshot: Snapshot, moves: Iterator[int]) -> None:
+    def __init__(self, snapshot: Snapshot, moves: Iterator[tuple[int, Any]]) -> None:
         super().__init__(snapshot, snapshot.items, snapshot.control, np.random.default_rng(0))
         self._moves = moves
 
@@ -41,8 +44,8 @@ class _Following(PolicyState):
         return super().asks_for if self._snapshot.network.memory else None
 
     def act(self, q: np.ndarray | None) -> Any:
-        self.move, self._age = next(self._moves), self._age + 1
-        return self._kind.encode(self.move, None, self.rng)
+        (self.move, exact), self._age = next(self._moves), self._age + 1
+        return self._kind.encode(exact, None, self.rng)
 
 
 class _Taped(NamedTuple):

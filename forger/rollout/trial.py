@@ -15,7 +15,7 @@ from forger.chains.repair import repair
 from forger.chains.rules import load_rules
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.rollout.episode import play, run_in_step
-from forger.rollout.recorder import Recording
+from forger.rollout.recording import Recording
 from forger.worlds import world_kind
 
 _MOST_FRAMES = 1000
@@ -26,9 +26,10 @@ def try_game(world: WorldSettings) -> Iterator[tuple[str, bool, Any]]:
     kind, rules, world = world_kind(world), load_rules(world.name), replace(world, max_steps=_MOST_FRAMES)
     assert kind.trial
     chain, _ = repair([Subtask(kind.trial.goal, 1)], rules, kind.trial.holding)
-    blank, recording = Snapshot(world, NetworkSettings(), ControlSettings(), chain, rules), Recording(kind, 0)
+    blank = Snapshot(world, NetworkSettings(), ControlSettings(), chain, rules)
     began = time.monotonic()
     with contextlib.closing(kind.start(world, 0, holding=kind.trial.holding)) as game:
+        recording = Recording(kind, game, 0)
         run_in_step([play(PolicyState(blank, (), blank.control, np.random.default_rng(0)), game, 0, recording)])
     steps = recording.steps
     yield "start", True, f"started and played {len(steps) - 1} frames in {time.monotonic() - began:.0f} s"

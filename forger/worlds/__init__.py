@@ -7,7 +7,7 @@ from forger.config.sections import WorldSettings
 from forger.worlds.atari.games import environment_of
 from forger.worlds.protocol import WorldKind
 
-OWN = ("gymnasium", "custom", "atari")  # `world.id` decides what these show and take
+OWN = ("gymnasium", "custom", "atari", "minerl-obf")  # `world.id` decides what these show and take
 
 
 def world_kind(world: WorldSettings | str) -> WorldKind:

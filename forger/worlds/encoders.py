@@ -63,7 +63,7 @@ def latest_encoding(
     every, before = [first, *episodes], _encoder(world, encoding)
     frames = (frame for episode in every for frame in frames_of(episode, before.start()))
     room, is_latest = min(_SAMPLE_FRAMES, _SAMPLE_BYTES // math.prod(before.layout.frame_shape)), network.version > 2
-    readings = [Reading("raw")] * len(before.layout.parts)
+    readings = [Reading("text" if part.kind == "text" else "raw") for part in before.layout.parts]
     if not network.trunk:
         sample = sample_of(frames if is_latest else itertools.islice(frames, room), before.layout, room)
         readings = [Reading.of(part, sample[part.name], not is_latest) for part in before.layout.parts]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from forger.config.presets import read_preset
 from forger.config.sections import WorldSettings
 from forger.demos.sources import Entry, folder_of, walk
 from forger.demos.trajectory import Trajectory
@@ -15,6 +16,8 @@ from forger.io.files import user_path
 from forger.worlds.atari import recordings as atari
 from forger.worlds.atari.games import environment_of
 from forger.worlds.crafter.recordings import read_recording
+from forger.worlds.minerl import dataset as minerl
+from forger.worlds.minerl import obfuscated
 from forger.worlds.minerl.dataset import ARRAYS, VIDEO, read_trajectory
 from forger.worlds.own.recordings import MINARI_METADATA, is_minari, read_minari
 
@@ -31,7 +34,8 @@ def world_of(recordings: Found, asked: str | None) -> dict[str, Any]:
     """The settings of their world that the files' names tell. Of several games, `asked` picks one."""
     files = [file for world, file in recordings if world == "atari"]
     if not files:
-        return {"name": recordings[0][0]}
+        form, entry = recordings[0]
+        return minerl.world_of(entry) if form == "minerl" else {"name": form}
     games = sorted(set(filter(None, map(atari.game_of, files))))
     if not asked and len(games) != 1:
         found = f"several games: {', '.join(games)}" if games else f"a game that {files[0].name} doesn't name"
@@ -53,8 +57,11 @@ def read_recordings(form: str, entry: Entry, world: WorldSettings) -> Iterable[t
         return read_minari(entry, world)
     if form == "atari":
         return [atari.read_recording(entry, replace(world, name=form))]
-    read = read_trajectory if form == "minerl" else read_recording
-    return [(WorldSettings(form, inventory=world.inventory if world.counts_rewards else None), read(entry))]
+    demo = (read_trajectory if form == "minerl" else read_recording)(entry)
+    if demo.layout:
+        own = world if world.name == obfuscated.NAME else WorldSettings(**read_preset("world", obfuscated.NAME).values)
+        return [(replace(own, layout=demo.layout.to_json()), demo)]
+    return [(WorldSettings(form, inventory=world.inventory if world.counts_rewards else None), demo)]
 
 
 def _located(source: str) -> Path:

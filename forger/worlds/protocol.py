@@ -8,11 +8,15 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from forger.chains.chain import Command
+from forger.demos.action_table import ActionTable
+from forger.demos.controls import Move
 from forger.demos.layout import Layout
-from forger.errors import ForgerError
+from forger.demos.values import as_whole
+from forger.errors import ForgerError, unknown
 from forger.step import Step
+from forger.worlds.keys import KeyMap
 
-Script = Callable[[Step, int | None], int]
+Script = Callable[[Step, Any], Move]
 # Of one episode: (a frame, the inventory, the action that led to them) to the frame that the network takes.
 Encoder = Callable[[np.ndarray, Mapping[str, int], int | None], np.ndarray]
 
@@ -105,15 +109,14 @@ class Trial(NamedTuple):
     goal: str
 
 
-class Gatherer(NamedTuple):
-    """A demonstrator that takes the sub-agents' place, where the controller gives the commands.
+class Taping(NamedTuple):
+    """For a world whose play doesn't repeat from its seed once it was rewound.
 
-    `start` makes a script from (world, random generator), which is told each item to gather and the move before.
-    `chains` names the ready-made chain that it plays for each `world.id`.
+    `note` takes what it needs from the world at each row, and `tape` makes a trajectory's from the actions and those.
     """
 
-    start: Callable[[Any, np.random.Generator], Callable[[str, int | None], int]]
-    chains: Mapping[str | None, str]
+    note: Callable[[Any], Any]
+    tape: Callable[[np.ndarray, Sequence[Any]], Mapping[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -124,7 +127,7 @@ class WorldKind:
         layout: what an observation holds, and the names of a sub-agent's discrete actions.
         wander: the actions that are harmless at random, to get unstuck.
         start: (settings, the number of the worker) to a running world.
-        encode: (discrete action or None to stand still, command or None, random generator) to the world's action.
+        encode: (move or None to stand still, command or None, random generator) to the world's action.
         heavy: whether it is slow, and a worker runs just one.
         games_a_machine: of a heavy one, how many a machine is asked for by default, if it has as many cores.
         manoeuvres: the moves to try in turn while a station can't be placed or used.
@@ -134,9 +137,13 @@ class WorldKind:
         vitals: the entries that run down with time, and cost health once they are empty.
         encoders: each version of the world's own encoder. Weights play with the one that they were trained on.
         commands: the actions that are commands, in a world where sub-agents give them.
-        keys: the action of each key, by pygame's names, where a person can play.
+        first_action: the number that the world has for its first discrete action.
+        table: what an agent's actions stand for, in a world with real controls.
+        keys: gives a running world's, where a person can play.
         demonstrator: (world, random generator) to a script, which is told each frame and the action before it.
-        render: (an episode's seed, its actions, some of its frames by number) to pictures of those for people to see.
+        chains: where the controller gives the commands, the ready-made chain that is recorded in each `world.id`.
+        gatherer: a demonstrator for such a world. Its script is told each item to gather, in place of the frame.
+        start_drawn: starts it so that it draws pictures for people, if it can.
         reward_threshold: gives the reward at which the world counts an episode as solved.
     """
 
@@ -144,7 +151,7 @@ class WorldKind:
     layout: Layout
     wander: tuple[int, ...]
     start: Callable[..., World]
-    encode: Callable[[int | None, Command | None, np.random.Generator], Any]
+    encode: Callable[[Any, Command | None, np.random.Generator], Any]
     heavy: bool = False
     games_a_machine: int = 1
     manoeuvres: tuple[int, ...] = ()
@@ -155,11 +162,15 @@ class WorldKind:
     mirrors: tuple[Mirror, ...] = ()
     encoders: Mapping[int, EncoderKind] = field(default_factory=dict)
     commands: Mapping[int, Command] = field(default_factory=dict)
-    keys: Mapping[str, int] = field(default_factory=dict)
+    first_action: int = 0
+    table: ActionTable | None = None
+    keys: Callable[[Any], KeyMap] | None = None
+    taping: Taping | None = None
     demonstrator: Callable[[Any, np.random.Generator], Script] | None = None
-    gatherer: Gatherer | None = None
+    chains: Mapping[str | None, str] = field(default_factory=dict)
+    gatherer: Callable[[Any, np.random.Generator], Callable[[str, int | None], int]] | None = None
     trial: Trial | None = None
-    render: Callable[[int, Sequence[int], Mapping[int, np.ndarray]], Mapping[int, np.ndarray] | None] | None = None
+    start_drawn: Callable[[], Any] | None = None
     reward_threshold: Callable[[], float | None] = lambda: None
 
     @property
@@ -169,6 +180,34 @@ class WorldKind:
     @property
     def actions(self) -> tuple[str, ...]:
         return self.layout.actions
+
+    def exact(self, move: Move) -> Move:
+        """As a store has it: a table's row is its numbers, and with no table yet, 0 is the controls at rest."""
+        if isinstance(move, tuple) or not (controls := self.layout.controls):
+            return move
+        return tuple((self.table.rows[move] if self.table else controls.at_rest).tolist())
+
+    def row_of(self, move: Move) -> Move:
+        """As an agent has it."""
+        return int(self.table.nearest(np.array([move]))[0]) if self.table else move
+
+    def move_of(self, action: Any) -> Move:
+        """Of the world's own action. A discrete one may go by its name."""
+        if controls := self.layout.controls:
+            return tuple(controls.pack(action).tolist())
+        if not isinstance(action, str):
+            first, last = self.first_action, self.first_action + len(self.actions) - 1
+            return int(as_whole(action, "an action", (), first, last)) - first
+        if action not in self.actions:
+            raise unknown("action", action, self.actions)
+        return self.actions.index(action)
+
+    def name_of(self, move: Any) -> str:
+        return self.layout.controls.name_of(move) if self.layout.controls else self.actions[move]
+
+    def random_move(self, rng: np.random.Generator) -> Move:
+        controls = None if self.table else self.layout.controls
+        return controls.random_move(rng) if controls else int(rng.integers(len(self.actions)))
 
     def action_for(self, command: Command | None, otherwise: int | None = None) -> int | None:
         """The action that is that command, in a world where one is."""

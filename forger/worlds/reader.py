@@ -1,9 +1,12 @@
-"""Read each part of an observation as what it is: a picture, a grid of codes, a choice or a vector."""
+"""Read each part of an observation as what it is: a picture, a grid of codes, a choice, a vector or words."""
 
 import math
+import re
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +17,7 @@ from forger.worlds.protocol import Mirror
 
 LEAST_GRID, _LEAST_FLOAT_PICTURE, _LEAST_BLANK_PICTURE = 3, 16, 36  # along a side
 _MOST_CODES, _SPARE_CODES, _MOST_CHOICES = 64, 16, 2000
+_WORD_FEATURES = 256
 _SWAMPED = 1000  # a standard deviation of this many usual distances is that of a few outliers
 
 
@@ -34,8 +38,8 @@ class Reading(NamedTuple):
     @classmethod
     def of(cls, part: Part, sample: np.ndarray, as_in_version_2: bool = False) -> "Reading":
         """`sample` has a row for each of many observations. Version 2 of the network has every picture as bytes."""
-        if part.kind == "choice":
-            return cls("choice", choices=part.choices)
+        if part.kind in ("choice", "text"):
+            return cls(part.kind, choices=part.choices)
         low, high, shape = float(sample.min()), float(sample.max()), part.shape
         is_whole = part.kind == "image" or bool((sample == np.round(sample)).all())
         pairs = [(min(shape[axis : axis + 2]), shape[axis] == shape[axis + 1], -axis) for axis in range(len(shape) - 1)]
@@ -86,6 +90,8 @@ class Reading(NamedTuple):
     def part(self, observed: Part) -> Part:
         if self.kind == "raw":
             return observed
+        if self.kind == "text":
+            return Part(observed.keys, "vector", (_WORD_FEATURES,))
         if self.kind in ("choice", "vector"):
             return Part(observed.keys, self.kind, observed.shape, self.choices)
         channels = math.prod(observed.shape) // math.prod(self.sides_in(observed))
@@ -114,6 +120,8 @@ class Reader:
             x = flat[span].view(part.dtype)
             if reading.kind in ("choice", "vector"):
                 x = ((x - offset) * scale).astype("<f4")
+            elif reading.kind == "text":
+                x = _bag_of_words(x.tobytes())
             elif reading.kind != "raw":
                 x = np.moveaxis(x.reshape(part.shape), (reading.rows, reading.rows + 1), (0, 1))
                 x = x.reshape(*x.shape[:2], -1)
@@ -142,6 +150,14 @@ class Reader:
     def _steps(self) -> list[tuple[Part, slice, Reading, np.ndarray, np.ndarray]]:
         pairs = zip(self.observed.spans(), self.readings, strict=True)
         return [(*place, one, np.array(one.offset), np.array(one.scale)) for place, one in pairs]
+
+
+@lru_cache(256)
+def _bag_of_words(text: bytes) -> np.ndarray:
+    """Counts of its words and of its pairs of words, hashed."""
+    words = re.findall(r"\w+", text.decode(errors="replace").casefold())
+    places = [zlib.crc32(term.encode()) % _WORD_FEATURES for term in (*words, *map(" ".join, pairwise(words)))]
+    return np.bincount(np.array(places, int), minlength=_WORD_FEATURES).astype("<f4")
 
 
 def _median_and_distance(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

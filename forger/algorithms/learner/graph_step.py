@@ -34,9 +34,8 @@ class Report(NamedTuple):
 def batch_signature(state_shape: tuple[int, ...], loss: Loss, state_size: int = 0) -> Batch:
     rows, numbers, td = tf.TensorSpec([None]), tf.TensorSpec([None], tf.int32), tf.TensorSpec([2, None])
     states, later = (tf.TensorSpec([*lead, *state_shape], tf.uint8) for lead in ([None], [None, None]))
-    batch = Batch(
-        states, numbers, numbers, rows, rows, later, td, td, rows, rows, dict.fromkeys(loss.online.columns, rows)
-    )
+    columns = dict.fromkeys(loss.online.columns, rows)
+    batch = Batch(states, numbers, numbers, numbers, rows, rows, later, td, td, rows, rows, columns)
     if not state_size:
         return batch
     length = sequence_length(loss.settings)

@@ -31,7 +31,7 @@ class Cloning(Objective):
     def add_to(self, losses: Losses, values: Values, batch: Batch) -> None:
         from forger.algorithms.losses import avoidance_loss, cloning_loss, tf
 
-        loss = cloning_loss(values.outputs.q, batch.actions, self.learner.temperature)
+        loss = cloning_loss(values.outputs.q, batch.labels, self.learner.temperature)
         losses.add_demonstration_loss(loss, batch, self.learner.margin_priority)
         losses.log("cloning_loss", loss, batch.expert > 0)
         if self.learner.obedience:

@@ -92,14 +92,14 @@ class DQfD(OnlineObjective):
         losses.total += settings.td_weight * tf.reduce_mean(weights * td)
         losses.errors = tf.abs(errors[0])
         if settings.margin_loss == "hinge":
-            margin = hinge_margin(q, batch.actions, settings.margin)
+            margin = hinge_margin(q, batch.labels, settings.margin)
             losses.add_demonstration_loss(margin, batch, settings.margin_priority)
         if in_play and in_play.self_imitation:
             surprises = (targets - tf.reduce_max(q[:td_rows], axis=1)) * counted / unit
             advantages = tf.math.divide_no_nan(tf.reduce_sum(surprises, axis=0), tf.reduce_sum(counted, axis=0))
             self._imitate_itself(losses, q, batch, padded(advantages, q), padded(tf.reduce_max(counted, axis=0), q))
         losses.log("td_loss", padded(td, q), padded(weights, q) > 0)
-        losses.log("agreement", tf.argmax(q, axis=1, output_type=tf.int32) == batch.actions, batch.expert > 0)
+        losses.log("agreement", tf.argmax(q, axis=1, output_type=tf.int32) == batch.labels, batch.expert > 0)
         losses.log("q", q_taken)
 
     def _imitate_itself(self, losses: Losses, q: Any, batch: Batch, advantages: Any, known: Any) -> None:

@@ -83,7 +83,7 @@ class Job:
     @cached_property
     def snapshot(self) -> Snapshot | None:
         folder = getattr(self.settings, "weights", None)
-        return open_weights(user_path(folder), self.settings.chain) if folder else None
+        return open_weights(user_path(folder), getattr(self.settings, "chain", None)) if folder else None
 
     @property
     def network(self) -> NetworkSettings:
@@ -110,17 +110,23 @@ class Job:
         return world_kind(self.settings.world)
 
     @property
+    def clusters_actions(self) -> bool:
+        makes_agent = "pretrain" in self.stages or (self.stages == {"forge"} and not self.settings.weights)
+        controls = makes_agent and not self.settings.world.action_table and self.kind.layout.controls
+        return bool(controls and not controls.is_whole.all())
+
+    @property
     def is_own(self) -> bool:
         return self.settings.world.name in OWN
 
     @cached_property
     def world_keys(self) -> set[str]:
         """Recordings say themselves which world they are of."""
-        from forger.worlds.importers import find_recordings
+        from forger.worlds.importers import find_recordings, world_of
 
         worlds = {self.settings.world.name}
         if self.stages == {"import"} and getattr(self.settings, "source", None):
-            worlds = {world for world, _ in find_recordings(self.settings.source)}.intersection(OWN)
+            worlds = {world_of(find_recordings(self.settings.source), self.settings.world.id)["name"]} & {*OWN}
         return _read_by(worlds)
 
     @cached_property

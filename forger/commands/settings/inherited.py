@@ -30,7 +30,9 @@ def inherited(schema: type, keys: Mapping[str, Any]) -> dict[str, Any]:
         value = keys.get(name, getattr(schema, name, None))
         return user_path(str(value)) if value else None
 
-    if "world" not in sections_of(schema) or schema in (schemas.RecordSettings, schemas.ImportSettings):
+    if "world" not in sections_of(schema) or schema is schemas.ImportSettings:
+        return {}
+    if schema is schemas.RecordSettings and not keys.get("weights"):
         return {}
     if schema is schemas.AddDemosSettings and any(name.startswith("world") for name in keys):
         return {}  # the store then checks the world that was given against its own

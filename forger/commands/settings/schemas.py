@@ -47,6 +47,7 @@ _SPREAD = Need(
     "an encoder, or play settings to pick",
     lambda job: job.settings.world.encoder or architecture(job.settings.network).encoder_of or job.settings.tune,
 )
+_PLAYS = Need("play, and so no demos=", lambda job: job.stages != {"evaluate"} or not job.settings.demos)
 _WARM_UP = Need("warm_up.steps", lambda job: job.settings.warm_up.steps)
 _A_STORE = Need(
     "a store as source", lambda job: any(is_store(Path(job.settings.source or "", inner)) for inner in ("", "demos.h5"))
@@ -65,8 +66,18 @@ class RecordSettings(RecordStage):
     world: WorldSettings = _world()
     workers: WorkerSettings = _workers(needs=[setting("player", "scripted")])
     demos: str = path("demos.h5", "the store to write, or to add to")
-    goal: str | None = _goal()
+    weights: str | None = _place(None, "an agent that plays, and that the player corrects")
+    goal: str | None = _goal(by_world=False)
+    trust: bool = _trust()
     seed: int = _seed()
+
+
+@dataclass
+class EditSettings:
+    demos: Any = path("demos.h5", "the store to read, or a list of stores to merge", many=True)
+    into: str | None = path(None, "the new store")
+    drop: list[str] = key(list, "episodes to leave out, by name or by number, as 'forger inspect' lists them")
+    trim: dict[Any, Any] = key(dict, "the steps to keep of some episodes, as {3: [START, STOP]}; negative from the end")
 
 
 @dataclass
@@ -148,7 +159,7 @@ class ForgeSettings(ForgeStage):
 
 @dataclass
 class EvaluateStage:
-    episodes: int = key(50, "episodes to play", low=1, high=MAX_EPISODES)
+    episodes: int = key(50, "episodes to play", low=1, high=MAX_EPISODES, needs=[_PLAYS])
     success_reward: float | None = key(
         None,
         "the least reward of a success; the environment's threshold if unset, or else any above 0",
@@ -170,6 +181,7 @@ class EvaluateSettings(EvaluateStage):
     weights: str = _weights()
     chain: str | None = _other_chain()
     goal: str | None = _other_goal()
+    demos: str | None = _place(None, "a store to measure agreement with, in place of playing")
     run_dir: str = _place("runs/evaluate", "evaluation.json and report.html are written here")
     trust: bool = _trust()
     checkpoint_every: float = _checkpoint_every()

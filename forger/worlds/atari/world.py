@@ -1,6 +1,6 @@
 """The stock ALE/<Game>-v5 behind the World protocol. It can also play a recording back, frame by frame."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,9 +9,12 @@ import numpy as np
 from forger.config.sections import WorldSettings
 from forger.step import Step
 from forger.worlds.atari.games import environment_of
+from forger.worlds.keys import KeyMap
 from forger.worlds.own.gymnasium import GymnasiumWorld
+from forger.worlds.protocol import Taping, WorldKind
 
 FRAMES_A_STEP, RAM_BYTES = 4, 128
+_FRAMES_A_SECOND, _JOYSTICK = 60, ("up", "down", "left", "right", "fire")
 _STICKY = "repeat_action_probability"
 
 
@@ -32,6 +35,12 @@ class AtariWorld(GymnasiumWorld):
         self._stock, self.game = self.game, _Console(self.game)
         self._stock.load_game = self.game.reseed
         self.layout = replace(self.layout, actions=tuple(name.lower() for name in self._stock.get_action_meanings()))
+
+    @staticmethod
+    def refined(kind: WorldKind) -> WorldKind:
+        """Its observation is the screen, so it needs no drawing."""
+        taping = Taping(lambda world: world.inner._stock.ale.getRAM(), _tape_of)
+        return replace(kind, keys=lambda _: _joystick(kind.actions), taping=taping, start_drawn=None)
 
     @property
     def lives(self) -> int:
@@ -91,6 +100,22 @@ class _Console:
             self.load_game()
             state = self._ale.cloneState(include_rng=True).serialize()
             self._loaded = state.replace(generator, b"") if state[:-8].endswith(generator) else None
+
+
+def _joystick(actions: Sequence[str]) -> KeyMap:
+    """An action's name has its directions and its button."""
+    moves = {
+        tuple(key for key, word in zip(keys, _JOYSTICK, strict=True) if word in name): action
+        for keys in (("up", "down", "left", "right", "space"), ("w", "s", "a", "d", "space"))
+        for action, name in enumerate(actions)
+    }
+    return KeyMap(moves | {("n",): moves.get((), 0)}, _FRAMES_A_SECOND / FRAMES_A_STEP)
+
+
+def _tape_of(actions: np.ndarray, rams: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+    """Which actions stuck isn't known, so RAM is put right after every step."""
+    frames = FRAMES_A_STEP * np.arange(1, len(actions) + 1)
+    return Tape(actions.repeat(FRAMES_A_STEP), frames, np.array(rams[1:]))._asdict()
 
 
 def _with_length(text: bytes) -> bytes:

@@ -7,9 +7,10 @@ from forger.config.sections import WorldSettings
 from forger.demos.layout import Layout, Part
 from forger.worlds.crafter.actions import ACTIONS
 from forger.worlds.crafter.encoder.sketch import SKETCH
+from forger.worlds.keys import KeyMap
 from forger.worlds.protocol import Encoder, EncoderKind, Mirror, Script, World, WorldKind
 
-_KEYS = ("n", "a left", "d right", "w up", "s down", "space", "tab", *"rtfp123456")  # as in Crafter's own window
+_KEYS = ("n", "a, left", "d, right", "w, up", "s, down", "space", "tab", *"rtfp123456")  # as in its own window
 _MAP_ROWS, _MAP_COLUMNS = 49, 63  # the inventory is drawn below
 
 
@@ -52,6 +53,6 @@ KIND = WorldKind(
         for index, name in enumerate(ACTIONS)
         if name.startswith(("place_", "make_"))
     },
-    keys={key: action for action, keys in enumerate(_KEYS) for key in keys.split()},
+    keys=lambda _: KeyMap.of(_KEYS),
     demonstrator=_demonstrate,
 )

@@ -5,7 +5,6 @@ from dataclasses import replace
 from forger.worlds import minerl
 from forger.worlds.luanti.demonstrator import Demonstrator
 from forger.worlds.luanti.world import OBTAIN, TREECHOP, LuantiWorld
-from forger.worlds.protocol import Gatherer
 
 KIND = replace(
     minerl.KIND,
@@ -13,5 +12,6 @@ KIND = replace(
     start=LuantiWorld,
     games_a_machine=8,
     forging_steps=200_000,
-    gatherer=Gatherer(Demonstrator, {TREECHOP: "minerl-treechop", OBTAIN: "minerl-iron-pickaxe"}),
+    chains={TREECHOP: "minerl-treechop", OBTAIN: "minerl-iron-pickaxe"},
+    gatherer=Demonstrator,
 )

@@ -3,15 +3,11 @@
 import contextlib
 import itertools
 import json
-import mmap
 import os
 import select
 import shutil
 import signal
 import socket
-import struct
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -20,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from forger.errors import ForgerError
+from forger.worlds.luanti.display import Display, last_words, private_display, running
 from forger.worlds.luanti.programs import INSTALL, find_programs
 from forger.worlds.protocol import WorldLostError
 
@@ -39,8 +36,9 @@ class Game:
         self._timeout, self._markers = timeout, itertools.cycle(_MARKERS)
         with contextlib.ExitStack() as self._stack:
             self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="forger-luanti-")))
-            self._log = self._stack.enter_context((self._folder / "log").open("wb"))
-            self._start_luanti(str(programs.luanti), str(programs.default_mod), self._start_xvfb(str(programs.xvfb)))
+            display = self._stack.enter_context(private_display(str(programs.xvfb), self._folder, SIDE, _ROWS))
+            self._screen = display.pixels
+            self._start_luanti(str(programs.luanti), str(programs.default_mod), display)
             self._stack = self._stack.pop_all()
 
     def ask(self, kind: str, **request: Any) -> Any:
@@ -90,41 +88,12 @@ class Game:
 
     def _require_alive(self, deadline: float) -> None:
         if self.process.poll() is not None:
-            lines = (self._folder / "log").read_text(errors="replace").splitlines() or [""]
-            last_words = ([line for line in lines if "ERROR" in line] or lines)[-1]  # it goes on to say that it stops
-            raise WorldLostError(f"Luanti ended with status {self.process.returncode}: {last_words:.200}")
+            said = last_words(self._folder / "log", "ERROR")
+            raise WorldLostError(f"Luanti ended with status {self.process.returncode}: {said}")
         if time.monotonic() > deadline:
             raise WorldLostError(f"no answer from Luanti within world.timeout={self._timeout:g} seconds")
 
-    def _start(self, network: str, *command: object, **options: Any) -> subprocess.Popen[bytes]:
-        words = [sys.executable, "-I", "-S", HERE / "launch.py", os.getpid(), network, *command]
-        options |= {"stdin": subprocess.DEVNULL, "stdout": self._log, "stderr": self._log}
-        process = subprocess.Popen([*map(str, words)], start_new_session=True, **options)
-        self._stack.callback(process.wait)
-        self._stack.callback(process.kill)
-        return process
-
-    def _start_xvfb(self, program: str) -> str:
-        """Returns the display that it found free."""
-        told, telling = os.pipe()
-        screen = "-screen", 0, f"{SIDE}x{_ROWS}x24", "-dpi", 96, "-fbdir", self._folder, "-nocursor"
-        with open(told) as reader, open(telling, "w") as writer:  # noqa: PTH123
-            xvfb = self._start(
-                "online", program, "-displayfd", telling, *screen, "-nolisten", "tcp", pass_fds=[telling]
-            )
-            writer.close()
-            if not (display := reader.readline().strip()):
-                raise WorldLostError(f"Xvfb ended with status {xvfb.wait()}")
-        self._stack.callback(xvfb.wait)
-        self._stack.callback(xvfb.terminate)  # which lets it take its socket away
-        with (self._folder / "Xvfb_screen0").open("rb") as file:
-            pixels = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        header = struct.unpack_from(">25I", pixels)  # X's window dump: a header, its colours, and rows of BGRA
-        self._screen = np.frombuffer(pixels, np.uint8, _ROWS * SIDE * 4, header[0] + 12 * header[19])
-        self._screen = self._screen.reshape(_ROWS, SIDE, 4)
-        return f":{display}"
-
-    def _start_luanti(self, program: str, default_mod: str, display: str) -> None:
+    def _start_luanti(self, program: str, default_mod: str, display: Display) -> None:
         world = self._folder / "world"
         shutil.copytree(HERE / "mod", world / "game/mods/forger")
         (world / "game/mods/default").symlink_to(default_mod)
@@ -136,10 +105,11 @@ class Game:
             port = probe.getsockname()[1]
         config = shutil.copy(HERE / "luanti.conf", self._folder)
         # Software rendering on one thread gives the same picture on any machine.
-        drawing = {"DISPLAY": display, "LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0"}
+        drawing = display.environment | {"LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0"}
         files = "--world", world, "--config", config, "--logfile", ""
         environment = drawing | {"HOME": str(self._folder), "LC_ALL": "C"}
-        self.process = self._start("offline", program, "--go", "--port", port, *files, env=environment)
+        command = display.process.pid, program, "--go", "--port", port, *files
+        self.process = self._stack.enter_context(running(self._folder / "log", *command, env=environment))
 
     def _open_pipe(self, path: Path) -> int:
         """For both reading and writing, so that opening it waits for no one."""

@@ -9,7 +9,7 @@ from forger.chains.chain import Command
 
 BUTTONS = ("forward", "back", "left", "right", "jump", "sneak", "sprint", "attack")
 VERBS = ("craft", "nearbyCraft", "nearbySmelt", "place", "equip")
-WINDOW = 4
+WINDOW, TICKS_A_SECOND = 4, 20
 _TURN, _LEAST_TURN, _CAMERA_NOISE = 5.0, 1.2, 0.02  # degrees a frame
 
 
@@ -33,6 +33,10 @@ ACTIONS = {
     "back": Action(("back",)),
 }
 NAMES = tuple(ACTIONS)
+KEYS = {"forward": "w", "back": "s", "left": "a", "right": "d", "jump": "space", "attack": "left click, e"} | {
+    f"{verb}_{way}": f"mouse {way}, {way}"
+    for verb, way in (("turn", "left"), ("turn", "right"), ("look", "up"), ("look", "down"))
+}
 
 # A station may be just out of reach ahead. Straight down and two back up is a known pitch, which meets the floor beyond
 # the player's own cell. A circle there finds any room or any station below, and one at a pitch of -30 any above.

@@ -1,5 +1,6 @@
 """Read a trajectory of the MineRL dataset, in any of its three key layouts, without the minerl package."""
 
+import contextlib
 import io
 import itertools
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ from forger.demos.sources import (
     read_bytes,
 )
 from forger.demos.trajectory import Trajectory
-from forger.worlds.minerl import KIND
+from forger.worlds.minerl import KIND, obfuscated
 from forger.worlds.minerl.actions import BUTTONS, NAMES, VERBS, discretise
 from forger.worlds.minerl.rewards import DIAMOND, diamonds_in
 
@@ -42,13 +43,8 @@ def read_trajectory(folder: Entry) -> Trajectory:
     if _KNOWN_CORRUPT in folder.name:
         raise UnusableRecordingError("MineRL's own loader lists this recording as corrupt")
     arrays = {key.replace("action_", "action$"): array for key, array in read_arrays(folder / ARRAYS).items()}
-    if any(key.endswith("$vector") for key in arrays):
-        environment = folder_of(folder).name
-        plain = environment.replace("VectorObf", "") if "VectorObf" in environment else "MineRLObtainDiamond-v0"
-        raise UnusableRecordingError(
-            "VectorObf data hides the inventory and the controls in an encoding, so no chain or action can be read "
-            f"from it. Use the environment without VectorObf in its name, such as {plain}"
-        )
+    if "action$vector" in arrays:
+        return _obfuscated(folder, arrays)
     steps = count_rows(arrays, "reward", least=1)
     rewards, camera = numbers(arrays, "reward", steps), numbers(arrays, "action$camera", steps, 2)
     buttons = {button: numbers(arrays, f"action${button}", steps) for button in BUTTONS}
@@ -68,6 +64,26 @@ def read_trajectory(folder: Entry) -> Trajectory:
         ignored=idle,
         source="minerl",
     )
+
+
+def world_of(folder: Entry) -> dict[str, str]:
+    """Folders get renamed, so VectorObf data is told by its keys."""
+    with contextlib.suppress(UnusableRecordingError):
+        if any(key.endswith("vector") for key in read_arrays(folder / ARRAYS)):
+            environment = folder_of(folder.resolve() if isinstance(folder, Path) else folder).name
+            return {"name": obfuscated.NAME} | ({"id": environment} if environment in obfuscated.IDS else {})
+    return {"name": "minerl"}
+
+
+def _obfuscated(folder: Entry, arrays: Arrays) -> Trajectory:
+    steps, layout = count_rows(arrays, "reward", least=1), obfuscated.LAYOUT
+    actions = numbers(arrays, "action$vector", steps, obfuscated.WIDTH).astype(np.float32)
+    vectors, rewards = (
+        numbers(arrays, "observation$vector", steps + 1, obfuscated.WIDTH),
+        numbers(arrays, "reward", steps),
+    )
+    frames = layout.pack({"pov": _last_frames(read_bytes(folder / VIDEO), steps + 1), "vector": vectors}, (steps + 1,))
+    return Trajectory(folder.name, frames, {}, actions, rewards, source="minerl", layout=layout)
 
 
 def decode(video: bytes) -> Iterator[av.VideoFrame]:

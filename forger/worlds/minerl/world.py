@@ -4,7 +4,7 @@ import contextlib
 import copy
 import importlib.util
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from forger.worlds.protocol import WorldLostError
 VERSION, INSTALL = "0.4.4", "In forger's folder, with JDK 8 first on PATH, run: make install-minerl"
 _TREECHOP, _GAME_OVER = "MineRLTreechop-v0", "game over"
 # What each ends on.
-_GOALS = {_TREECHOP: ("log", 64)} | {
+GOALS = {_TREECHOP: ("log", 64)} | {
     f"MineRLObtain{name}{pay}-v0": (item, 1)
     for name, item in (("IronPickaxe", "iron_pickaxe"), ("Diamond", "diamond"))
     for pay in ("", "Dense")
@@ -42,9 +42,11 @@ def game_is_built() -> bool:
 class MineRLWorld:
     """Starts Minecraft, or attaches to the game on this worker's port. After a failure the next reset does so anew."""
 
+    ids: Collection[str] = GOALS
+
     def __init__(self, settings: WorldSettings, worker: int, holding: Mapping[str, int] = {}) -> None:
-        if settings.id not in _GOALS:
-            raise unknown("world.id", settings.id, _GOALS)
+        if settings.id not in self.ids:
+            raise unknown("world.id", settings.id, self.ids)
         if (version := installed_version()) not in (None, VERSION):
             raise ForgerError(f"world=minerl needs minerl {VERSION}, and {version} is another game. {INSTALL}")
         try:
@@ -106,9 +108,9 @@ class MineRLWorld:
         # Left as managed, the client answers a refused connection by launching a game of its own.
         self._manager.managed = self._port is None
         attached = {} if self._port is None else {"instances": [self._manager.add_existing_instance(self._port)]}
-        return gym.make(self._settings.id, env_spec=self._endless(gym.spec(self._settings.id)), **attached)
+        return gym.make(self._settings.id, env_spec=self._spec(gym.spec(self._settings.id)), **attached)
 
-    def _endless(self, registered: Any) -> Any:
+    def _spec(self, registered: Any) -> Any:
         """The stock mission quits on its goal before that is paid, and only the pay shows a diamond. So we end it."""
         from minerl.herobraine.hero.handlers import SimpleInventoryAgentStart
 
@@ -131,6 +133,6 @@ class MineRLWorld:
             inventory = {item: int(count) for item, count in observation["inventory"].items()}
             gained = {item: count - before.get(item, 0) for item, count in inventory.items()}
             inventory["diamond"] = before.get("diamond", 0) + diamonds_in(reward, gained)
-        self._inventory, (goal, count) = inventory, _GOALS[str(self._settings.id)]
+        self._inventory, (goal, count) = inventory, GOALS[str(self._settings.id)]
         ending = _GAME_OVER if inventory[goal] >= count else ending
         return Step(np.ascontiguousarray(observation["pov"]), inventory, reward, ending)

@@ -3,52 +3,67 @@
 import contextlib
 import inspect
 import pkgutil
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from forger.config.sections import WorldSettings
+from forger.demos.action_table import table_of
+from forger.demos.controls import Move
 from forger.demos.layout import Layout
 from forger.errors import ForgerError, unknown
 from forger.io.plugins import blaming, resolve
 from forger.step import Step
 from forger.worlds.guarded import GuardedWorld
 from forger.worlds.own.gymnasium import reward_threshold
-from forger.worlds.own.rendering import render
+from forger.worlds.own.keys import keys_of
 from forger.worlds.own.spaces import Bounds
 from forger.worlds.protocol import DemonstratorError, Mirror, Script, World, WorldKind, WorldLostError
+from forger.worlds.rendering import start_drawn
 
 _ADAPTERS = {
     "gymnasium": "forger.worlds.own.gymnasium:GymnasiumWorld",
     "custom": "forger.worlds.own.custom:CustomWorld",
     "atari": "forger.worlds.atari.world:AtariWorld",
+    "minerl-obf": "forger.worlds.minerl.obfuscated:ObfuscatedWorld",
 }
+_layout_from = lru_cache(8)(Layout.from_json)  # each episode asks
 
 
 def own_kind(settings: WorldSettings) -> WorldKind:
     """Unless a store or weights have told `settings` its layout, this starts the world once and notes it there."""
     if settings.layout is None:
         settings.layout = _look_at(settings).layout.to_json()
-    layout = Layout.from_json(settings.layout)
-    first_action = int(layout.actions[0]) if settings.name == "gymnasium" else 0
-    actions = range(first_action, first_action + len(layout.actions))
-    return WorldKind(
+    layout, table = _layout_from(settings.layout), table_of(settings.layout, settings.action_table)
+    layout = replace(layout, actions=table.names) if table else layout
+
+    def encode(move: Any, *_: object) -> Any:
+        return layout.controls.unpack(kind.exact(move or 0)) if layout.controls else kind.first_action + (move or 0)
+
+    kind: WorldKind = WorldKind(
         name=settings.name,
         layout=layout,
         wander=tuple(range(len(layout.actions))),
         start=_start,
-        encode=lambda action, command, rng: actions[action or 0],
+        encode=encode,
         rewindable=lambda: _can_restore(_look_at(settings)) if settings.rewindable is None else settings.rewindable,
         health=settings.health,
         mirrors=tuple(_mirror(flip, layout) for flip in settings.symmetries),
-        demonstrator=partial(_demonstrate, settings, actions) if settings.demonstrator else None,
-        render=None if settings.name == "atari" else partial(render, _make, settings, actions),  # it sees the screen
+        first_action=int(layout.actions[0]) if settings.name == "gymnasium" and not layout.controls else 0,
+        table=table,
+        keys=lambda world: keys_of(kind, world),
+        demonstrator=(lambda *given: _script(settings.demonstrator, kind, *given)) if settings.demonstrator else None,
+        start_drawn=partial(start_drawn, _make, settings),
         reward_threshold=partial(reward_threshold, settings),
     )
+    return pkgutil.resolve_name(_ADAPTERS[settings.name]).refined(kind)
 
 
 def _mirror(flip: Any, layout: Layout) -> Mirror:
+    if layout.controls:
+        raise ForgerError("world.symmetries swap discrete actions, and this world has real controls. Leave them out.")
     try:
         one, other = map(str, flip["swap"])
         if not (isinstance(flip["axis"], int) and flip.keys() <= {"axis", "swap", "part", "rows", "columns"}):
@@ -61,8 +76,10 @@ def _mirror(flip: Any, layout: Layout) -> Mirror:
 
 
 def bounds_of(settings: WorldSettings) -> Bounds | None:
-    """Only Gymnasium's worlds declare any."""
-    return _look_at(settings).bounds if settings.name == "gymnasium" and settings.id else None
+    """Only Gymnasium's worlds declare any, and only where they are installed."""
+    with contextlib.suppress(ForgerError):
+        return _look_at(settings).bounds if settings.name == "gymnasium" and settings.id else None
+    return None
 
 
 def _adapter(settings: WorldSettings) -> Any:
@@ -96,7 +113,7 @@ def _start(settings: WorldSettings, _worker: int) -> World:
 
 
 def _make(settings: WorldSettings) -> World:
-    world, expected = _adapter(settings), own_kind(settings).layout
+    world, expected = _adapter(settings), own_kind(settings).layout.as_stored
     if world.layout != expected:
         world.close()
         raise ForgerError(
@@ -109,26 +126,25 @@ def _make(settings: WorldSettings) -> World:
     return world
 
 
-def _demonstrate(settings: WorldSettings, actions: range, world: Any, rng: np.random.Generator) -> Script:
+def _script(name: str | None, kind: WorldKind, world: Any, rng: np.random.Generator) -> Script:
     """A class is made anew for each episode. A third parameter, `last_action`, gets the action really taken."""
-    key, name = "world.demonstrator", settings.demonstrator
+    key = "world.demonstrator"
     choose = resolve(key, name)
 
-    def ask(last_action: int | None) -> Any:
+    def ask(last_move: Move | None) -> Any:
         nonlocal choose
         with blaming(key, name, DemonstratorError):
             choose = choose() if isinstance(choose, type) else choose
             parameters = inspect.signature(choose).parameters
             told = len(parameters) > 2 and list(parameters)[2] == "last_action"
-            taken = [None if last_action is None else actions[last_action]] if told else []
+            taken = [None if last_move is None else kind.encode(last_move, None, rng)] if told else []
             return choose(world.inner.env, world.inner.observation, *taken)
 
-    def next_action(_step: Step, last_action: int | None) -> int:
-        action = world.call(ask, last_action)
-        if np.size(action) != 1 or action not in actions:
-            raise ForgerError(
-                f"world.demonstrator gave {action!r}. Return a number from {actions[0]} to {actions[-1]}."
-            )
-        return actions.index(action)
+    def next_move(_step: Step, last_move: Move | None) -> Move:
+        action = world.call(ask, last_move)
+        try:
+            return kind.move_of(action)
+        except ForgerError as error:
+            raise ForgerError(f"{key} gave {action!r:.80}: {error} Return one of the world's actions.") from error
 
-    return next_action
+    return next_move

@@ -10,6 +10,7 @@ from forger.demos.layout import Layout
 from forger.demos.values import as_reward
 from forger.errors import ForgerError
 from forger.step import TIME_LIMIT, Step
+from forger.worlds.protocol import WorldKind
 
 
 class CheckedWorld:
@@ -23,11 +24,16 @@ class CheckedWorld:
         self._id, self._max_steps = settings.id, settings.max_steps
         self._seed = self._steps = 0
 
+    @staticmethod
+    def refined(kind: WorldKind) -> WorldKind:
+        """With what this adapter knows of all its worlds."""
+        return kind
+
     def reset(self, seed: int) -> Step:
         self._seed, self._steps = seed, 0
         return self._checked(self._read_reset, self._reset(seed))
 
-    def step(self, action: int) -> Step:
+    def step(self, action: Any) -> Step:
         self._steps += 1
         return self._checked(self._read_step, self.env.step(action))
 

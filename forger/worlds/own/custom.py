@@ -12,6 +12,7 @@ from forger.errors import ForgerError
 from forger.io.plugins import resolve
 from forger.step import TIME_LIMIT, Step
 from forger.worlds.own.checked import CheckedWorld
+from forger.worlds.own.spaces import actions_of
 
 _OUT_OF_TIME = re.compile(
     "time(limit|d?out|i?s?up|over|expired|exceeded)|outof(time|steps)|truncat|cutoff|horizon"
@@ -29,7 +30,8 @@ class CustomWorld(CheckedWorld):
             raise ForgerError(f"Can't make {settings.id}: {error}. Check world.arguments=.") from error
         if lacking := [name for name in ("actions", "reset", "step") if not hasattr(self.env, name)]:
             raise ForgerError(f"{settings.id} has no {' or '.join(lacking)}. See docs/your-own-world.md.")
-        self.layout = Layout.like(self._require_step(self.env.reset(0)).observation, self.env.actions)
+        actions = actions_of(self.env.actions) if hasattr(self.env.actions, "sample") else {"actions": self.env.actions}
+        self.layout = Layout.like(self._require_step(self.env.reset(0)).observation, **actions)
 
     @property
     def lives(self) -> int:

@@ -134,13 +134,14 @@ def _as_specified(world: WorldSettings, facts: Mapping[str, Any]) -> WorldSettin
 
 
 def _trajectory(storage: Any, number: int, world: WorldSettings, bounds: Bounds, name: str) -> Trajectory:
-    read = InventoryReader(world.inventory)
+    read, kind = InventoryReader(world.inventory), world_kind(world)
     try:
         (episode,) = storage.get_episodes([number])
         observations, rewards, infos = episode["observations"], episode["rewards"], episode["infos"] or {}
-        actions, terminal = episode["actions"] - storage.action_space.start, episode["terminations"][-1:].any()
+        actions, terminal = episode["actions"], episode["terminations"][-1:].any()
+        actions = actions - kind.first_action if kind.first_action else actions
         arrays = {"observations": observations, "actions": actions, "rewards": rewards, "terminal": terminal}
-        demo = from_arrays(arrays, world_kind(world), bounds, name, "minari")
+        demo = from_arrays(arrays, kind, bounds, name, "minari")
         steps = [(_row(observations, t), _info(infos, t, len(demo))) for t in range(len(demo) + 1) if world.inventory]
     except ForgerError as error:
         raise UnusableRecordingError(str(error).rstrip(".")) from error
