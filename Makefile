@@ -18,12 +18,10 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(BIN)/python -m pip install $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-LUANTI := minetest xvfb libgl1-mesa-dri
 AS_ROOT := $(shell [ "$$(id -u)" = 0 ] || echo sudo)
 
 install-luanti: install
-	dpkg --status $(LUANTI) >/dev/null 2>&1 || \
-	  { $(AS_ROOT) apt-get update -qq && $(AS_ROOT) apt-get install -y -qq --no-install-recommends $(LUANTI); }
+	$(AS_ROOT) docker/install-luanti.sh
 
 # Patches minerl's source package, and builds Minecraft.
 install-minerl: install

@@ -15,8 +15,8 @@ from suite import TASKS, Task, score, trained
 import forger
 
 WORLDS = {
-    "LunarLander": Task(world_of("LunarLander"), 2),
-    "Pendulum": Task(world_of("Pendulum"), 2),
+    "LunarLander": Task(world_of("LunarLander"), 10),
+    "Pendulum": Task(world_of("Pendulum"), 10),
     "KeyCorridor": TASKS["KeyCorridor"]._replace(demonstrations=5),
 }
 

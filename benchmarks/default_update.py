@@ -23,7 +23,7 @@ from forger.networks.cpu_kernels import grids, muon, ops, patches
 from forger.replay.frames import FrameFile
 from forger.replay.sampler import batch_shares_by_size
 
-SETTINGS = compose(PretrainSettings, {"network": "general"}).settings
+SETTINGS = compose(PretrainSettings, {"network": "general", "learner.weight_decay": 1.0}).settings
 RATE = SETTINGS.learner.learning_rate / 4
 # The multiply-adds of each kernel, from its arguments and its result. Cells that are worked out twice count once.
 COUNTS = {

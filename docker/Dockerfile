@@ -37,11 +37,7 @@ RUN --mount=type=secret,id=ca \
 USER 10001
 
 FROM base AS luanti
-# hadolint ignore=DL3008
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends libgl1-mesa-dri minetest xvfb \
-    && rm -rf /var/lib/apt/lists/* \
-    && install -d -m 1777 /tmp/.X11-unix
+RUN /opt/source/docker/install-luanti.sh && rm -rf /var/lib/apt/lists/*
 USER 10001
 
 FROM ${JAVA_IMAGE} AS java

@@ -183,7 +183,7 @@ def test_a_game_that_dies_or_hangs_is_lost_and_the_next_has_the_same_world(fault
 
 KILLED = """
 import os, signal, forger.worlds.luanti.game as game
-running = game.Game(30)
+running = game.Game(game.WorldSettings())
 running.ask("reset", seed=0, holding=[])
 print(open(f"/proc/self/task/{os.getpid()}/children").read(), flush=True)
 running.draw()

@@ -13,7 +13,7 @@ other_sections:
   online.temperature: 0.1  # as it was cloned
   online.gamma: 0.997  # a subtask takes hundreds of decisions
   online.trace: 0.9
-  online.learning_rate: 4.0e-4
+  online.learning_rate: 3.0e-4
   online.batch_size: 512
   online.updates_per_step: 0.004
   online.capacity: 16000

@@ -119,7 +119,7 @@ def read_weights(folder: Path) -> Snapshot:
         world = from_file(
             WorldSettings, manifest["world"] | {"frame_skip": frames["skip"], "frame_stack": frames["stack"]}
         )
-        if world.rules or world.ports or world.demonstrator:
+        if world.rules or world.ports or world.demonstrator or world.program or world.game:
             raise ValueError("it names files or ports of this machine")
         if world.name in OWN and not world.layout:
             raise ValueError("no layout")  # finding it would run what world.id names

@@ -38,7 +38,7 @@ class Finding(NamedTuple):
 
 def doctor(settings: DoctorSettings) -> list[Finding]:
     if settings.game:
-        findings = list(_game(settings.game, settings.port))
+        findings = list(_game(settings.game, settings))
     else:
         findings = [
             _python(),
@@ -58,8 +58,9 @@ def doctor(settings: DoctorSettings) -> list[Finding]:
     return findings
 
 
-def _game(name: str, port: int | None) -> Iterator[Finding]:
-    world = WorldSettings(**read_preset("world", name).values, ports=[port] if port else [])
+def _game(name: str, settings: DoctorSettings) -> Iterator[Finding]:
+    world = WorldSettings(**read_preset("world", name).values, program=settings.program, game=settings.game_dir)
+    world.ports = [settings.port] if settings.port else []
     if name in OWN or not world_kind(name).trial:
         raise ForgerError(f"{name} has no game of its own to try. Give game=minerl or game=luanti.")
     try:

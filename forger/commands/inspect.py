@@ -82,6 +82,8 @@ def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
             return
         console.say(f"Steps an episode: {min(lengths)} to {max(lengths)}, median {median(lengths):g}.")
         console.say(f"Sources: {', '.join(f'{count} {name}' for name, count in sources.items())}. It has {layout}.")
+        if versions := sorted({demo.game_version for demo in demos if demo.game_version}):
+            console.say(f"Recorded in {', '.join(versions)}.")
         rules = NO_RULES if store.counts_rewards else load_rules(store.world)
         chain = read_chain(chain_file, rules) if chain_file else _likely_chain(store, rules)
         world = WorldSettings(**{**read_preset("world", store.world).values, **store.world_settings})

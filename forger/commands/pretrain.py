@@ -18,6 +18,7 @@ from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import require_resources
+from forger.algorithms.settings import LearnerSettings
 from forger.chains.chain import FLAT, Subtask, items_of
 from forger.chains.check import require_playable
 from forger.chains.forms import known_name, read_chain
@@ -40,11 +41,11 @@ from forger.worlds import world_kind
 
 
 def pretrain(settings: PretrainSettings) -> Path:
-    folder, loss = Path(settings.run_dir) / "weights", Loss(settings.learner)
-    recover(folder)
+    recover(folder := Path(settings.run_dir) / "weights")
     with Demos(settings.demos, settings.world) as demos:
         demos.require_world(settings.world, world_kind(settings.world).layout)
         settings = replace(settings, world=with_action_table(settings.world, demos))
+    loss = Loss(learner := _suited_learner(settings))
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos, settings.world))
         old = read_weights(folder) if settings.items and folder.exists() else None
@@ -54,10 +55,10 @@ def pretrain(settings: PretrainSettings) -> Path:
         if not settings.items and is_finished(checkpoint, folder, ", or items= to train some of them further"):
             return folder
         require_replaceable(folder, "run_dir", [settings.demos, settings.chain], is_weights)
-        require_resources(start, folder.parent, demos, settings.learner)
+        require_resources(start, folder.parent, demos, learner)
         logger = stack.enter_context(logging_to(settings.logger, "pretrain", folder.parent, asdict(settings)))
         frames = stack.enter_context(FrameFile(start.inputs.layout.frame_shape, folder.parent))
-        loaded = load_demonstrations(demos, start, loss, frames, settings.learner.held_out, settings.workers)
+        loaded = load_demonstrations(demos, start, loss, frames, learner.held_out, settings.workers)
         frames_taken = loaded.frames_taken
         items = _items_to_train(settings, start, list(frames_taken))
         subagents = SubAgents(start, items, settings.seed)
@@ -65,9 +66,9 @@ def pretrain(settings: PretrainSettings) -> Path:
         trainer = Trainer(subagents, replay, loss, settings.seed)
         sizes = {item: replay.demos.sizes[item] for item in items}
         updates = settings.updates or imitation.usual_updates(
-            settings.learner.batch_size, sum(sizes.values()), is_often_idle(demos)
+            learner.batch_size, sum(sizes.values()), is_often_idle(demos)
         )
-        jobs = imitation.plan_jobs(settings, settings.learner, settings.seed, sizes, updates, settings.network.shared)
+        jobs = imitation.plan_jobs(settings, learner, settings.seed, sizes, updates, settings.network.shared)
         with keeping_last_good(subagents.export, folder.parent, "learner.learning_rate"):
             held_out_agreement = imitation.agreement_on_held_out(loaded, subagents)
             imitation.pretrain(jobs, trainer, held_out_agreement, checkpoint, logger)
@@ -81,7 +82,7 @@ def pretrain(settings: PretrainSettings) -> Path:
             **unscored(start.training),
             "store": demos.fingerprint(),
             **logger.link,
-            "settings": {**how, "item_updates": settings.item_updates, "learner": asdict(settings.learner)},
+            "settings": {**how, "item_updates": settings.item_updates, "learner": asdict(learner)},
             "pretrain": start.training.get("pretrain", {}) | points,
             "demo_frames": start.training.get("demo_frames", {})
             | {item: float(np.median(lengths)) for item, lengths in frames_taken.items()},
@@ -117,6 +118,12 @@ def pretrain(settings: PretrainSettings) -> Path:
     return folder
 
 
+def _suited_learner(settings: PretrainSettings) -> LearnerSettings:
+    """A strong decay suits few demonstrations, but blurs the small differences that a balance turns on."""
+    usual, given = float(not world_kind(settings.world).layout.is_fine_control), settings.learner.weight_decay
+    return replace(settings.learner, weight_decay=usual if given is None else given)
+
+
 def _starting_snapshot(settings: PretrainSettings, old: Snapshot | None, demos: Demos) -> Snapshot:
     """No tensors yet, unless `items` are being added to `old` weights. Its chain is the one to segment by."""
     spellings, folder = demos.items if demos.layout else (), Path(settings.run_dir) / "weights"
@@ -129,8 +136,10 @@ def _starting_snapshot(settings: PretrainSettings, old: Snapshot | None, demos: 
         raise ForgerError("In this world only a chain's controller can craft and place. Leave flat=true out.")
     require_playable(chain, rules, settings.control.mode)
     network = settings.network
-    if network.memory is None and network.version > 2 and is_often_idle(demos):
-        network = replace(network, memory=False)  # it would learn when the person moved, and not why
+    # Memory would learn when a person moved and not why, or to go on with a smooth move whatever it sees.
+    is_fine_control = world_kind(settings.world).layout.is_fine_control
+    if network.memory is None and network.version > 2 and (is_fine_control or is_often_idle(demos)):
+        network = replace(network, memory=False)
     with demos.reading():
         blank = blank_snapshot(settings.world, network, settings.control, chain, rules, demos)
     if not old:

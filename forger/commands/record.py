@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Collection, Generator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def record(settings: RecordSettings) -> Path:
     pupil, goal = _pupil_and_goal(settings)
     world, recorded, reached, frames, taught = pupil.world if pupil else world, 0, 0, 0, 0
     with appending(path, world, world_kind(world).layout) as store:
-        seeds = _new_seeds(settings, store.names, bool(pupil))
+        seeds, version = _new_seeds(settings, store.names, bool(pupil)), world_kind(world).version(world)
         if by_hand:
             from forger.evaluation.by_hand import played_by_hand  # needs the extra `window`
 
@@ -43,7 +44,7 @@ def record(settings: RecordSettings) -> Path:
             playing = _scripted(settings, partial(Recorder, world, settings, goal, pupil), seeds)
         with contextlib.closing(playing) as episodes:
             for episode in episodes:
-                store.add(episode)
+                store.add(replace(episode, game_version=version))
                 recorded, frames = recorded + 1, frames + len(episode)
                 reached += bool(np.max(episode.inventory.get(goal, 0)) > 0)
                 taught += 0 if episode.taught is None else int(episode.taught.sum())

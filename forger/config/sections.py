@@ -11,6 +11,7 @@ REWARDS = "rewards"
 _kept = partial(key, stored=[WEIGHTS])
 _framing = partial(key, stored=[PREPROCESSING], needs=[AN_AGENT], low=1)
 _declared = partial(_kept, needs=[AN_AGENT])
+_installed = partial(path, compared=False, needs=[PLAY])
 _OWN = (OWN_WEIGHTS, STORE)
 _ADAPTIVE = Need("control=adaptive", lambda job: "pretrain" in job.stages or job.settings.control.mode == "adaptive")
 _ITEMS = Need("a stage after the import", lambda job: job.stages != {"import"})
@@ -87,6 +88,8 @@ class WorldSettings:
         stored=[OWN_WEIGHTS],
         compared=False,
     )
+    program: str | None = _installed(None, "Luanti's program; looked for if unset")
+    game: str | None = _installed(None, "the folder of Minetest Game; looked for if unset")
     ports: list[int] = key(list, "ports of running games to attach to", compared=False, needs=[PLAY])
 
     @property

@@ -36,7 +36,7 @@ class UpdateSettings:
     )
     extra_loss: str | None = code("a term of your own, from the batch and the network's outputs, as FILE.py:NAME")
     l2: float = key(1e-6, "weight of the squared parameters in the loss", low=0)
-    weight_decay: float = key(0.05, "AdamW's decoupled decay", low=0)
+    weight_decay: float | None = key(0.05, "AdamW's decoupled decay; null is 1, or 0 for fine control", low=0)
     learning_rate: float = key(2e-3, "the optimiser's step size", low=0)
     optimiser: str = key("adam", "muon evens out the singular values of each matrix's step", choices=("adam", "muon"))
     max_gradient_norm: float | None = key(None, "a longer gradient is scaled down to this", low=1e-6)

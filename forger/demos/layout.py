@@ -96,6 +96,11 @@ class Layout:
         return 1, sum(part.size for part in self.parts), 1
 
     @property
+    def is_fine_control(self) -> bool:
+        """Whether continuous controls are set from numbers alone."""
+        return bool(self.controls and not self.controls.is_whole.all()) and all(p.kind != "image" for p in self.parts)
+
+    @property
     def as_stored(self) -> Self:
         return replace(self, actions=()) if self.controls else self
 

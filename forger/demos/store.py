@@ -59,7 +59,8 @@ class Demos(Sequence[Trajectory]):
             self._episodes = self._file["episodes"]
             self._length = len(self._episodes)
             # The settings that say how to make its world and read it, where its name doesn't.
-            self.world_settings: dict[str, Any] = json.loads(self._file.attrs.get("world_settings", "{}"))
+            stored, known = json.loads(self._file.attrs.get("world_settings", "{}")), stored_in(WorldSettings(), STORE)
+            self.world_settings = {key: value for key, value in stored.items() if key in (*known, "max_steps")}
             self.layout = Layout.from_json(layout) if (layout := self.world_settings.get("layout")) else None
             self.counts_rewards = (world.inventory if world else self.world_settings.get("inventory")) == REWARDS
             self._table = table_of(world.layout, world.action_table) if world else None
@@ -184,8 +185,7 @@ def as_stored(actions: np.ndarray) -> np.ndarray:
 
 def write_episode(group: h5py.Group, episode: Trajectory) -> None:
     group.attrs.update(name=episode.name, source=episode.source, terminal=episode.terminal)
-    if episode.seed is not None:
-        group.attrs["seed"] = episode.seed
+    group.attrs.update({key: value for key in ("seed", "game_version") if (value := getattr(episode, key)) is not None})
     rows, *frame = episode.images.shape
     chunks = (min(rows, CHUNK_FRAMES), *frame)
     images = group.create_dataset("images", (rows, *frame), np.uint8, chunks=chunks, compression=1)
@@ -227,6 +227,7 @@ def _read_episode(group: h5py.Group, file: h5py.File, layout: Layout | None, fra
         terminal=bool(group.attrs["terminal"]),
         source=group.attrs["source"],
         seed=int(group.attrs["seed"]) if "seed" in group.attrs else None,
+        game_version=group.attrs.get("game_version"),
         tape={name: modest(array, file)[:] for name, array in group.get("tape", {}).items()},
         **{name: modest(group[name], file)[:] for name in OPTIONAL_ROWS if name in group},
     )

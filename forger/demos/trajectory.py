@@ -37,6 +37,7 @@ class Trajectory:
         tape: the arrays that its world needs to play it back, and so to restore any of its steps.
         taught: T flags, where an agent played. Only flagged steps are imitated: a teacher took or labelled them.
         labels: T actions that the teacher would have taken, where it didn't take the controls.
+        game_version: that of the program that it was recorded in, where the world has one.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Trajectory:
     taught: np.ndarray | None = None
     labels: np.ndarray | None = None
     exact_actions: np.ndarray | None = None
+    game_version: str | None = None
 
     def __post_init__(self) -> None:
         # HDF5 takes no NUL, nor the stand-ins for the bytes of a file name that isn't UTF-8.

@@ -40,6 +40,7 @@ def summarise(outcomes: Sequence[Outcome], snapshot: Snapshot, success_reward: f
         "version": VERSION,
         "weights": snapshot.fingerprint(),
         "world": snapshot.world.name,
+        "game_version": kind.version(snapshot.world),
         "max_steps": snapshot.world.max_steps,
         "control": asdict(snapshot.control),
         "chain": to_tokens(snapshot.chain),

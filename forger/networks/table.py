@@ -42,7 +42,7 @@ _GENERAL_LEARNER = {
     "batch_size": 256,
     "optimiser": "muon",
     "learning_rate": 4e-3,
-    "weight_decay": 1.0,
+    "weight_decay": None,
     "max_gradient_norm": 1.0,
 }
 _SKETCH_LEARNER = _GENERAL_LEARNER | {

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from forger.agent.policy import PolicyState
 from forger.agent.snapshot import Snapshot
@@ -19,6 +20,7 @@ from forger.rollout.recording import Recording
 from forger.worlds import world_kind
 
 _MOST_FRAMES = 1000
+_OTHER_COLOUR, _MOST_CHANGED = 64, 0.03  # releases differ in their fog and their shading, by fewer levels
 
 
 def try_game(world: WorldSettings) -> Iterator[tuple[str, bool, Any]]:
@@ -31,10 +33,14 @@ def try_game(world: WorldSettings) -> Iterator[tuple[str, bool, Any]]:
     with contextlib.closing(kind.start(world, 0, holding=kind.trial.holding)) as game:
         recording = Recording(kind, game, 0)
         run_in_step([play(PolicyState(blank, (), blank.control, np.random.default_rng(0)), game, 0, recording)])
-    steps = recording.steps
-    yield "start", True, f"started and played {len(steps) - 1} frames in {time.monotonic() - began:.0f} s"
+    steps, name = recording.steps, kind.version(world) or world.name
+    yield ("start", True, f"{name} played {len(steps) - 1} frames in {time.monotonic() - began:.0f} s")
     distinct = {step.observation.tobytes() for step in steps if np.ptp(step.observation)}
     yield "frames", len(distinct) > 1, f"{len(distinct)} different pictures that aren't blank"
+    if kind.trial.first_frame:
+        gaps = np.abs(np.asarray(Image.open(kind.trial.first_frame), int) - steps[0].observation).max(axis=-1)
+        share = np.mean(gaps > _OTHER_COLOUR)
+        yield "picture", share <= _MOST_CHANGED, f"{share:.1%} of the first frame differs from the stored one"
     for command in dict.fromkeys(command for subtask in chain for command in subtask.commands):
         changes = np.diff([step.inventory.get(command.target, 0) for step in steps])
         works = bool((changes < 0).any() if command.verb == PLACE else (changes > 0).any())

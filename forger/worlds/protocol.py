@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -103,10 +104,14 @@ class EncoderKind:
 
 
 class Trial(NamedTuple):
-    """A quick check of a game: to make `goal` from `holding`, which `start` then takes as a keyword."""
+    """A quick check of a game: to make `goal` from `holding`, which `start` then takes as a keyword.
+
+    `first_frame` is a picture of how seed 0 should begin.
+    """
 
     holding: Mapping[str, int]
     goal: str
+    first_frame: Path | None = None
 
 
 class Taping(NamedTuple):
@@ -144,6 +149,7 @@ class WorldKind:
         chains: where the controller gives the commands, the ready-made chain that is recorded in each `world.id`.
         gatherer: a demonstrator for such a world. Its script is told each item to gather, in place of the frame.
         start_drawn: starts it so that it draws pictures for people, if it can.
+        version: from its settings, that of the program that plays it, where that isn't a Python package.
         reward_threshold: gives the reward at which the world counts an episode as solved.
     """
 
@@ -171,6 +177,7 @@ class WorldKind:
     gatherer: Callable[[Any, np.random.Generator], Callable[[str, int | None], int]] | None = None
     trial: Trial | None = None
     start_drawn: Callable[[], Any] | None = None
+    version: Callable[[Any], str | None] = lambda _: None
     reward_threshold: Callable[[], float | None] = lambda: None
 
     @property

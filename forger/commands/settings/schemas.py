@@ -249,6 +249,8 @@ class DoctorSettings:
     port: int | None = key(
         None, "of a running game to attach to", low=1, high=65_535, needs=[setting("game", "minerl")]
     )
+    program: str | None = path(None, "Luanti's program, as world.program", needs=[setting("game", "luanti")])
+    game_dir: str | None = path(None, "Minetest Game's folder, as world.game", needs=[setting("game", "luanti")])
 
 
 @dataclass

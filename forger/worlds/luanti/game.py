@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from forger.errors import ForgerError
+from forger.config.sections import WorldSettings
 from forger.worlds.luanti.display import Display, last_words, private_display, running
-from forger.worlds.luanti.programs import INSTALL, find_programs
+from forger.worlds.luanti.programs import required_programs
 from forger.worlds.protocol import WorldLostError
 
 HERE, SIDE = Path(__file__).parent, 64
@@ -29,11 +29,9 @@ _BACKENDS = "backend = dummy\nplayer_backend = dummy\nauth_backend = files\nmod_
 class Game:
     """The program is stopped between requests, or its client would draw the same frame over and over."""
 
-    def __init__(self, timeout: float) -> None:
-        programs = find_programs()
-        if programs.missing:
-            raise ForgerError(f"world=luanti needs {' and '.join(programs.missing)}. {INSTALL}")
-        self._timeout, self._markers = timeout, itertools.cycle(_MARKERS)
+    def __init__(self, settings: WorldSettings) -> None:
+        programs = required_programs(settings)
+        self._timeout, self._markers = settings.timeout, itertools.cycle(_MARKERS)
         with contextlib.ExitStack() as self._stack:
             self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="forger-luanti-")))
             display = self._stack.enter_context(private_display(str(programs.xvfb), self._folder, SIDE, _ROWS))

@@ -44,10 +44,10 @@ class LuantiWorld:
             raise unknown("world.id", settings.id, (TREECHOP, OBTAIN))
         self._settings = settings
         self._holding = [("iron_axe", 1)] if settings.id == TREECHOP else list(holding.items())
-        self.game: Game | None = Game(settings.timeout)
+        self.game: Game | None = Game(settings)
 
     def reset(self, seed: int) -> Step:
-        self.game = self.game or Game(self._settings.timeout)
+        self.game = self.game or Game(self._settings)
         self._ticks, self._most_held = 0, dict.fromkeys(_PAY, 0)
         short = int(np.random.SeedSequence(seed).generate_state(1)[0] >> 1)  # the mod's numbers have 31 bits
         held = self._in_game(Game.ask, "reset", seed=short, holding=self._holding)

@@ -13,7 +13,9 @@ function screen.set_up(player)
 	minetest.set_player_privs(player:get_player_name(), {fly = true, noclip = true})
 	player:set_physics_override({speed = 0, jump = 0, gravity = 0})
 	player:set_armor_groups({immortal = 1})
-	player:hud_set_flags({hotbar = false, healthbar = false, breathbar = false, crosshair = false, wielditem = false})
+	for _, part in ipairs({"hotbar", "healthbar", "breathbar", "crosshair", "wielditem", "chat"}) do
+		player:hud_set_flags({[part] = false})
+	end
 	player:set_sky({type = "plain", base_color = "#8cbafa", clouds = false})
 	player:set_sun({visible = false, sunrise_visible = false})
 	player:set_moon({visible = false})
