@@ -1,4 +1,4 @@
-"""Make the README's picture: the shortest of some validation episodes in which an agent finishes its chain.
+"""Make the README's picture: the best of some validation episodes, by its score or by how soon it finishes the chain.
 
 python benchmarks/animation.py crafter-pretrained docs/agent.gif
 """
@@ -20,11 +20,12 @@ weights, path = sys.argv[1:]
 weights = open_weights(locate_weights(weights))
 kind = world_kind(weights.world)
 with contextlib.closing(Actor(weights, 0)) as actor:
-    jobs = split_seeds(world_seeds("validation", 0, 8 if kind.heavy else 32), weights.world)
+    jobs = split_seeds(world_seeds("validation", 0, 8 if kind.heavy or weights.plays_for_score else 32), weights.world)
     episodes = [episode for seeds in jobs for episode in actor.play_with_clips(seeds)]
-outcome, clip = min(
-    (episode for episode in episodes if episode[0].ending == GOAL), key=lambda episode: episode[0].steps
-)
+if weights.plays_for_score:
+    outcome, clip = max(episodes, key=lambda episode: (episode[0].reward, -episode[0].steps))
+else:
+    outcome, clip = min((one for one in episodes if one[0].ending == GOAL), key=lambda episode: episode[0].steps)
 clip.frames = clip.frames[:: -(1 + len(clip.frames) // 200)][::-1]
 first, *rest = (picture.quantize(method=Image.Quantize.FASTOCTREE) for picture in captioned(clip, kind.layout))
 first.save(path, save_all=True, append_images=rest, duration=[120] * len(rest) + [2000], loop=0, optimize=True)

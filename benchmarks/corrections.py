@@ -17,6 +17,7 @@ import forger
 WORLDS = {
     "LunarLander": Task(world_of("LunarLander"), 10),
     "Pendulum": Task(world_of("Pendulum"), 10),
+    "Crafter": Task({"name": "crafter"}, 20, "diamond"),
     "KeyCorridor": TASKS["KeyCorridor"]._replace(demonstrations=5),
 }
 
@@ -36,7 +37,7 @@ def doubled(first, folder, record):
 
 def scores(task, folder, seed, episodes):
     clone, count = trained(task, folder, seed, {}), task.demonstrations
-    script = {"demonstrator": task.world["demonstrator"]}
+    script = {key: value for key, value in task.world.items() if key == "demonstrator"}
     ways = {
         "plain": lambda demos, n: forger.record(world=task.world, episodes=count * (n + 1), seed=seed, demos=demos),
         "corrected": lambda demos, _: forger.record(

@@ -66,6 +66,8 @@ def trained(task, folder, seed, keys):
 
 
 def score(task, evaluation):
+    if task.world["name"] == "crafter":
+        return f"{evaluation['success']['rate']:.1%}"
     if "observe" not in task.world:
         return f"{evaluation['mean_reward']:.1f}"
     return f"{fmean(episode['reward'] > 0 for episode in evaluation['episodes']):.1%}"
