@@ -325,3 +325,11 @@ class Listener:
     def __call__(self, observation, inventory, last_action):
         self.heard.add(observation["mission"])
         return np.float32([observation["mission"].startswith("lift"), *observation["crate"]])
+
+
+class Unlearnable(Judged):
+    def __init__(self, part):
+        setattr(self, part, spaces.Dict(list=spaces.Sequence(spaces.Discrete(2))))
+
+
+gymnasium.register("Unlearnable-v0", Unlearnable, disable_env_checker=True)

@@ -141,15 +141,35 @@ def test_the_script_labels_the_moves_of_the_shipped_agent(tmp_path):
     forger.record(weights="luanti-pretrained", episodes=1, workers=1, demos=tmp_path / "d.h5", world={"max_steps": 120})
     (demo,) = forger.read_demos(tmp_path / "d.h5")
     assert demo.taught.all() and (demo.labels[::4] == demo.labels.reshape(-1, 4).T).all()
-    assert np.mean(demo.labels == demo.actions) > 0.3
+    assert np.mean(demo.labels == demo.actions) > 0.3 and " 5." in demo.game_version
 
 
 def test_a_display_that_fails_says_why(tmp_path):
+    (xvfb := tmp_path / "Xvfb").write_text("#!/bin/sh\necho '(EE) no screens found'; echo '(EE)'; exit 1")
+    xvfb.chmod(0o755)
     with (
-        pytest.raises(WorldLostError, match=r"Xvfb ended with status 1: .*screen"),
-        private_display("Xvfb", tmp_path, 0, -1),
+        pytest.raises(WorldLostError, match=r"status 1: \(EE\) no screens found"),
+        private_display(xvfb, tmp_path, 8, 8),
     ):
         pass
+
+
+def test_doctor_passes_and_finds_a_picture_that_is_spoilt(monkeypatch):
+    def picture():
+        return next(finding for finding in forger.doctor(game="luanti") if finding.part == "picture")
+
+    assert not picture().fix
+    draw = game.Game.draw
+    monkeypatch.setattr(game.Game, "draw", lambda self: np.concatenate([np.zeros((8, 64, 3), "u1"), draw(self)[8:]]))
+    assert picture().fix
+
+
+def test_a_game_from_the_content_browser_is_found(monkeypatch, tmp_path):
+    (mod := tmp_path / ".minetest/games/minetest_game/mods/default").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(programs, "_SHARED", [])
+    assert programs.find_programs().default_mod == str(mod)
+    assert programs.find_programs("no-such-program", tmp_path).missing == ["Luanti", "Minetest Game"]
 
 
 def test_the_shipped_agent_chops_a_log_by_hand(tmp_path):

@@ -72,10 +72,10 @@ def test_a_gymnasium_world_with_no_rules_runs_from_its_demonstrator_to_a_report(
 @pytest.mark.parametrize(
     ("world", "message"),
     [
-        ({"id": "Pendulum-v1"}, "needs a Discrete space"),
+        ({"id": "Unlearnable-v0", "arguments": {"part": "action_space"}}, "can't be learned"),
         ({"id": "CartPol-v1"}, "Did you mean: `CartPole`"),
         ({"id": None}, "needs an environment"),
-        ({"id": "minigrid:MiniGrid-Empty-5x5-v0"}, r"mission is a MissionSpace.*world.observe="),
+        ({"id": "Unlearnable-v0", "arguments": {"part": "observation_space"}}, r"list is a Sequence.*world.observe="),
         (MIXED | {"observe": ["veiw"]}, "Did you mean 'view'"),
         (MIXED | {"inventory": "bag"}, "as rewards, observation.KEY"),
         (MIXED | {"inventory": "info.count"}, "Did you mean 'counts'"),

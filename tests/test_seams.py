@@ -68,7 +68,7 @@ def test_an_extra_loss_is_optimised():
         ("learner.extra_loss", "def f(batch, outputs):\n  return outputs.qq", r"mine.py, line 2: AttributeError"),
         ("learner.extra_loss", "def f(batch, outputs): return outputs.q", "one for each row"),
         ("world.encoder", "def f(): return lambda *_: 1 / 0", r"world.encoder=.*line 1: ZeroDivisionError"),
-        ("world.encoder", "def f(): return lambda *_: 'text'", "must be a number"),
+        ("world.encoder", "def f(): return lambda *_: None", "must be a number"),
         ("world.encoder", "def f(): return lambda o, i, a: [0] * (1 + (a is None))", r"shape \(2,\), not \(1,\)"),
     ],
 )

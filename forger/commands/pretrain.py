@@ -44,7 +44,7 @@ def pretrain(settings: PretrainSettings) -> Path:
     recover(folder := Path(settings.run_dir) / "weights")
     with Demos(settings.demos, settings.world) as demos:
         demos.require_world(settings.world, world_kind(settings.world).layout)
-        settings = replace(settings, world=with_action_table(settings.world, demos))
+        settings.world = with_action_table(settings.world, demos)
     loss = Loss(learner := _suited_learner(settings))
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos, settings.world))

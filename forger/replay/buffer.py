@@ -29,7 +29,7 @@ class Buffer:
         self.priorities = Priorities(rows, len(names), exponent, settings.priority_floor)
         self.items, self.counted, self.starts = self.priorities.items, np.zeros(rows, bool), np.zeros(rows, bool)
         self.memory = np.zeros((rows, state_size), np.float16)
-        self.labels = np.full(rows, -1, np.int32)
+        self.labels = transitions["action"].astype(np.int32)
         self.sizes = dict.fromkeys(names, 0)
 
     def add(self, item: str, rows: np.ndarray, errors: np.ndarray | None = None) -> None:
