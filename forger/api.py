@@ -104,7 +104,7 @@ def forge(**keys: Any) -> Path:
 def evaluate(**keys: Any) -> dict[str, Any]:
     """Play `episodes` with `weights` and write a report in `run_dir`. Returns what evaluation.json holds.
 
-    With `demos` it plays nothing, and returns the `agreement` with that store, in all and for each of `items`.
+    With `demos` it plays nothing, and gives the `agreement` with that store, in all and for each of `items`.
     """
     return _call("evaluate", keys)
 

@@ -1,6 +1,7 @@
 """Real action spaces, the table that stands for them, and text among the observations."""
 
 import json
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -61,7 +62,7 @@ def test_an_agent_learns_real_controls_from_a_mission_and_gives_the_worlds_own_a
     sizes = {"record.episodes": 30, "pretrain.updates": 200, "evaluate.episodes": 10, "network.hidden": 32}
     result = forger.run(world=world, run_dir="run", workers=1, **sizes, **budget)
     assert result["mean_reward"] > 3.5 and "The table of 33 actions" in capsys.readouterr().out
-    manifest = json.loads(open("run/weights/manifest.json").read())  # noqa: PTH123, SIM115
+    manifest = json.loads(Path("run/weights/manifest.json").read_text())
     assert sum("grab" in name for name in manifest["actions"]) in range(10, 24)
     assert forger.read_demos("run/demos.h5")[0].observations["mission"][0] in own_worlds.Crane.MISSIONS
 
@@ -85,6 +86,8 @@ def test_arrays_need_no_simulator_and_the_world_can_be_named_later():
     episode = {"observations": rng.uniform(-1, 1, (9, 3)), "actions": rng.uniform(-2, 2, (8, 1))}
     forger.add_demos([episode], world="gymnasium")
     weights = forger.pretrain(updates=1, **SMALL)
+    manifest = json.loads((weights / "manifest.json").read_text())
+    assert not manifest["network"]["memory"] and manifest["training"]["settings"]["learner"]["weight_decay"] == 0
     assert forger.evaluate(weights=weights, episodes=1, workers=1, world={"id": "Pendulum-v1"})["mean_reward"] < 0
 
     space = spaces.Dict(fire=spaces.MultiBinary(2), gear=spaces.Discrete(3))
@@ -93,7 +96,7 @@ def test_arrays_need_no_simulator_and_the_world_can_be_named_later():
     forms = [{"observations": seen, "actions": one} for one in (listed, {"fire": [[1, 0], [0, 0]], "gear": [2, 0]})]
     store = forger.add_demos(forms, action_space=space, world=world, demos="dict.h5")
     assert [demo.actions.tolist() for demo in forger.read_demos(store)] == [[[1, 0, 2], [0, 0, 0]]] * 2
-    with pytest.raises(forger.ForgerError, match=r"action at gear must be whole and from 0\.0 to 2\.0|from 0 to 2"):
+    with pytest.raises(forger.ForgerError, match="action at gear must be whole and from 0 to 2"):
         forger.add_demos([{"observations": seen[:2], "actions": [{"fire": [0, 0], "gear": 3}]}], demos=store)
 
 

@@ -1,7 +1,9 @@
 """An agent plays, a teacher corrects it, and stores are looked after."""
 
+import json
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -73,6 +75,7 @@ def test_a_script_labels_an_agents_play_and_the_next_agent_learns_the_labels(cap
     weights = forger.pretrain(updates=150, run_dir="next", learner={"held_out": 0}, **SMALL)
     agreement = [forger.evaluate(weights=one, demos="demos.h5", trust=True) for one in (pupil, weights)]
     assert agreement[0]["agreement"] < 0.9 < agreement[1]["agreement"] and "cup" in agreement[1]["items"]
+    assert json.loads(Path("runs/evaluate/agreement.json").read_text()) == agreement[1]
     forger.evaluate(weights=weights, trust=True, episodes=2, workers=1, run_dir="next")
     capsys.readouterr()
     forger.inspect(source="demos.h5", chain="chain.json")
@@ -123,3 +126,11 @@ def test_a_bad_edit_writes_nothing(keys, words):
     with pytest.raises(forger.ForgerError, match=words):
         forger.edit(**{"into": "new.h5"} | keys)
     assert sorted(path.name for path in Path().iterdir()) == ["demos.h5", "other.h5"]
+
+
+def test_a_store_cannot_name_a_program():
+    with h5py.File(forger.add_demos([counting(3)], world="custom"), "r") as store, h5py.File("other.h5", "w") as other:
+        store.copy("episodes", other)
+        settings = json.loads(store.attrs["world_settings"]) | {"program": "/bin/false"}
+        other.attrs.update(dict(store.attrs) | {"world_settings": json.dumps(settings)})
+    assert "program" not in forger.read_demos("other.h5").world_settings

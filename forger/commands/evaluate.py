@@ -35,7 +35,9 @@ from forger.worlds.seeds import world_seeds
 def evaluate(settings: EvaluateSettings, unless_done: bool = False) -> dict[str, Any]:
     snapshot = snapshot_to_play(settings.weights, settings.chain, settings.world, settings.control, settings.goal)
     if settings.demos:
-        return _agreement(snapshot, settings.demos)
+        summary = _agreement(snapshot, settings.demos) | {"weights": snapshot.fingerprint()}
+        write_outputs({Path(settings.run_dir, "agreement.json"): json.dumps(summary, indent=1).encode()}, "run_dir")
+        return summary
     path, report = (Path(settings.run_dir) / name for name in ("evaluation.json", "report.html"))
     with owning(path.parent):
         checkpoint = checkpoint_of(settings, snapshot.as_inputs())

@@ -28,7 +28,7 @@ from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keep
 from forger.commands.settings.schemas import PretrainSettings
 from forger.commands.stores import with_action_table
 from forger.demos.flaws import is_often_idle
-from forger.demos.store import Demos
+from forger.demos.store import Demos, unfinished_of
 from forger.errors import ForgerError
 from forger.evaluation.tuning import episodes_after, tuned
 from forger.hub.logger import logging_to
@@ -45,6 +45,10 @@ def pretrain(settings: PretrainSettings) -> Path:
     with Demos(settings.demos, settings.world) as demos:
         demos.require_world(settings.world, world_kind(settings.world).layout)
         settings.world = with_action_table(settings.world, demos)
+    if any(unfinished_of(Path(settings.demos)).glob("[0-9]*.h5")):
+        console.warn(
+            f"{settings.demos} lacks episodes whose recording was cut off. To add them, give that command again."
+        )
     loss = Loss(learner := _suited_learner(settings))
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos, settings.world))

@@ -36,7 +36,7 @@ def as_whole(value: Any, what: str, shape: tuple[int, ...], low: Any, high: Any)
     """Whole numbers from `low` to `high`, both included."""
     array = as_numbers(value, what, shape)
     fits = (array >= low) & (array <= high) & (array.dtype.kind != "f" or array % 1 == 0)
-    _require(fits, array, what, f"whole and from {np.min(low)} to {np.max(high)}")
+    _require(fits, array, what, f"whole and from {int(np.min(low))} to {int(np.max(high))}")
     return array.astype(np.int64)
 
 
