@@ -45,7 +45,7 @@ TABLES = {
     ],
     "atari": ["atari.py atari"],
     "montezuma": [
-        run("montezuma", "source=atari/recordings world.id=ALE/MontezumaRevenge-v5 forge.minutes=50", recipe="atari")
+        run("montezuma", "source=atari/recordings world.id=ALE/MontezumaRevenge-v5 forge.minutes=55", recipe="atari")
     ],
     "luanti-iron": [run("luanti-iron"), "luanti_arms.py luanti-iron luanti-arms"],
     "luanti-shipped": ["forger evaluate weights=luanti-pretrained episodes=200 run_dir=luanti-shipped"],
@@ -60,7 +60,11 @@ TABLES = {
         "suite.py forged-suite --only KeyCorridor UnlockPickup --seeds 0 1 2 --demonstrations 5 --forge 50000"
     ],
     "controls": ["controls.py controls"],
-    "corrections": ["corrections.py corrections"],
+    "corrections": [
+        "corrections.py corrections --only Pendulum LunarLander",
+        "corrections.py corrections --only Crafter --episodes 200",
+        "corrections.py corrections --only KeyCorridor --seeds 10 --episodes 96",
+    ],
     "orders": ["orders.py orders"],
     "ablation": ["make .venv-peers/.installed", "ablation.py suite"],
     "play-settings": ["play_settings.py suite"],
