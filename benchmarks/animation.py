@@ -5,6 +5,7 @@ python benchmarks/animation.py crafter-pretrained docs/agent.gif
 
 import contextlib
 import sys
+from dataclasses import replace
 
 from PIL import Image
 
@@ -18,6 +19,8 @@ from forger.worlds.seeds import world_seeds
 
 weights, path = sys.argv[1:]
 weights = open_weights(locate_weights(weights))
+if weights.plays_for_score:  # only the opening, since a game that stalls goes on for half an hour
+    weights = replace(weights, world=replace(weights.world, max_steps=1500))
 kind = world_kind(weights.world)
 with contextlib.closing(Actor(weights, 0)) as actor:
     jobs = split_seeds(world_seeds("validation", 0, 8 if kind.heavy or weights.plays_for_score else 32), weights.world)

@@ -184,3 +184,9 @@ def test_published_games_of_both_formats_give_their_recorded_scores(samples, tmp
             (file := tmp_path / member.name.rpartition("/")[2]).write_bytes(archive.extractfile(member).read())
         (demo,) = forger.read_demos(forger.import_demos(source=file, demos=f"{name}.h5"))
         assert demo.rewards.sum() == {"Pong.demo": 5, "013859": 3600}[wanted]
+
+
+def test_the_shipped_agent_gets_out_of_the_first_room(tmp_path):
+    keys = {"episodes": 4, "workers": 1, "world.max_steps": 500}
+    result = forger.evaluate(weights="montezuma-pretrained", run_dir=tmp_path, **keys)
+    assert max(episode["reward"] for episode in result["episodes"]) >= 500
