@@ -64,6 +64,8 @@ def subagents_and_states(network, rng):
     )
     shape = 3, ROWS, 2
     parts = [rng.integers(256 if p in PARTS[:2] else 8, size=(*shape, *p.shape)).astype(p.dtype) for p in PARTS]
+    parts[1][:, :, :, :4] = 7  # squares that repeat, in a picture and among them
+    parts[1][:, 1::2, :, 4:8] = parts[1][:, ::2, :, 4:8]
     frames = np.concatenate([part.reshape(*shape, -1).view("u1") for part in parts], axis=-1)
     return SubAgents(weights, ITEMS), join(frames.reshape(*shape, *layout.frame_shape))
 

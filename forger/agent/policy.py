@@ -12,7 +12,6 @@ from forger.agent.decision import Decision
 from forger.agent.repeat_penalty import RepeatPenalty
 from forger.agent.snapshot import Snapshot
 from forger.config.sections import ControlSettings
-from forger.replay.preprocess import join
 from forger.worlds import world_kind
 
 
@@ -91,7 +90,7 @@ class PolicyState:
     def state(self) -> np.ndarray:
         if self._preprocessing.stack == 1:
             return self.frame
-        return join(np.array([self._frames[row] for row in self._preprocessing.rows_of(len(self._frames) - 1)]))
+        return np.concatenate([self._frames[row] for row in self._preprocessing.rows_of(len(self._frames) - 1)], -1)
 
     def act(self, q: np.ndarray | None) -> Any:
         """The world's own action."""

@@ -14,6 +14,7 @@ import numpy as np
 from forger.demos.layout import Layout, Part
 from forger.networks.table import patch_side
 from forger.worlds.protocol import Mirror
+from forger.worlds.resizing import resized
 
 LEAST_GRID, _LEAST_FLOAT_PICTURE, _LEAST_BLANK_PICTURE = 3, 16, 36  # along a side
 _MOST_CODES, _SPARE_CODES, _MOST_CHOICES = 64, 16, 2000
@@ -123,13 +124,14 @@ class Reader:
             elif reading.kind == "text":
                 x = _bag_of_words(x.tobytes())
             elif reading.kind != "raw":
-                x = np.moveaxis(x.reshape(part.shape), (reading.rows, reading.rows + 1), (0, 1))
+                x = x.reshape(part.shape)
+                x = np.moveaxis(x, (reading.rows, reading.rows + 1), (0, 1)) if reading.rows else x
                 x = x.reshape(*x.shape[:2], -1)
                 if reading.kind == "floats":  # a logarithm keeps a far sky from flattening what is near
                     x = np.arcsinh((x - offset) * scale).astype("<f4")
                 elif part.kind != "image":
                     x = np.clip(np.rint((x - offset) * scale), 0, 255).astype(np.uint8)
-                x = (_resized(x, *reading.sides) if reading.sides else x).reshape(-1)
+                x = (resized(x, *reading.sides) if reading.sides else x).reshape(-1)
             pieces.append(x.view(np.uint8))
         pieces.append(np.array([inventory.get(item, 0) for item in self.items], "<f4").view(np.uint8))
         return np.concatenate(pieces).reshape(self.layout.frame_shape)
@@ -167,10 +169,3 @@ def _median_and_distance(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     middle = ((distances == 0).sum(axis=0) + len(rows) - 1) // 2
     usual = np.take_along_axis(distances, middle[None], 0)[0]
     return centres, np.where(usual > 0, usual, 1)
-
-
-def _resized(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
-    from forger.worlds.resizing import resized  # imports numba, which takes a second
-
-    means = resized(np.ascontiguousarray(pixels), height, width)
-    return np.rint(means).astype(np.uint8) if pixels.dtype == np.uint8 else means

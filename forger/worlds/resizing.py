@@ -1,39 +1,53 @@
 """Resize a picture with any number of channels, of bytes or of floats. Pillow would take a call for each channel."""
 
-from pathlib import Path
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from forger.io.compiling import compiler
 
-_compiled = compiler([Path(__file__)], nogil=True)
+class _Cover(NamedTuple):
+    """Along one side: each new pixel covers `counts` old ones from its `first`.
+
+    `further` has, for the second of them and each later one, the new pixels that have it and where it is.
+    """
+
+    first: np.ndarray
+    counts: np.ndarray
+    further: list[tuple[slice | np.ndarray, np.ndarray]]
 
 
-@_compiled
 def resized(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
     """Each pixel is the mean of those that it covers, so that a thin line fades and doesn't vanish."""
-    rows, columns, channels = pixels.shape
-    flat, sums = pixels.reshape(rows, -1), np.empty(columns * channels, np.float32)
-    spans = [_covered(x, columns, width) for x in range(width)]
-    out = np.empty((height, width, channels), np.float32)
-    for y in range(height):
-        top, bottom = _covered(y, rows, height)
-        sums[:] = 0
-        for row in range(top, bottom):
-            for i in range(len(sums)):
-                sums[i] += flat[row, i]
-        for x, (left, right) in enumerate(spans):
-            for channel in range(channels):
-                total = np.float32(0)
-                for column in range(left, right):
-                    total += sums[column * channels + channel]
-                out[y, x, channel] = total / ((bottom - top) * (right - left))
-    return out
+    (rows, columns, channels), is_bytes = pixels.shape, pixels.dtype == np.uint8
+    areas, most = _areas(rows, columns, height, width)
+    by_row = _sums(pixels.reshape(rows, -1), height, np.min_scalar_type(255 * most) if is_bytes else pixels.dtype)
+    means = _sums(by_row.T.reshape(columns, -1), width, by_row.dtype).reshape(width, channels, height) / areas
+    return (np.rint(means, out=means) if is_bytes else means).astype(pixels.dtype).transpose(2, 0, 1)
 
 
-@_compiled
-def _covered(place: int, before: int, after: int) -> tuple[int, int]:
+def _sums(rows: np.ndarray, count: int, dtype: np.dtype) -> np.ndarray:
+    """NumPy is quick only at adding whole rows, so columns are turned into rows."""
+    cover = _cover(len(rows), count)
+    sums = rows.take(cover.first, 0).astype(dtype, copy=False)
+    for targets, sources in cover.further:
+        sums[targets] += rows.take(sources, 0)
+    return sums
+
+
+@cache
+def _areas(rows: int, columns: int, height: int, width: int) -> tuple[np.ndarray, int]:
+    """[width, 1, height], and the largest."""
+    areas = np.outer(_cover(columns, width).counts, _cover(rows, height).counts)
+    return areas[:, None].astype(np.float32), int(areas.max())
+
+
+@cache
+def _cover(before: int, after: int) -> _Cover:
     """The old pixels whose centres lie in a new one, or else the one that its own centre lies in."""
-    start, end = (2 * place * before + after) // (2 * after), (2 * (place + 1) * before + after) // (2 * after)
-    centre = (2 * place + 1) * before // (2 * after)
-    return (start, end) if end > start else (centre, centre + 1)
+    edges = (2 * np.arange(after + 1) * before + after) // (2 * after)
+    first = np.where(np.diff(edges), edges[:-1], (2 * np.arange(after) + 1) * before // (2 * after))
+    counts = np.diff(edges).clip(1)
+    reaching = [np.flatnonzero(counts > place) for place in range(1, counts.max())]
+    further = [(slice(None) if len(own) == after else own, first[own] + n) for n, own in enumerate(reaching, 1)]
+    return _Cover(first, counts, further)

@@ -130,26 +130,28 @@ def affine_by_head(x: Any, kernel: Any, bias: Any, heads: np.ndarray) -> Any:
 
 
 def read_patches(pixels: np.ndarray, side: int, layers: Sequence[tuple[Any, Any]]) -> Any:
-    in_fours = len(layers) > 1 and not any(length // side % 2 for length in pixels.shape[1:3])
-    view = patches.patch_window(pixels.shape[1:], side, in_fours)
-    x = _read_and_halve(pixels, view, *layers[:2]) if in_fours else _convolution(pixels, view, *layers[0])
+    view = patches.patch_window(pixels.shape[1:], side)
+    in_fours = len(layers) > 1 and not (view.rows % 2 or view.columns % 2)
+    x = _read_and_halve(pixels, side, *layers[:2]) if in_fours else _convolution(pixels, view, *layers[0])
     for layer in layers[1 + in_fours :]:
         x = halve(x, *layer)
     return x
 
 
-def _read_and_halve(pixels: np.ndarray, view: convolutions.Window, first: Any, second: Any) -> Any:
+def _read_and_halve(pixels: np.ndarray, side: int, first: Any, second: Any) -> Any:
     layers = [(widened(plain(kernel)), plain(bias)) for kernel, bias in (first, second)]
-    y = patches.read_and_halve(pixels, view, *layers)
+    squares = patches.distinct_squares(pixels, side)
+    y = patches.read_and_halve(squares, *layers).take(squares.places.ravel(), axis=0)
 
     def backward(upstream: np.ndarray) -> list[Any]:
         transposed = widened(_packed(second[0].value.T))
-        both = patches.gradients(pixels, view, layers[0], transposed, _packed(upstream).reshape(y.shape))
+        both = patches.gradients(squares, layers[0], transposed, _packed(upstream).reshape(y.shape))
         for (kernel, _), sums in zip((first, second), both, strict=True):
             kernel.adders.append(partial(add_sums, sums))
         return []
 
-    return recorded(y.reshape(len(pixels), view.rows // 2, view.columns // 2, -1), [first[0]], backward)
+    rows, columns = (length // (2 * side) for length in pixels.shape[1:3])
+    return recorded(y.reshape(len(pixels), rows, columns, -1), [first[0]], backward)
 
 
 def halve(x: Any, kernel: Any, bias: Any) -> Any:
