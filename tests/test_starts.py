@@ -52,7 +52,7 @@ def stretches(run, snapshot):
 def tries_from(snapshot, starts, slip_at=(), **assignment):
     """Of a player who climbs well, but for the rungs that it slips at."""
     world, rng = world_kind(snapshot.world).start(snapshot.world, 0), np.random.default_rng(0)
-    given = Assignment(snapshot.items, lambda one: one, snapshot.preprocessing, **{"patience": [99, 99]} | assignment)
+    given = Assignment(snapshot.items, lambda one: one, snapshot.preprocessing, by_stage=True, **assignment)
 
     def network(*_):
         rung = world.inner.env.rung
@@ -98,7 +98,7 @@ def test_a_lost_life_is_terminal_and_play_can_go_on_after_it_but_a_stall_is_only
     assert (slip.outcome.ending, slip.outcome.steps, slip.experience[0].last_q) == (LOST_LIFE, 4, None)
     (last,) = tries_from(snapshot, [Start(0, slip.state)], slip_at=[5])
     assert (last.outcome.ending, last.outcome.steps, last.state) == ("fell", 3, None)
-    (slow,) = tries_from(snapshot, [Start(frames=4)], patience=[9, 9])
+    (slow,) = tries_from(snapshot, [Start(frames=4, patience=9)])
     assert (slow.outcome.ending, slow.outcome.steps, slow.state) == (STALLED, 5, None)
     assert slow.experience[0].last_q is not None
 
@@ -138,6 +138,24 @@ def test_the_budget_goes_to_the_stages_that_fail_and_that_play_comes_to():
     assert curriculum.progress()[1]["failures"] == [(LOST_LIFE, 1, 10)]
     origins = {start.origin for starts in curriculum.starts(50, 128) for start in starts if start.stage == 1}
     assert origins == set(Origin)
+
+
+def test_a_lost_life_costs_a_stage_less_than_a_stall_since_the_game_goes_on():
+    curriculum = curriculum_of(2)
+    for ending in (GOAL, None) * 10:
+        curriculum.note(ended(Start(0), ending or LOST_LIFE))
+        curriculum.note(ended(Start(1), ending or STALLED))
+    assert [stage.passes for stage in curriculum.stages[:2]] == pytest.approx([0.5 / (1 - 0.5 * 0.8), 0.5])
+
+
+def test_a_try_has_twice_the_time_that_the_recording_took_from_its_start_and_so_has_its_retry(snapshot):
+    starts = [start for starts in curriculum_of(1).starts(1, 128) for start in starts]
+    assert all(start.back <= 12 and start.patience == 2 * start.back + 100 for start in starts)
+    (curriculum := curriculum_of(1)).stages[0].stretches = []
+    assert curriculum.starts(1, 128)[0][0].patience == 500
+    (slip,) = tries_from(snapshot, [Start()], slip_at=[3])
+    _, retry = tries_from(snapshot, [Start(0, slip.state, patience=50)], slip_at=[5], retries=1)
+    assert (retry.start.origin, retry.start.patience) == (Origin.SETBACK, 50)
 
 
 def test_a_try_that_spans_rounds_counts_once_with_all_its_frames():

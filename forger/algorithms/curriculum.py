@@ -20,6 +20,7 @@ _TRIES_REMEMBERED, _STATES_KEPT, _STARTS_IN_A_ROW = 50, 32, 8
 _LEAST_STRIDE, _STRIDE_SHARE, _RETREAT = 12, 0.15, 0.05
 _RECORDED_ON_THE_WAY, _RECORDED_ONCE_THERE, _AFTER_A_LOST_LIFE = 0.9, 0.4, 0.3
 _UPKEEP = 0.05  # what a solved stage weighs, where one that always fails weighs 1
+_LAST_LIFE = 0.2  # the chance that a lost life is a game's last
 
 
 @dataclass
@@ -27,10 +28,12 @@ class Stage:
     """`recent` has the ending and the frames of its latest tries from a hand-over.
 
     Starts in the recordings have come `back` that many frames from its end, of `length` (Salimans and Chen, 2018).
+    The slowest recording took `longest`.
     """
 
     stretches: Sequence[Stretch]
     length: float
+    longest: float
     back: float = 0.0
     tries: int = 0
     recent: deque[tuple[str, int]] = field(default_factory=lambda: deque(maxlen=_TRIES_REMEMBERED))
@@ -40,6 +43,12 @@ class Stage:
     @property
     def success(self) -> float:
         return fmean([ending == GOAL for ending, _ in self.recent] or [0])
+
+    @property
+    def passes(self) -> float:
+        """The chance that a game gets past it, in as many lives as that takes."""
+        endings = Counter(ending for ending, _ in self.recent)
+        return endings[GOAL] / (len(self.recent) - (1 - _LAST_LIFE) * endings[LOST_LIFE] or 1)
 
 
 class Curriculum:
@@ -51,17 +60,16 @@ class Curriculum:
         chain, self._skip, self._rng = snapshot.chain, snapshot.world.frame_skip, np.random.default_rng([seed, 1])
         self._chain, self._paused = chain, deque[Start]()
         self._is_forged = [step.item in items for step in (*chain, *chain[-1:] * snapshot.plays_for_score)] or [True]
-        self.stages, self.patience = list[Stage](), list[float]()
+        self.stages, self.by_stage = list[Stage](), stretches is not None
         for number in range(len(self._is_forged)):
             own = (stretches or {}).get(number, [])
             usable = [stretch for stretch in own if stretch.starts]
-            self.stages.append(Stage(usable, fmean([stretch.frames for stretch in usable] or [0])))
-            if stretches is not None:
-                self.patience.append(2 * max((one.frames for one in own), default=math.inf) + 100 * self._skip)
+            longest = max((stretch.frames for stretch in own), default=math.inf)
+            self.stages.append(Stage(usable, fmean([stretch.frames for stretch in usable] or [0]), longest))
 
     def starts(self, environments: int, steps: float) -> list[list[Start]]:
         """For each environment of a round, those to play in turn. Tries that the last round cut off go on first."""
-        if not self.patience:
+        if not self.by_stage:
             return [[Start()]] * environments
         numbers = self._rng.choice(len(self.stages), environments, p=self._shares(steps)).tolist()
         paused = [[self._paused.popleft()] if self._paused else [] for _ in numbers]
@@ -143,7 +151,7 @@ class Curriculum:
             stage.respawned.extend(received(saved["respawned"]))
 
     def _shares(self, steps: float) -> np.ndarray:
-        """A stage costs the goal its failures, as often as play comes to it.
+        """A stage costs the goal the games that end in it, as often as play comes to it.
 
         That chance is taken hopefully, so that several stages are learned at once. A long try is finished in later
         rounds, so its stage is drawn less often.
@@ -152,9 +160,9 @@ class Curriculum:
         for number, (stage, is_forged) in enumerate(zip(self.stages, self._is_forged, strict=True)):
             can_start = number == 0 or bool(stage.stretches or stage.handed_over)
             frames = max(steps, fmean([frames for _, frames in stage.recent] or [0]))
-            cost = (1 - stage.success) * is_forged + _UPKEEP * any(self._is_forged[number:])
+            cost = (1 - stage.passes) * is_forged + _UPKEEP * any(self._is_forged[number:])
             weights.append(can_start * reach * (cost or _UPKEEP * (not any(self._is_forged))) / frames**0.5)
-            reach *= (1 + stage.success) / 2 if can_start else 1
+            reach *= (1 + stage.passes) / 2 if can_start else 1
         return np.array(weights) / sum(weights)
 
     def _draw(self, number: int) -> Start:
@@ -166,10 +174,14 @@ class Curriculum:
             frames, starts = stage.stretches[int(rng.integers(len(stage.stretches)))]
             back = stage.length * rng.random() if is_there else stage.back + self._stride(stage) * rng.uniform(-1, 1)
             start = min(starts, key=lambda start: abs(start.back - back * frames / stage.length))
-            # In the stage's own measure, which each recording's beginning is the end of.
-            return start._replace(back=math.ceil(stage.length * start.back / starts[0].back))
+            share = start.back / starts[0].back  # so that each recording's beginning is the stage's
+            return start._replace(back=math.ceil(stage.length * share), patience=self._patience(stage.longest * share))
         real = stage.respawned if stage.respawned and rng.random() < _AFTER_A_LOST_LIFE else stage.handed_over
-        return real[rng.integers(len(real))] if real else Start()
+        start = real[rng.integers(len(real))] if real else Start()
+        return start._replace(patience=self._patience(stage.longest))
+
+    def _patience(self, recorded: float) -> float:
+        return 2 * recorded + 100 * self._skip
 
     def _move_back(self, stage: Stage, back: int, succeeded: bool) -> None:
         """It comes to rest where about one try in five succeeds."""

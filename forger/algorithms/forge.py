@@ -143,7 +143,7 @@ class Forging:
             online.retries if snapshot.chain else 0,
             online.rewind,
             round_.most_steps,
-            self._curriculum.patience,
+            self._curriculum.by_stage,
         )
         so_far = min(at.episodes + round_.environments, MAX_EPISODES)
         seeds = world_seeds("forging", self._seed, so_far, snapshot.world)[at.episodes :]

@@ -56,8 +56,8 @@ class OptionRollout:
 class Assignment:
     """What forging asks of an environment: the rollouts of `items`, each made into experience where it was played.
 
-    It plays `most_steps` in all. A try ends once `stop_after` has succeeded. With the `patience` of each stage, it ends
-    with its stage, at a lost life, or after that many frames, and its last state is saved.
+    It plays `most_steps` in all. A try ends once `stop_after` has succeeded. If play is `by_stage`, it ends
+    with its stage, at a lost life, or at a stall, and its last state is saved.
     One that dies goes back `rewind` frames or up to twice as many, `retries` times, to meet the danger again.
     """
 
@@ -68,7 +68,7 @@ class Assignment:
     retries: int = 0
     rewind: int = 1
     most_steps: float = math.inf
-    patience: Sequence[float] = ()
+    by_stage: bool = False
 
 
 class Try(NamedTuple):
@@ -89,11 +89,11 @@ def play_starts(
     """
     tries: list[Try] = []
     waiting, left = deque((start, assignment.retries) for start in starts), assignment.most_steps
-    waiting.extendleft([(Start(), 0)] if assignment.patience else [])
+    waiting.extendleft([(Start(), 0)] if assignment.by_stage else [])
     while waiting and left > 0:
         (start, retries), policy = waiting.popleft(), new_policy()
         state = SavedState.from_bytes(start.state) if isinstance(start.state, bytes) else start.state
-        collector = Collector(assignment, world, start, 0 if assignment.patience and not tries else left, bool(retries))
+        collector = Collector(assignment, world, start, 0 if assignment.by_stage and not tries else left, bool(retries))
         outcome = yield from play(policy, world, seed, collector, state and state.restore(world, policy))
         outcome.ending = collector.ending or outcome.ending
         tries.append(Try(start._replace(state=None), outcome, collector.experience, collector.last_state))
@@ -119,14 +119,14 @@ class Collector(Observer):
         self._lives = 0
 
     def has_enough(self, outcome: Outcome) -> bool:
-        start, patience, lives = self._start, self._assignment.patience, self._lives
-        self._lives = getattr(self._world, "lives", 0) if patience else 0
+        start, by_stage, lives = self._start, self._assignment.by_stage, self._lives
+        self._lives = getattr(self._world, "lives", 0) if by_stage else 0
         is_last = any(last.succeeded and last.item == self._assignment.stop_after for last in outcome.attempts[-1:])
-        if is_last or (patience and outcome.steps and len(outcome.passed) > start.stage):
+        if is_last or (by_stage and outcome.steps and len(outcome.passed) > start.stage):
             self.ending = GOAL
         elif self._lives < lives:
             self.ending = LOST_LIFE
-        elif patience and start.frames + outcome.steps >= patience[start.stage]:
+        elif start.frames + outcome.steps >= start.patience:
             self.ending = STALLED
         elif outcome.steps >= self._most_steps:
             self.ending = PAUSED
@@ -150,14 +150,15 @@ class Collector(Observer):
         if is_last or not decision:
             self.has_died = is_over and bool(decision) and self.ending != GOAL
             self.ending = step.ending if decision and step.ending and self.ending != GOAL else self.ending
-            if decision and self._assignment.patience and self.ending in (GOAL, LOST_LIFE, PAUSED) and not step.ending:
+            if decision and self._assignment.by_stage and self.ending in (GOAL, LOST_LIFE, PAUSED) and not step.ending:
                 self.last_state = SavedState.of(self._world, policy, step).to_bytes()
             return
         self._subtask: Subtask = decision.subtask
         if decision.fresh and decision.subtask.item in self._assignment.items:
             self._rollout = OptionRollout(decision.subtask.item, self._most_held.get(decision.subtask.item, 0))
         if policy.asks_for and outcome.steps >= self._next_save:
-            self.earlier.append(Start(policy.passed, SavedState.of(self._world, policy, step), Origin.SETBACK))
+            state = SavedState.of(self._world, policy, step)
+            self.earlier.append(Start(policy.passed, state, Origin.SETBACK, patience=self._start.patience))
             self._next_save = outcome.steps + self._assignment.rewind
 
     def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:

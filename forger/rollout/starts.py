@@ -1,5 +1,6 @@
 """Where an episode of forging begins: a reset, or a saved state of play or of a recording."""
 
+import math
 import pickle
 from collections.abc import Mapping
 from enum import StrEnum
@@ -53,7 +54,8 @@ class SavedState(NamedTuple):
 class Start(NamedTuple):
     """Of a try at the chain's step number `stage`. With no `state` it is a reset.
 
-    A recording's is `back` frames before that step's end. One that goes on from the round before has had `frames`.
+    A recording's is `back` frames before that step's end. One that goes on from the round before has had `frames`,
+    and has stalled when those come to its `patience`.
     """
 
     stage: int = 0
@@ -61,3 +63,4 @@ class Start(NamedTuple):
     origin: str = Origin.HAND_OVER
     back: int = 0
     frames: int = 0
+    patience: float = math.inf
