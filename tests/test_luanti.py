@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ from forger.config.sections import WorldSettings
 from forger.worlds import world_kind
 from forger.worlds.luanti import game, programs
 from forger.worlds.luanti.display import private_display
-from forger.worlds.luanti.world import OBTAIN, LuantiWorld
+from forger.worlds.luanti.world import OBTAIN, Block, LuantiWorld, View
 from forger.worlds.protocol import WorldLostError
 
 pytestmark = pytest.mark.skipif(
@@ -135,6 +136,24 @@ def test_the_worlds_goal_ends_a_recording_and_leaves_a_trained_agent_its_own_cha
     ]
     assert [_pupil_and_goal(one)[1] for one in settings] == ["iron_pickaxe", "diamond"]
     assert not any(compose(COMMANDS[name].schema, {"world": "luanti"}).settings.goal for name in ("evaluate", "watch"))
+
+
+def test_the_diamond_task_has_its_own_goal_ticks_and_recipe_and_a_key_still_wins():
+    keys = {"world": "luanti", "world.id": "ObtainDiamond"}
+    run, record = (compose(COMMANDS[name].schema, keys).settings for name in ("run", "record"))
+    assert (run.recipe, run.goal, run.world.max_steps) == ("luanti-diamond", "diamond", 18_000)
+    assert (_pupil_and_goal(record)[1], record.world.max_steps) == ("diamond", 18_000)
+    assert compose(COMMANDS["run"].schema, {"recipe": "luanti-diamond"}).settings.goal == "diamond"
+    assert compose(COMMANDS["run"].schema, keys | {"world.max_steps": 9}).settings.world.max_steps == 9
+
+
+@pytest.mark.parametrize(("floor", "move"), [("stone", "look_down"), ("bedrock", "attack")])
+def test_for_a_diamond_the_demonstrator_digs_down_until_it_sees_bedrock(floor, move):
+    view = View(45, [Block("stone", 1.0, 0, 45), Block(floor, 1.7, 0, 80)])
+    assert (
+        KIND.actions[KIND.gatherer(SimpleNamespace(view=lambda: view), np.random.default_rng(0))("diamond", None)]
+        == move
+    )
 
 
 def test_the_script_labels_the_moves_of_the_shipped_agent(tmp_path):

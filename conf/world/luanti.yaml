@@ -11,3 +11,5 @@ like: minerl
 other_sections:  # over those of minerl
   recipe: luanti-iron
   goal: iron_pickaxe
+by_id:
+  ObtainDiamond: {world.max_steps: 18000, goal: diamond, recipe: luanti-diamond}

@@ -52,7 +52,7 @@ def compose(
     chosen, values = _sort_keys(schema, keys)
     stored, recipe_name = inherited.get("world", {}), None
     if "recipe" in known and not bare:
-        worlds_own = read_preset("world", _world_of(schema, chosen, values, stored)).other_sections
+        worlds_own = _worlds_own(_world_of(schema, chosen, values, stored), values, stored)
         recipe_name = values.get("recipe") or worlds_own.get("recipe", _PLAIN_RECIPE)
     written = read_recipe(recipe_name) if recipe_name else {}
     written = migrate.recipe(written) if is_runs_config(written) else written
@@ -70,7 +70,7 @@ def compose(
     if "world" in presets:
         world = _world_of(schema, chosen, values, stored)
         inherited = inherited if stored.get("name", world) == world else {}
-        defaults = dict(read_preset("world", world).other_sections)
+        defaults = _worlds_own(world, values, inherited.get("world", {}))
         # The world's own choice of network is for its own frames and inventory.
         if values.get("world.encoder") or values.get("world.inventory", stored.get("inventory")) == REWARDS:
             defaults.pop("network", None)
@@ -106,6 +106,10 @@ def compose(
 
 def _world_of(schema: Any, chosen: Mapping[str, str], values: Mapping[str, Any], stored: Mapping[str, Any]) -> str:
     return chosen.get("world") or values.get("world.name") or stored.get("name", sections_of(schema)["world"].preset)
+
+
+def _worlds_own(world: str, values: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(read_preset("world", world, str(values.get("world.id", stored.get("id")))).other_sections)
 
 
 def _preset(schema: Any, group: str, name: str) -> Mapping[str, Any]:

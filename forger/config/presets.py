@@ -13,7 +13,8 @@ from forger.io.files import packaged, user_path
 class Preset(NamedTuple):
     """A section's `values`. A world's file also has the keys that it `reads`, and what it sets in `other_sections`.
 
-    One that is `like` another world takes its rules, and what it sets in other sections.
+    One that is `like` another world takes its rules, and what it sets in other sections. Some `by_id` of its
+    tasks add to those.
     """
 
     values: Mapping[str, Any]
@@ -28,12 +29,13 @@ def preset_names(group: str) -> list[str]:
 
 
 @cache
-def read_preset(group: str, name: str) -> Preset:
+def read_preset(group: str, name: str, task: str | None = None) -> Preset:
     if name not in preset_names(group):
         raise unknown(group, name, preset_names(group))
     values = read_document(packaged("conf") / group / f"{name}.yaml")
     like = values.pop("like", None)
     other_sections = {**(read_preset(group, like).other_sections if like else {}), **values.pop("other_sections", {})}
+    other_sections |= values.pop("by_id", {}).get(task, {})
     return Preset(values, other_sections, tuple(values.pop("reads", ())), like)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from forger.worlds import minerl
 from forger.worlds.luanti.demonstrator import Demonstrator
 from forger.worlds.luanti.programs import version_of
-from forger.worlds.luanti.world import OBTAIN, TREECHOP, LuantiWorld
+from forger.worlds.luanti.world import CHAINS, LuantiWorld
 from forger.worlds.protocol import Trial
 
 KIND = replace(
@@ -17,6 +17,6 @@ KIND = replace(
     trial=Trial({"log": 3}, "wooden_pickaxe", Path(__file__).with_name("first-frame.png")),
     games_a_machine=8,
     forging_steps=200_000,
-    chains={TREECHOP: "minerl-treechop", OBTAIN: "minerl-iron-pickaxe"},
+    chains=CHAINS,
     gatherer=Demonstrator,
 )

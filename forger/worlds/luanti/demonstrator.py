@@ -1,4 +1,4 @@
-"""A scripted gatherer of logs, cobblestone and ore.
+"""A scripted gatherer of logs, cobblestone, ore and diamonds.
 
 It decides from the blocks that the picture shows, its own pitch and its last move, so a learner can see why. The
 controller gives the commands and makes the tools, just as it does for an agent.
@@ -45,12 +45,14 @@ class Demonstrator:
         return _tilt(view, _LEVEL) or self._turn
 
     def _mine(self, item: str, view: View) -> str:
-        """Down by stairs through the soil, and for ore, on along a tunnel."""
+        """Down by stairs: through the soil, or for a diamond to the bedrock. For ore, on along a tunnel."""
         here = view.blocks[0]
         if here.name == "bedrock" and here.distance < _CLOSE and view.pitch < _STAIRS - 10:
             return self._turn
         in_stone = item != "cobblestone" and not any(block.name in _SOIL for block in view.blocks)
         goes_down = item == "cobblestone" or here.name in _SOIL or (not in_stone and view.pitch > _STAIRS - 10)
+        if item == "diamond":  # nothing else in the picture tells the depth
+            goes_down = all(block.name != "bedrock" for block in view.blocks)
         wanted = _STAIRS if goes_down and here.name != "bedrock" else _TUNNEL
         return _tilt(view, wanted, 10) or ("attack" if here.distance < _CLOSE else "forward")
 

@@ -13,6 +13,7 @@ from forger.worlds.minerl.rewards import DIAMOND, VALUES
 from forger.worlds.protocol import WorldLostError
 
 TREECHOP, OBTAIN = "Treechop", "ObtainIronPickaxe"
+CHAINS = {TREECHOP: "minerl-treechop", OBTAIN: "minerl-iron-pickaxe", "ObtainDiamond": "minerl-diamond"}
 _PAY = VALUES | {"diamond": DIAMOND}
 _RAYS_A_SIDE = 32
 
@@ -40,8 +41,8 @@ class LuantiWorld:
     """
 
     def __init__(self, settings: WorldSettings, _worker: int = 0, holding: Mapping[str, int] = {}) -> None:
-        if settings.id not in (TREECHOP, OBTAIN):
-            raise unknown("world.id", settings.id, (TREECHOP, OBTAIN))
+        if settings.id not in CHAINS:
+            raise unknown("world.id", settings.id, CHAINS)
         self._settings = settings
         self._holding = [("iron_axe", 1)] if settings.id == TREECHOP else list(holding.items())
         self.game: Game | None = Game(settings)
