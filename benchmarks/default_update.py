@@ -25,20 +25,25 @@ from forger.replay.sampler import batch_shares_by_size
 
 SETTINGS = compose(PretrainSettings, {"network": "general", "learner.weight_decay": 1.0}).settings
 RATE = SETTINGS.learner.learning_rate / 4
-# The multiply-adds of each kernel, from its arguments and its result. Cells that are worked out twice count once.
+# The multiply-adds of each kernel, from its arguments and its result. What is worked out twice counts once, and a
+# square that is skipped as a repeat doesn't count.
 COUNTS = {
     (muon, "step"): lambda _, gradient, *rest: muons_count(gradient, rest[-1]),
     (ops, "matmul"): lambda out, left, *_: out.size * left.shape[1],
     (ops, "matmul_by_head"): lambda out, x, *_: out.size * x.shape[1],
     (ops, "add_affine_gradients"): lambda _, x, upstream, *__: upstream.size * x.shape[1],
     (ops, "add_gradients_by_head"): lambda _, x, upstream, *__: upstream.size * x.shape[1],
-    (patches, "read_and_halve"): lambda out, _, view, *__: 4 * out.size * (len(view.patch) + out.shape[1]),
-    (patches, "gradients"): lambda *given: 4 * given[-1].size * (len(given[2].patch) + 2 * given[-1].shape[1]),
+    (patches, "read_and_halve"): lambda out, squares, *_: squares_count(squares, out.shape[1], 1),
+    (patches, "gradients"): lambda _, squares, first, *__: squares_count(squares, len(first[1]), 2),
     (grids, "residual"): lambda out, _, __, view, ___: out.size * len(view.patch),
     (grids, "residual_gradients"): lambda _, x, __, view, *___: 2 * x.size * len(view.patch),
     (grids, "summary"): lambda _, x, __, layer: x.size * len(layer[1]),
     (grids, "summary_gradients"): lambda _, x, __, kernel, *___: 2 * x.size * kernel.shape[1],
 }
+
+
+def squares_count(squares, width, second_layers):
+    return width * (squares.pixels.size + second_layers * 4 * len(squares.pixels) * width)
 
 
 def muons_count(gradient, how):

@@ -1,6 +1,8 @@
 """Stable-Baselines3 in play, for `make bench`. It runs in the peers' environment, and prints its figure last.
 
 peer_training.py stepping BATCH ROWS_A_STEP
+peer_training.py atari GAME in_one_process|in_many BATCH ROWS_A_STEP
+peer_training.py emulating GAME
 peer_training.py solving TASK SETTINGS SEED MOST_SECONDS
 """
 
@@ -16,12 +18,14 @@ import torch
 from gymnasium.wrappers import DtypeObservation, FlattenObservation
 from minigrid.wrappers import ImgObsWrapper, OneHotPartialObsWrapper
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.atari_wrappers import WarpFrame
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 
 ENVIRONMENTS, WARM_UP, STEPS = 8, 1024, 4096
 SOLVED = 90  # of the last 100 episodes
 FEATURES = 704  # under its usual convolutions, as many parameters as the general network has
+ATARI_FEATURES, ROUND = 128, 4096  # as many parameters, and steps between two updates, as ours has in Atari
 # Published for MiniGrid, with their numbers of environments: RL Baselines3 Zoo's, and those of rl-starter-files.
 SETTINGS = {
     "zoo": (8, {"batch_size": 64, "n_epochs": 10, "ent_coef": 0.0, "learning_rate": 2.5e-4}),
@@ -73,6 +77,35 @@ def stepping(batch, rows_a_step):
     return STEPS / (time.perf_counter() - started)
 
 
+def atari(game, how, batch, rows_a_step):
+    """PPO's steps a second, on its usual four grey frames of 84 x 84."""
+    count, vector = (32, DummyVecEnv) if how == "in_one_process" else (ENVIRONMENTS, SubprocVecEnv)
+    games = make_vec_env(lambda: WarpFrame(gymnasium.make(f"ale_py:{game}")), count, seed=0, vec_env_cls=vector)
+    agent = PPO(
+        "CnnPolicy",
+        VecFrameStack(games, 4),
+        n_steps=ROUND // count,
+        batch_size=int(batch),
+        n_epochs=int(rows_a_step),
+        policy_kwargs={"features_extractor_kwargs": {"features_dim": ATARI_FEATURES}},
+        device="cpu",
+    ).learn(ROUND)
+    started = time.perf_counter()
+    agent.learn(3 * ROUND, reset_num_timesteps=False)
+    return 3 * ROUND / (time.perf_counter() - started)
+
+
+def emulating(game):
+    """The stock game's steps a second, with random actions and nothing else to do."""
+    env = gymnasium.make(f"ale_py:{game}")
+    env.reset(seed=0)
+    actions, started = np.random.default_rng(0).integers(env.action_space.n, size=5 * ROUND), time.perf_counter()
+    for action in actions.tolist():
+        if any(env.step(action)[2:4]):
+            env.reset()
+    return len(actions) / (time.perf_counter() - started)
+
+
 def solving(task, settings, seed, most_seconds):
     """Whether PPO came to solve it in time. The caller has the clock."""
     torch.set_num_threads(1)  # its small network is slower on more
@@ -92,4 +125,4 @@ def solving(task, settings, seed, most_seconds):
 
 if __name__ == "__main__":
     torch.set_num_threads(len(os.sched_getaffinity(0)))
-    print({"stepping": stepping, "solving": solving}[sys.argv[1]](*sys.argv[2:]))
+    print({part.__name__: part for part in (stepping, atari, emulating, solving)}[sys.argv[1]](*sys.argv[2:]))

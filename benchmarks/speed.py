@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from recordings import write_crafter_recordings
 from timing import in_turns, machine, server
-from whole_runs import first_action, forging, seconds_for, solving
+from whole_runs import atari, first_action, forging, seconds_for, solving
 
 from forger.agent.loading import open_weights
 from forger.config.sections import WorkerSettings
@@ -26,9 +26,11 @@ from forger.worlds.seeds import world_seeds
 
 HERE = Path(__file__).parent
 TARGETS = {
-    "default_update_vs_torch": 1.5,
-    "default_share_of_peak": 0.5,
+    "default_update_vs_torch": 2,
+    "default_share_of_peak": 0.6,
     "forge_steps_vs_sb3": 3,
+    "atari_steps_vs_sb3": 3,
+    "atari_share_of_emulator": 0.4,
     "time_to_solve_vs_sb3": 5,
     "first_action_vs_import": 2,
     "update_vs_d3rlpy": 2,
@@ -101,7 +103,7 @@ def stages(_peers_python, folder):
     }
 
 
-PARTS = {part.__name__: part for part in (networks, evaluation, forging, solving, first_action, stages)}
+PARTS = {part.__name__: part for part in (networks, evaluation, forging, atari, solving, first_action, stages)}
 
 
 def main(peers_python, out, *parts):

@@ -12,9 +12,12 @@ from statistics import median
 
 import forger
 from forger.agent.storage import read_weights
+from forger.hub.locate import locate_weights
+from forger.io.process import usable_cores
 
 HERE = Path(__file__).parent
 ROWS_A_STEP, OUR_BATCH, THEIR_BATCHES = 8, 512, (32, 512)  # DQN's published 32 rows for every 4 steps
+ATARI_STEPS = 2_500  # of a game, so that validation takes as long in each run
 SIDES, SEEDS, LONGEST = (6, 8), (0, 1, 2), 400  # of DoorKey; seconds
 TRIES = [[(settings, seed) for seed in (0, 1)] for settings in ("starter", "zoo")]  # two at a time, a core each
 SOLVED, DEMONSTRATIONS, UPDATES = 0.9, 40, 100
@@ -35,27 +38,54 @@ def seconds_for(*arguments):
     return timed(sys.executable, "-m", "forger", *arguments)[0]
 
 
+def our_steps_a_second(folder, keys, few, many):
+    """The first run compiles, and the difference between the others leaves start-up out."""
+    keys = [*keys, "validations=1", "validation_episodes=1"]
+
+    def forge(steps):
+        shutil.rmtree(run := folder / "forge", ignore_errors=True)
+        seconds = seconds_for("forge", *keys, f"steps={steps}", f"run_dir={run}")
+        return read_weights(run / "weights").training["forge_settings"]["steps"], seconds
+
+    _, (few, short), (many, long) = forge(200), forge(few), forge(many)
+    return (many - few) / (long - short)
+
+
 def forging(peers_python, folder):
     """Q-learning from Crafter's pixels."""
     demos = forger.record(episodes=10, demos=folder / "forging.h5")
     keys = [f"demos={demos}", "chain=crafter-diamond", "network=general", "online=dqfd", "online.retries=0"]
-    keys += [f"online.updates_per_step={ROWS_A_STEP / OUR_BATCH}", "validations=1", "validation_episodes=1"]
-
-    def ours(steps):
-        shutil.rmtree(run := folder / "forge", ignore_errors=True)
-        seconds = seconds_for("forge", *keys, "weights=null", f"steps={steps}", f"run_dir={run}")
-        return read_weights(run / "weights").training["forge_settings"]["steps"], seconds
-
-    # The first run compiles, and the difference between the others leaves start-up out.
-    _, (few, short), (many, long) = ours(200), ours(2_000), ours(22_000)
+    keys += [f"online.updates_per_step={ROWS_A_STEP / OUR_BATCH}"]
+    rate = our_steps_a_second(folder, [*keys, "weights=null"], 2_000, 22_000)
     theirs = {
         f"sb3_steps_a_second_at_batch_{batch}": float(
             timed(peers_python, HERE / "peer_training.py", "stepping", batch, ROWS_A_STEP)[1]
         )
         for batch in THEIR_BATCHES
     }
-    rate = (many - few) / (long - short)
     return {"forge_steps_vs_sb3": rate / max(theirs.values()), "forging_steps_a_second": rate, **theirs}
+
+
+def atari(peers_python, folder):
+    """PPO in Montezuma's Revenge. A smaller budget would have shorter rounds than a long run has."""
+    weights = read_weights(locate_weights("montezuma-pretrained"))
+    online, game = weights.training["forge_settings"]["online"], weights.world.id
+    keys = ["weights=montezuma-pretrained", "demos=null", f"world.max_steps={ATARI_STEPS}"]
+    rate, peer = our_steps_a_second(folder, keys, 2_000, 205_000), (peers_python, HERE / "peer_training.py")
+    learning = online["batch_size"], round(online["batch_size"] * online["updates_per_step"])
+    theirs = {
+        f"sb3_atari_steps_a_second_{how}": float(timed(*peer, "atari", game, how, *learning)[1])
+        for how in ("in_one_process", "in_many")
+    }
+    with ThreadPoolExecutor(cores := usable_cores()) as threads:
+        bare = sum(threads.map(lambda _: float(timed(*peer, "emulating", game)[1]), range(cores)))
+    return {
+        "atari_steps_vs_sb3": rate / max(theirs.values()),
+        "atari_share_of_emulator": rate / bare,
+        "atari_steps_a_second": rate,
+        "emulator_steps_a_second": bare,
+        **theirs,
+    }
 
 
 def solving(peers_python, folder):
