@@ -47,6 +47,27 @@ def test_threads_each_play_their_own_episode(agent, tiny_run):
     assert len({*map(tuple, together)}) > 1
 
 
+def test_a_batch_of_episodes_plays_as_each_does_alone_and_one_of_them_can_begin_anew(agent, tiny_run):
+    images = forger.read_demos(tiny_run / "demos.h5")[0].images[:24].reshape(12, 2, 64, 64, 3)
+
+    def alone(seed, frames, wood):
+        agent.reset(seed)
+        return [agent.act(image, {"wood": wood}) for image in frames]
+
+    first, second = alone(3, images[:, 0], 0), alone(4, images[:6, 1], 9) + alone(5, images[6:, 1], 9)
+    agent.reset([3, 4])
+    together = [agent.act(pair, [{}, {"wood": 9}]) for pair in images[:6]]
+    agent.reset(5, episode=1)
+    together += [agent.act(list(pair), {"wood": np.array([0, 9])}) for pair in images[6:]]
+    assert together == [list(pair) for pair in zip(first, second, strict=True)] and first != second
+    assert agent.subtask[0].item == "wood" and agent.subtask[1] != agent.subtask[0]
+    with pytest.raises(ForgerError, match="Give act as many observations"):
+        agent.act(images[0, 0], [{}, {}])
+    with pytest.raises(ForgerError, match="a number from 0 to 1"):
+        agent.reset(episode=2)
+    agent.reset()
+
+
 def test_epsilon_can_change_between_calls_without_a_retrace(tiny_run, traces):
     agent, image = forger.load(tiny_run / "weights"), np.zeros((64, 64, 3), np.uint8)
     agent.control = replace(agent.control, temperature=0.0)

@@ -100,6 +100,12 @@ def test_arrays_need_no_simulator_and_the_world_can_be_named_later():
         forger.add_demos([{"observations": seen[:2], "actions": [{"fire": [0, 0], "gear": 3}]}], demos=store)
 
 
+def test_a_store_with_one_action_throughout_can_be_inspected(capsys):
+    forger.add_demos([{"observations": np.arange(9.0)[:, None], "actions": np.full((8, 1), 0.5)}], world="gymnasium")
+    forger.inspect(source="demos.h5")
+    assert "Every demonstrated action is" in (said := capsys.readouterr().out) and "an episode to a row" in said
+
+
 def test_minari_datasets_with_real_controls_and_text_import(tmp_path, monkeypatch):
     import minari
 

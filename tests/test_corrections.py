@@ -1,6 +1,7 @@
 """An agent plays, a teacher corrects it, and stores are looked after."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -9,6 +10,7 @@ import pytest
 
 import forger
 from forger.agent.snapshot import blank_snapshot
+from forger.agent.storage import read_weights, save_weights
 from forger.agent.subagents import SubAgents
 from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.objectives.table import Loss
@@ -81,6 +83,22 @@ def test_a_script_labels_an_agents_play_and_the_next_agent_learns_the_labels(cap
     forger.inspect(source="demos.h5", chain="chain.json")
     assert "needed the most help" in capsys.readouterr().out
     assert "needed the most help" in Path("next/report.html").read_text()
+
+
+def test_an_agent_that_is_corrected_keeps_its_layer_noise_on_if_it_plays_with_it():
+    world = {"name": "custom", "id": "own_worlds:Shelf", "max_steps": 6}
+    script = {"demonstrator": "own_worlds:clear_the_shelf"}
+    forger.record(world=world | script, episodes=2, stumble=0, workers=1)
+    forger.extract(goal="pot")
+    pupil = read_weights(forger.pretrain(updates=1, **SMALL | {"network.noisy": True}))
+
+    def actions(noise):
+        weights = replace(pupil, control=ControlSettings(temperature=0.0, noise=noise))
+        save_weights(weights, Path(f"{noise}"))
+        demos = forger.record(weights=f"{noise}", demos=f"{noise}.h5", world=script, trust=True, episodes=6, workers=1)
+        return [demo.actions.tolist() for demo in forger.read_demos(demos)]
+
+    assert actions(noise=True) != actions(noise=False)
 
 
 def test_the_subtask_with_the_most_corrected_steps_is_named(capsys):

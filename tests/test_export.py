@@ -1,9 +1,13 @@
 """ONNX exports."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
+import zipfile
+from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +36,17 @@ forger.load(sys.argv[1], goal="table").act(numpy.zeros((64, 64, 3), "u1"))
 forger.watch(weights=sys.argv[1], episodes=1, speed=1000, world={"max_steps": 2})
 forger.evaluate(weights=sys.argv[1], goal="stone", episodes=3, workers=1, run_dir=sys.argv[2])
 """
+AS_A_PLAYER = """
+import json, sys
+unpacked, export, frames, *absent = sys.argv[1:]
+sys.path.insert(0, unpacked)
+sys.modules.update(dict.fromkeys(absent))
+import numpy, forger
+assert forger.__file__.startswith(unpacked)
+agent = forger.load(export)
+agent.reset(0)
+print(json.dumps([agent.act(frame, {}, 0) for frame in numpy.load(frames)]))
+"""
 
 
 @pytest.mark.parametrize("network", NETWORKS, ids=str)
@@ -56,7 +71,7 @@ def test_floats_are_read_from_their_bytes_exactly():
 
 def test_an_export_plays_with_no_tensorflow_as_its_source_does(tmp_path, no_screen):
     folder = forger.export(weights="crafter-pretrained", into=tmp_path / "export")
-    assert sorted(file.name for file in folder.iterdir()) == ["manifest.json", "network.onnx", "requirements.txt"]
+    assert sorted(file.suffix for file in folder.iterdir()) == [".json", ".onnx", ".txt", ".whl"]
     assert "tensorflow" not in (needs := (folder / "requirements.txt").read_text()) and "onnxruntime" in needs
     subprocess.run([sys.executable, "-c", WITHOUT_TENSORFLOW, folder, tmp_path / "run"], check=True)
     source = forger.evaluate(weights="crafter-pretrained", goal="stone", episodes=3, workers=1, run_dir=tmp_path)
@@ -71,6 +86,33 @@ def test_an_export_plays_with_no_tensorflow_as_its_source_does(tmp_path, no_scre
     (folder / "0/network.onnx").write_bytes(b"")
     with pytest.raises(ForgerError, match="fails its checksum"):
         forger.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "also_needs"), [("crafter-pretrained", ["crafter", "pillow"]), ("montezuma-pretrained", [])]
+)
+def test_an_exports_player_acts_with_only_the_packages_that_it_asks_for(name, also_needs, tiny_run, tmp_path):
+    folder = forger.export(weights=name, into=tmp_path / "export")
+    with zipfile.ZipFile(*folder.glob("*.whl")) as wheel:
+        wheel.extractall(unpacked := tmp_path / "unpacked")
+    (player,) = metadata.distributions(path=[str(unpacked)])
+    needs = {re.split(r"\W", line)[0] for line in player.requires}
+    assert needs == {"numpy", "onnxruntime", "pyyaml", *also_needs[:1]}
+    assert sum(file.size or 0 for file in player.files) < 2e6 and all(
+        Path(file.locate()).exists() for file in player.files
+    )
+
+    there = needs | {"forger-rl", *also_needs}
+    absent = [
+        module for module, of in metadata.packages_distributions().items() if there.isdisjoint(map(str.lower, of))
+    ]
+    frames = forger.read_demos(tiny_run / "demos.h5")[0].images[:20]
+    np.save(tmp_path / "frames.npy", frames := frames if also_needs else np.resize(frames, (20, 210, 160, 3)))
+    command = [sys.executable, "-c", AS_A_PLAYER, unpacked, folder, tmp_path / "frames.npy", *absent]
+    actions = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    agent = forger.load(name)
+    agent.reset(0)
+    assert actions == [agent.act(frame, {}, 0) for frame in frames] and len(set(actions)) > 1
 
 
 def test_the_originals_weights_are_exported(checkpoints, tmp_path):

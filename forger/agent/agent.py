@@ -1,14 +1,15 @@
 """The whole agent: a meta-controller over the items' sub-agents."""
 
 import threading
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
 from forger.agent.controller import require_weights
 from forger.agent.policy import PolicyState
-from forger.agent.runtime import runtime_for
+from forger.agent.runtime import runtime_for, stepping
 from forger.agent.snapshot import Snapshot
 from forger.chains.chain import Chain, Subtask
 from forger.config.sections import ControlSettings
@@ -19,13 +20,22 @@ from forger.replay.preprocess import join
 from forger.worlds import world_kind
 
 
+@dataclass
+class _Episode:
+    """`held` is None before its first frame."""
+
+    policy: PolicyState
+    held: Mapping[str, int] | None = None
+
+
 class Agent:
     """Plays from the image, the inventory and its own past. Get one from `forger.load`.
 
     >>> agent.reset(seed=0)
     >>> action = agent.act(image, inventory)  # or, where rewards are the inventory: agent.act(image, reward=reward)
 
-    Threads can share an agent: each has an episode of its own, begun by its own call to `reset`.
+    After `reset(seed=[0, 1, 2])` it plays a batch of episodes, and `act` takes and gives one of each for each.
+    Threads can share an agent: each has episodes of its own, begun by its own call to `reset`.
     `control` may be changed at any time; its `mode` takes effect at the next reset.
     """
 
@@ -42,32 +52,51 @@ class Agent:
         return self._snapshot.chain
 
     @property
-    def subtask(self) -> Subtask | None:
+    def subtask(self) -> Subtask | list[Subtask | None] | None:
         """What the last action worked on. None before the first, once the chain is finished, and with no chain."""
-        decision = self._episode.decision
-        return decision.subtask if decision and self.chain else None
+        decisions = [episode.policy.decision for episode in self._episodes]
+        subtasks = [decision.subtask if decision and self.chain else None for decision in decisions]
+        return subtasks if self._thread.is_batch else subtasks[0]
 
-    def reset(self, seed: int | None = None) -> None:
-        """Begin an episode. The same seed and the same frames give the same actions."""
-        rng = np.random.default_rng(seed)
-        self._thread.episode = PolicyState(self._snapshot, self._subagents.items, self.control, rng)
-        self._thread.held = None
+    def reset(self, seed: int | Sequence[int | None] | None = None, episode: int | None = None) -> None:
+        """Begin an episode, or one for each of a list of seeds, or only the batch's number `episode`.
 
-    def act(self, image: Any, inventory: Mapping[str, int] | None = None, reward: float | None = None) -> Any:
+        The same seed and the same frames give the same actions.
+        """
+        is_batch = np.ndim(cast(Any, seed)) > 0
+        begun = [
+            _Episode(PolicyState(self._snapshot, self._subagents.items, self.control, np.random.default_rng(one)))
+            for one in cast(Sequence[Any], seed if is_batch else [seed])
+        ]
+        if episode is None:
+            self._thread.episodes, self._thread.is_batch = begun, is_batch
+        elif is_batch or episode not in range(len(self._episodes)):
+            raise ForgerError(f"Give episode= one seed, and a number from 0 to {len(self._episodes) - 1}.")
+        else:
+            (self._episodes[episode],) = begun
+
+    def act(self, image: Any, inventory: Any = None, reward: Any = None) -> Any:
         """One game frame in, the world's own action out. Items missing from `inventory` count as none held.
 
         `image` is the observation as the world gives it. An agent whose inventory is its rewards takes the `reward`
         that came with it. An episode's first frame needs neither.
         """
-        frame = self._layout.pack(image)
-        episode, q = self._episode, None
-        episode.control = self.control
-        episode.decide(held := self._held(inventory, reward))
-        episode.see(frame, held)
-        if item := episode.asks_for:
-            noise = episode.rng if self.control.noise else None
-            (q,), (episode.memory,) = self._subagents.step([item], episode.state()[None], [episode.memory], noise)
-        return episode.act(q)
+        episodes, given = self._episodes, {"observations": image, "inventories": inventory, "rewards": reward}
+        images, inventories, rewards = (self._for_each(name, value) for name, value in given.items())
+        frames, helds = [*map(self._layout.pack, images)], [*map(self._held, episodes, inventories, rewards)]
+        for episode, frame, held in zip(episodes, frames, helds, strict=True):
+            episode.held, episode.policy.control = held, self.control
+            episode.policy.decide(held)
+            episode.policy.see(frame, held)
+        policies, answers = [episode.policy for episode in episodes], {}
+        if asking := {policy: item for policy in policies if (item := policy.asks_for)}:
+            states, memories = np.array([one.state() for one in asking]), [one.memory for one in asking]
+            step = stepping(self._subagents, self.control, policies[0].rng)
+            values, remembered = step([*asking.values()], states, memories)
+            for policy, q, memory in zip(asking, values, remembered, strict=True):
+                answers[policy], policy.memory = q, memory
+        actions = [policy.act(answers.get(policy)) for policy in policies]
+        return actions if self._thread.is_batch else actions[0]
 
     def q_values(self, item: str, states: Any) -> np.ndarray:
         """An item's Q values for a batch of stacked frames, with noise off: one row per state.
@@ -88,14 +117,24 @@ class Agent:
             ) from error
         return self._values(item, join(frames))
 
-    def _held(self, inventory: Mapping[str, int] | None, reward: float | None) -> Mapping[str, int]:
-        before, counts_rewards = self._thread.held, self._snapshot.world.counts_rewards
+    def _for_each(self, name: str, value: Any) -> Sequence[Any]:
+        """A batch is a list or an array, or a dict of those as Gymnasium's vector environments give it."""
+        count = len(self._episodes)
+        if value is None or not self._thread.is_batch:
+            return [value] * count
+        if isinstance(value, Mapping):
+            parts = {key: self._for_each(name, part) for key, part in value.items()}
+            return [{key: part[number] for key, part in parts.items()} for number in range(count)]
+        if not (isinstance(value, Sequence) or np.ndim(value)) or len(value) != count:
+            raise ForgerError(f"This batch has {count} episodes. Give act as many {name}, or reset with one seed.")
+        return value
+
+    def _held(self, episode: _Episode, inventory: Any, reward: Any) -> Mapping[str, int]:
+        before, counts_rewards = episode.held, self._snapshot.world.counts_rewards
         if self.chain and before is not None and (reward if counts_rewards else inventory) is None:
             call = "reward=reward" if counts_rewards else "inventory"
             raise ForgerError(f"This agent follows a chain, and must see its progress. Call act(observation, {call}).")
-        held = with_reward(before or {}, as_reward(reward or 0)) if counts_rewards else as_inventory(inventory)
-        self._thread.held = held
-        return held
+        return with_reward(before or {}, as_reward(reward or 0)) if counts_rewards else as_inventory(inventory)
 
     def _values(self, item: str, states: np.ndarray) -> np.ndarray:
         if item not in self._subagents.items:
@@ -110,7 +149,7 @@ class Agent:
         return self._subagents.step([item] * len(states), states, [()] * len(states))[0]
 
     @property
-    def _episode(self) -> PolicyState:
-        if not hasattr(self._thread, "episode"):
+    def _episodes(self) -> list[_Episode]:
+        if not hasattr(self._thread, "episodes"):
             self.reset()
-        return self._thread.episode
+        return self._thread.episodes

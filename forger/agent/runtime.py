@@ -1,12 +1,14 @@
 """What gives an agent its Q values: its sub-agents, ONNX Runtime for an export, or its members' for a combined one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
 from forger.agent.snapshot import Snapshot
+from forger.config.sections import ControlSettings
 from forger.networks.memory import padded
 
 
@@ -38,6 +40,11 @@ def runtime_for(snapshot: Snapshot) -> Runtime:
     from forger.agent.subagents import SubAgents
 
     return SubAgents(snapshot)
+
+
+def stepping(runtime: Runtime, control: ControlSettings, rng: np.random.Generator) -> Callable[..., Any]:
+    """Its `step` in play, with layer noise if `control` keeps that on."""
+    return partial(runtime.step, noise=rng if control.noise else None)
 
 
 class Combined:

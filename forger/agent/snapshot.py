@@ -12,6 +12,7 @@ from forger.chains.forms import to_tokens
 from forger.chains.rules import Rules
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.trajectory import Trajectory
+from forger.io.plugins import files_named_in
 from forger.networks.table import resolved
 from forger.replay.preprocess import Preprocessing
 from forger.worlds.encoders import Encoding, latest_encoding, network_input, side_by_side
@@ -85,6 +86,11 @@ class Snapshot:
         """The names of the code that an agent runs, whatever it plays in."""
         trunks = (one.network.trunk for one in self.members or [self] if not one.graphs)
         return {"network.trunk": next(filter(None, trunks), None), "world.encoder": self.world.encoder}
+
+    @property
+    def files(self) -> list[str]:
+        """The user's Python files that a worker needs in order to play it."""
+        return files_named_in(self.world, *(one.network for one in self.members or [self]))
 
     def fingerprint(self) -> str:
         """A hash of the tensors, which ties an evaluation to what it measured."""

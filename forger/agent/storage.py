@@ -1,5 +1,6 @@
 """A trained agent on disk: a JSON manifest, and HDF5 tensors or ONNX graphs. No pickle, no code, no TensorFlow."""
 
+import fnmatch
 import json
 import re
 from dataclasses import asdict
@@ -7,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from forger.agent.snapshot import Graph, Snapshot, Tensors
@@ -17,7 +17,7 @@ from forger.config.keys import OWN_WEIGHTS, WEIGHTS, from_file, stored_in
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
 from forger.demos.layout import Layout
 from forger.errors import ForgerError
-from forger.io import hdf5, migrate
+from forger.io import migrate
 from forger.io.files import checksum, recover, replacing, require_version
 from forger.io.outputs import keep_earlier, require_replaceable
 from forger.networks.table import architecture
@@ -27,6 +27,7 @@ from forger.worlds.reader import Reading
 
 FORMAT, VERSION = "forger-weights", 3
 MANIFEST, REQUIREMENTS = "manifest.json", "requirements.txt"
+_PLAYER = "forger_rl-*+player-py3-none-any.whl"
 _BUILT_IN_ENCODER = "sketch"  # the field that has the version of a world's own encoder
 _HOW_TO_GET_WEIGHTS = "Train some with 'forger run', or try weights=crafter-pretrained."
 
@@ -84,7 +85,7 @@ def is_weights(folder: Path) -> bool:
         return False
     return (
         is_whole
-        and present <= {MANIFEST, REQUIREMENTS, *files, *members}
+        and present <= {MANIFEST, REQUIREMENTS, *files, *members, *fnmatch.filter(present, _PLAYER)}
         and all(is_weights(folder / n) for n in members)
     )
 
@@ -166,6 +167,8 @@ def read_weights(folder: Path) -> Snapshot:
 
 
 def _write_tensors(tensors: Tensors, path: Path) -> dict[str, str]:
+    from forger.io import hdf5  # an export's player has no h5py
+
     with hdf5.writing(path) as file:
         for name, tensor in sorted(tensors.items()):
             file.create_dataset(name, data=tensor, track_times=False)
@@ -187,7 +190,9 @@ def _whole(folder: Path, entry: dict[str, str], owner: str) -> Path:
 
 
 def _read_tensors(folder: Path, entry: dict[str, str], owner: str) -> Tensors:
-    with h5py.File(path := _whole(folder, entry, owner), "r") as file:
+    from forger.io import hdf5
+
+    with hdf5.h5py.File(path := _whole(folder, entry, owner), "r") as file:
         # Nothing is compressed, so no tensor is larger than its file.
         tensors = {name: hdf5.modest(dataset, file, path.stat().st_size)[()] for name, dataset in file.items()}
     if not all(np.isfinite(tensor).all() for tensor in tensors.values()):

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from forger.commands.settings.schemas import EditSettings
-from forger.config.presets import read_preset
 from forger.config.sections import WorldSettings
 from forger.demos.appending import appending
 from forger.demos.store import Demos
@@ -53,7 +52,7 @@ def edit(settings: EditSettings) -> Path:
 
 
 def _common_world(stores: Sequence[Demos]) -> WorldSettings:
-    worlds = [WorldSettings(**{**read_preset("world", one.world).values, **one.world_settings}) for one in stores]
+    worlds = [store.recorded_in for store in stores]
     for store, world in zip(stores, worlds, strict=True):
         store.require_world(worlds[0], world_kind(worlds[0]).layout)
         if world.inventory != worlds[0].inventory:

@@ -1,10 +1,10 @@
 """Write an agent as ONNX, with all else that it needs to play."""
 
-import re
-from importlib import metadata
+import shlex
 from pathlib import Path
 
 from forger.agent.loading import open_weights
+from forger.agent.player import requirements, write_player
 from forger.agent.storage import REQUIREMENTS, is_weights, save_weights
 from forger.commands.settings.schemas import ExportSettings
 from forger.hub.locate import locate_weights
@@ -30,9 +30,11 @@ def export(settings: ExportSettings) -> Path:
     with replacing(folder) as draft:
         save_weights(to_onnx(snapshot), draft)
         (draft / REQUIREMENTS).write_text("".join(f"{line}\n" for line in _requirements(snapshot.world.name)))
+        player = write_player(snapshot, draft)
         if folder.exists() and checksums(folder) not in ({}, checksums(draft)):
             keep_earlier(folder)
     console.say(f"Wrote {settings.into}. 'forger evaluate weights={settings.into}' plays it with no TensorFlow.")
+    console.say(f"To act with it elsewhere: pip install {shlex.quote(str(Path(settings.into) / player.name))}")
     return Path(settings.into)
 
 
@@ -41,7 +43,6 @@ def _is_export(folder: Path) -> bool:
 
 
 def _requirements(world: str) -> list[str]:
-    """What forger needs in order to play it."""
-    always = [line for line in metadata.requires("forger-rl") or () if ";" not in line]
-    needed = [line for line in always if re.split(r"[^\w-]", line)[0] not in _ONLY_TO_TRAIN]
+    """What `evaluate` and `watch` need in order to play it."""
+    needed = [line for name, line in requirements().items() if name not in _ONLY_TO_TRAIN]
     return [*needed, "onnxruntime", *_TO_PLAY_IN.get(world, ())]

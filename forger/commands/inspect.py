@@ -21,7 +21,6 @@ from forger.chains.rules import NO_RULES, Rules, load_rules
 from forger.chains.sequences import sequence_of
 from forger.commands.settings.schemas import InspectSettings, is_store
 from forger.commands.stores import with_action_table
-from forger.config.presets import read_preset
 from forger.config.sections import WorldSettings
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
@@ -86,7 +85,7 @@ def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
             console.say(f"Recorded in {', '.join(versions)}.")
         rules = NO_RULES if store.counts_rewards else load_rules(store.world)
         chain = read_chain(chain_file, rules) if chain_file else _likely_chain(store, rules)
-        world = WorldSettings(**{**read_preset("world", store.world).values, **store.world_settings})
+        world = store.recorded_in
         segments = [piece for cut in cut_segments(demos, chain, rules, world) for piece in cut]
         gained = Counter(item for demo in demos for item in items_of(sequence_of(demo.inventory, (), NO_RULES)))
         rows = []
@@ -95,7 +94,12 @@ def _store(path: Path, chain_file: str | None, sheet: Path) -> None:
             rows.append([item, gained[item], len(steps), f"{sum(steps):,}"])
         console.table(["Item", "Episodes that gain it", "Segments", "Steps in them"], rows)
         _episodes(demos)
-        _actions_and_help(path, with_action_table(world, demos), chain, rules)
+        try:
+            world = with_action_table(world, demos)
+        except ForgerError as error:  # a store that can't be learned from is still worth a look
+            console.warn(str(error))
+        else:
+            _actions_and_help(path, world, chain, rules)
         with store.reading():
             png = contact_sheet(demos, layout)
     if sheet.suffix.lower() != ".png":

@@ -41,7 +41,8 @@ def record(settings: RecordSettings) -> Path:
 
             playing = played_by_hand(world, settings, goal, pupil, seeds)
         else:
-            playing = _scripted(settings, partial(Recorder, world, settings, goal, pupil), seeds)
+            files = pupil.files if pupil else files_named_in(world)
+            playing = _scripted(settings, partial(Recorder, world, settings, goal, pupil), files, seeds)
         with contextlib.closing(playing) as episodes:
             for episode in episodes:
                 store.add(replace(episode, game_version=version))
@@ -61,7 +62,7 @@ def record(settings: RecordSettings) -> Path:
 def _pupil_and_goal(settings: RecordSettings) -> tuple[Snapshot | None, str]:
     world = settings.world
     if not settings.weights:
-        usual = read_preset("world", world.name).other_sections.get("goal")
+        usual = read_preset("world", world.name, world.id).other_sections.get("goal")
         return None, goal_of(settings.goal or usual, load_rules(world.name, world.rules))
     control = open_weights(Path(settings.weights)).control
     pupil = snapshot_to_play(settings.weights, None, world, control, settings.goal)
@@ -96,12 +97,12 @@ def require_player(world: WorldSettings, player: str) -> None:
 
 
 def _scripted(
-    settings: RecordSettings, build: Callable[[int], Recorder], seeds: Sequence[int]
+    settings: RecordSettings, build: Callable[[int], Recorder], files: Sequence[str], seeds: Sequence[int]
 ) -> Generator[Trajectory]:
     if not seeds:
         return
     with (
-        start_workers(settings.workers, build, len(seeds), settings.world, files_named_in(settings.world)) as workers,
+        start_workers(settings.workers, build, len(seeds), settings.world, files) as workers,
         console.progress("Recording", len(seeds)) as tick,
     ):
         parts, resumed = ([seed] for seed in seeds), len(seeds) < settings.episodes

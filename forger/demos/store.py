@@ -68,6 +68,10 @@ class Demos(Sequence[Trajectory]):
             self._frame_shape = tuple(map(int, self._file.attrs.get("frame_shape", usual)))
 
     @property
+    def recorded_in(self) -> WorldSettings:
+        return WorldSettings(**{**read_preset("world", self.world).values, **self.world_settings})
+
+    @property
     def is_flat(self) -> bool:
         """Whether it is of a user's world that has no inventory."""
         return bool(self.layout) and not any(demo.inventory for demo in self)

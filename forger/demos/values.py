@@ -76,7 +76,7 @@ def as_inventory(counts: Any, rows: tuple[int, ...] = ()) -> dict[str, Any]:
 
 @cache
 def warn_once(text: str) -> None:
-    console.warn(text)
+    print(console.printable(f"Warning: {text}"), flush=True)  # acting comes here too, and a player has no rich
 
 
 def _require(fits: np.ndarray, array: np.ndarray, what: str, rule: str) -> None:

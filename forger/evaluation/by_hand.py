@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from forger.agent.policy import PolicyState
-from forger.agent.runtime import runtime_for
+from forger.agent.runtime import runtime_for, stepping
 from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorldSettings
 from forger.demos.controls import Move
@@ -160,7 +160,8 @@ def played_by_hand(
 
         for seed in seeds:
             person = _Person(seat, seed, f"Episode {kept + 1} of {stage.episodes}")
-            ending = _play(person, new_policy, world, seed, subagents and subagents.step)
+            network = pupil and subagents and stepping(subagents, pupil.control, np.random.default_rng([seed, 1]))
+            ending = _play(person, new_policy, world, seed, network)
             if ending != DISCARD and len(person.steps) > 1:
                 kept += 1
                 yield person.trajectory(stage.episode_name(seed, bool(pupil)), stage.player)

@@ -2,14 +2,13 @@
 
 import contextlib
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from forger.agent.policy import PolicyState
-from forger.agent.runtime import runtime_for
+from forger.agent.runtime import runtime_for, stepping
 from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
@@ -56,7 +55,7 @@ def show_episodes(snapshot: Snapshot, seeds: Sequence[int], speed: float) -> Non
         subagents = runtime_for(snapshot)  # after the window, which fails sooner than this imports
         for seed in seeds:
             policy = PolicyState(snapshot, subagents.items, snapshot.control, np.random.default_rng(seed))
-            network = partial(subagents.step, noise=policy.rng if snapshot.control.noise else None)
+            network = stepping(subagents, snapshot.control, policy.rng)
             try:
                 (outcome,) = run_in_step([play(policy, world, seed, _Screen(window, world, snapshot, speed))], network)
                 place = f" It stopped at {outcome.stopped_at(snapshot.chain)}." if snapshot.chain else ""

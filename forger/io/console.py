@@ -1,15 +1,12 @@
-"""What forger prints: lines, tables and progress. Users' text is never read as markup or terminal codes."""
+"""What forger prints: lines, tables and progress. Users' text is never read as markup or terminal codes.
+
+rich is imported where it is used, since an export's player has none.
+"""
 
 import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
-
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.table import Column, Table
-from rich.text import Text
 
 _SECONDS_BETWEEN_LINES, _SECONDS_AS_ONE = 20, 0.1
 
@@ -19,6 +16,9 @@ def printable(text: str) -> str:
 
 
 def say(text: str, style: str = "", stderr: bool = False) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
     Console(stderr=stderr, soft_wrap=True).print(Text(printable(text), style))
 
 
@@ -27,6 +27,11 @@ def warn(text: str) -> None:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
     grid = Table(*(Column(Text(printable(header))) for header in headers), box=box.SIMPLE_HEAD)
     for row in rows:
         grid.add_row(*(Text(printable(str(cell))) for cell in row))
@@ -38,6 +43,9 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 @contextlib.contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[..., None]]:
     """Yield `advance(amount=1, note="")`. A terminal gets a bar; a log gets a plain line now and then."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
     console = Console(stderr=True)
     if console.is_terminal:
         note_column = TextColumn("{task.fields[note]}", markup=False)

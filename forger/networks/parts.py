@@ -21,7 +21,7 @@ def unpack(states: Any, layout: Layout, stack: int) -> list[Any]:
         return [states]
     by_frame, arrays = states[:, :, :, 0] if stack == 1 else ops.transpose(states[:, 0], [0, 2, 1]), []
     for part, span in layout.spans():
-        if part.kind == "image" and part.is_grid and stack > 1:
+        if part.kind == "image" and stack > 1:
             arrays.append(ops.stacked_picture(states[:, 0], span, (*part.shape[:2], math.prod(part.shape[2:]))))
             continue
         x = by_frame[:, :, span]

@@ -8,10 +8,9 @@ from typing import TypeVar
 import numpy as np
 
 from forger.agent.policy import PolicyState
-from forger.agent.runtime import runtime_for
+from forger.agent.runtime import runtime_for, stepping
 from forger.agent.snapshot import Snapshot
 from forger.config.sections import WorkerSettings, WorldSettings
-from forger.io.plugins import files_named_in
 from forger.rollout.collect import Assignment, Try, play_starts
 from forger.rollout.episode import Episode, Observer, play, run_in_step
 from forger.rollout.failures import Lost, retried
@@ -105,9 +104,9 @@ class Actor:
 
     def _run(self, episode: Callable[[World, int], Episode[R]], seeds: Sequence[int]) -> list[R | Lost]:
         self._worlds += [self._start_world() for _ in seeds[len(self._worlds) :]]
-        noise = np.random.default_rng([seeds[0], len(seeds)]) if self._snapshot.control.noise else None
+        noise = np.random.default_rng([seeds[0], len(seeds)])
         episodes = [retried(partial(episode, world), seed) for world, seed in zip(self._worlds, seeds, strict=False)]
-        return run_in_step(episodes, partial(self._subagents.step, noise=noise))
+        return run_in_step(episodes, stepping(self._subagents, self._snapshot.control, noise))
 
 
 class _UntilStalled(Observer):
@@ -141,5 +140,4 @@ class _Camera(Observer):
 def start_actors(
     settings: WorkerSettings, snapshot: Snapshot, jobs: int, beside_learner: bool = False
 ) -> AbstractContextManager[Workers[Actor]]:
-    files = files_named_in(snapshot.world, *(one.network for one in snapshot.members or [snapshot]))
-    return start_workers(settings, partial(Actor, snapshot), jobs, snapshot.world, files, beside_learner)
+    return start_workers(settings, partial(Actor, snapshot), jobs, snapshot.world, snapshot.files, beside_learner)

@@ -10,7 +10,7 @@ import numpy as np
 
 from forger.agent.decision import Decision
 from forger.agent.policy import PolicyState
-from forger.agent.runtime import runtime_for
+from forger.agent.runtime import runtime_for, stepping
 from forger.agent.snapshot import Snapshot
 from forger.chains.forms import read_chain
 from forger.chains.rules import load_rules
@@ -119,11 +119,16 @@ class Recorder:
         self._subagents = pupil and runtime_for(pupil)
 
     def record(self, seeds: Sequence[int]) -> list[Trajectory | Lost]:
-        episode, network = (self._correct, self._subagents.step) if self._subagents else (self._insisting, None)
-        return [run_in_step([retried(episode, seed)], network)[0] for seed in seeds]
+        return [self._record(seed) for seed in seeds]
 
     def close(self) -> None:
         self._world.close()
+
+    def _record(self, seed: int) -> Trajectory | Lost:
+        if not (self._pupil and self._subagents):
+            return run_in_step([retried(self._insisting, seed)])[0]
+        network = stepping(self._subagents, self._pupil.control, np.random.default_rng([seed, 1]))
+        return run_in_step([retried(self._correct, seed)], network)[0]
 
     def _script(self, rng: np.random.Generator) -> Any:
         start = self._kind.gatherer or self._kind.demonstrator

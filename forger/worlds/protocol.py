@@ -96,11 +96,15 @@ def pixels_of(states: np.ndarray, within: tuple[slice, tuple[int, ...]] | None) 
 
 @dataclass(frozen=True)
 class EncoderKind:
-    """The `layout` and the symmetries of an encoder's frames. `start` makes one for a new episode."""
+    """The `layout` and the symmetries of an encoder's frames. `start` makes one for a new episode.
+
+    An export's player must install the `packages` that it reads.
+    """
 
     layout: Layout
     start: Callable[[], Encoder]
     mirrors: tuple[Symmetry, ...] = ()
+    packages: tuple[str, ...] = ()
 
 
 class Trial(NamedTuple):

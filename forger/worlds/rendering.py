@@ -3,21 +3,25 @@
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
 from forger.worlds.guarded import GuardedWorld
 from forger.worlds.protocol import WorldKind, WorldLostError
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 _SIDE = 320
 
 
 class DrawnWorld(GuardedWorld):
-    def picture(self, side: int) -> Image.Image:
+    def picture(self, side: int) -> "Image":
+        from PIL import Image, ImageOps  # an export's player has none
+
         pixels = self.call(lambda: np.asarray(self.inner.env.render()))
         return ImageOps.pad(Image.fromarray(pixels).convert("RGB"), (side, side))
 

@@ -47,7 +47,9 @@ KIND = WorldKind(
         Mirror(1, _MAP_ROWS, _MAP_COLUMNS, ("move_left", "move_right")),
         Mirror(0, _MAP_ROWS, _MAP_COLUMNS, ("move_up", "move_down")),
     ),
-    encoders={1: EncoderKind(Layout((Part((), "image", SKETCH.shape),), ACTIONS), _map_encoder, (SKETCH,))},
+    encoders={
+        1: EncoderKind(Layout((Part((), "image", SKETCH.shape),), ACTIONS), _map_encoder, (SKETCH,), ("crafter",))
+    },
     commands={
         index: Command(*name.split("_", 1))
         for index, name in enumerate(ACTIONS)

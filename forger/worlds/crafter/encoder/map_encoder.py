@@ -89,7 +89,7 @@ def _as_levels(*counts: int | None) -> tuple[int, ...]:
 
 @compiled
 def _note(seen: Any, trail: Any, x: int, y: int, kinds: Any, grounds: Any, awake: bool) -> None:
-    trail[x, y] = min(trail[x, y] + awake, FULL)
+    trail[x, y] = min(int(trail[x, y]) + awake, FULL)
     kinds[COLUMNS // 2, ROWS // 2] = _UNSEEN  # the player hides its own tile
     for column, row in np.ndindex(COLUMNS, ROWS):
         kind = kinds[column, row]

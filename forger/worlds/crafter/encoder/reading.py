@@ -1,12 +1,12 @@
 """Recognise the tiles of a Crafter screen, by matching its pixels against the game's textures."""
 
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from forger.io.compiling import compiler
 from forger.worlds.crafter.artwork import COLUMNS, NIGHT_BLUE, ROWS, SPRITES, TILE, artwork
 from forger.worlds.crafter.encoder.legend import KINDS, MATERIALS, WAYS
 
@@ -18,7 +18,15 @@ _GRAIN_MEAN, _GRAIN_VARIANCE = np.float32(79), np.float32(95**2 / 12)
 _TERMS, _PIXELS = 5, COLUMNS * ROWS * TILE * TILE
 _CLEAR_LEAD = 10.0  # in squared standard errors, of the best match over the best of another kind
 _SOURCES = [*Path(__file__).parent.glob("*.py"), Path(__file__).parents[1] / "artwork.py"]
-compiled = compiler(_SOURCES, error_model="numpy")
+
+
+def compiled(function: Any) -> Any:
+    """In an export's player, which is too light for numba and the SciPy that its products take, it runs as written."""
+    if not (find_spec("numba") and find_spec("scipy")):
+        return function
+    from forger.io.compiling import compiler
+
+    return compiler(_SOURCES, error_model="numpy")(function)
 
 
 class Screen(NamedTuple):
