@@ -11,9 +11,9 @@ other_sections:
   network.memory: false  # a few long games would be learned by heart
   online: ppo
   online.temperature: 0.1  # as it was cloned
-  online.gamma: 0.9985  # a subtask may take a thousand decisions
+  online.gamma: 0.997  # a subtask takes hundreds of decisions
   online.trace: 0.9
-  online.learning_rate: 1.5e-4  # at twice this, updates keep undoing subtasks that are learned
+  online.learning_rate: 3.0e-4
   online.batch_size: 512
   online.updates_per_step: 0.004
   online.capacity: 16000
