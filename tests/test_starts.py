@@ -141,7 +141,7 @@ def test_the_budget_goes_to_the_stages_that_fail_and_that_play_comes_to():
 
 
 def test_a_lost_life_costs_a_stage_less_than_a_stall_since_the_game_goes_on():
-    curriculum = curriculum_of(2)
+    curriculum = curriculum_of(3)
     for ending in (GOAL, None) * 10:
         curriculum.note(ended(Start(0), ending or LOST_LIFE))
         curriculum.note(ended(Start(1), ending or STALLED))

@@ -8,7 +8,6 @@ from collections.abc import Collection
 from importlib import metadata
 from pathlib import Path
 
-import forger
 from forger.agent.snapshot import Snapshot
 from forger.io.files import packaged
 from forger.worlds import world_kind
@@ -44,13 +43,13 @@ def write_player(snapshot: Snapshot, folder: Path) -> Path:
 
 def _read_by_encoders(snapshot: Snapshot) -> Collection[str]:
     encoders, agents = world_kind(snapshot.world).encoders, snapshot.members or [snapshot]
-    own = (encoders.get(one.encoding.version) for one in agents if not one.world.encoder)
-    return [package for encoder in own if encoder for package in encoder.packages]
+    versions = {one.encoding.version for one in agents if not one.world.encoder}
+    return [package for version, encoder in encoders.items() if version in versions for package in encoder.packages]
 
 
 def _sources() -> dict[str, bytes]:
     """With none of the ready-made agents."""
-    roots = {"forger": Path(forger.__file__).parent} | {f"forger/{name}": packaged(name) for name in _DATA_PACKAGES}
+    roots = {"forger": Path(__file__).parents[1]} | {f"forger/{name}": packaged(name) for name in _DATA_PACKAGES}
     return {
         f"{name}/{path.relative_to(root).as_posix()}": path.read_bytes()
         for name, root in roots.items()

@@ -157,8 +157,8 @@ class Collector(Observer):
         if decision.fresh and decision.subtask.item in self._assignment.items:
             self._rollout = OptionRollout(decision.subtask.item, self._most_held.get(decision.subtask.item, 0))
         if policy.asks_for and outcome.steps >= self._next_save:
-            state = SavedState.of(self._world, policy, step)
-            self.earlier.append(Start(policy.passed, state, Origin.SETBACK, patience=self._start.patience))
+            saved = SavedState.of(self._world, policy, step)
+            self.earlier.append(Start(policy.passed, saved, Origin.SETBACK, patience=self._start.patience))
             self._next_save = outcome.steps + self._assignment.rewind
 
     def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:

@@ -38,8 +38,8 @@ def patch_window(shape: tuple[int, ...], side: int) -> Window:
 
 def distinct_squares(images: np.ndarray, side: int) -> Squares:
     """Of bytes. `side` is a patch's."""
-    found = _distinct(np.ascontiguousarray(images), patch_window(images.shape[1:], 2 * side))
-    return Squares(*found, patch_window((_AT_ONCE * 2 * side, 2 * side, images.shape[3]), side))
+    pixels, bounds, places = _distinct(np.ascontiguousarray(images), patch_window(images.shape[1:], 2 * side))
+    return Squares(pixels, bounds, places, patch_window((_AT_ONCE * 2 * side, 2 * side, images.shape[3]), side))
 
 
 @compiled

@@ -13,7 +13,11 @@ from forger.worlds.minerl.rewards import DIAMOND, VALUES
 from forger.worlds.protocol import WorldLostError
 
 TREECHOP, OBTAIN = "Treechop", "ObtainIronPickaxe"
-CHAINS = {TREECHOP: "minerl-treechop", OBTAIN: "minerl-iron-pickaxe", "ObtainDiamond": "minerl-diamond"}
+CHAINS: dict[str | None, str] = {
+    TREECHOP: "minerl-treechop",
+    OBTAIN: "minerl-iron-pickaxe",
+    "ObtainDiamond": "minerl-diamond",
+}
 _PAY = VALUES | {"diamond": DIAMOND}
 _RAYS_A_SIDE = 32
 
