@@ -31,12 +31,7 @@ TABLES = {
     "quickstart": [run("quickstart"), "forger evaluate weights=quickstart/weights episodes=500 run_dir=quickstart-500"],
     "steadiness": ["steadiness.py steadiness.png"],
     "size": ["size.py size"],
-    "few-demos": [
-        run("few-demos"),
-        run("few-demos-1", "seed=1", recipe="few-demos"),
-        in_stock_crafter("few-demos/weights", 500),
-        "few_demos.py few-demos few-demos-arms few-demos.svg",
-    ],
+    "few-demos": ["arms.py few-demos few-demos --seeds 0 1 2 --items iron_pickaxe diamond --keys workers=1"],
     "forgetting": ["forgetting.py forgetting"],
     "paper": [
         run("forger-paper"),

@@ -42,7 +42,8 @@ CASES = {
         [1, 1, 1],
     ),
     "rows": ({"memory": False}, {"extra_loss": "test_cpu_step:on_everything"}, None, [1, 0, 1]),
-    "sketch": (None, {}, OnlineSettings(), [1, 1, 1]),
+    "sketch": ("sketch", {}, OnlineSettings(), [1, 1, 1]),
+    "equivariant": ("equivariant", {}, OnlineSettings(), [1, 1, 1]),
 }
 
 
@@ -52,8 +53,8 @@ def on_everything(batch, outputs):
 
 
 def subagents_and_states(network, rng):
-    if network is None:
-        subagents = SubAgents(blank_weights(name="sketch"), ITEMS)
+    if isinstance(network, str):
+        subagents = SubAgents(blank_weights(name=network), ITEMS)
         return subagents, rng.integers(25, size=(3, ROWS, *subagents.state_shape), dtype=np.uint8)
     layout = Layout(PARTS, tuple("abcde"))
     weights = SimpleNamespace(
@@ -146,7 +147,7 @@ def test_an_update_is_tensorflows_and_has_the_same_bits_on_any_number_of_threads
             assert np.linalg.norm(ours[number] - theirs[number]) <= 5e-3 * np.linalg.norm(theirs[number] - start), name
 
 
-@pytest.mark.parametrize("case", ["memory", "sketch"])
+@pytest.mark.parametrize("case", ["memory", "sketch", "equivariant"])
 def test_a_rows_q_values_are_tensorflows_and_have_the_same_bits_in_any_batch(case):
     subagents, (states, *_) = subagents_and_states(CASES[case][0], rng := np.random.default_rng(0))
     heads, memory = rng.integers(3, size=ROWS), rng.random((ROWS, subagents.state_size), np.float32)

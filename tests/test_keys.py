@@ -81,7 +81,9 @@ def test_a_key_is_refused_where_it_has_no_effect_and_only_there(warned, line, ke
     assert cure is None or name not in warned(f"{line} {cure} {key}")
 
 
-@pytest.mark.parametrize("recipe", ["quickstart", "smoke", "minerl-diamond", "minerl-diamond-paper", "luanti-diamond", "luanti-iron"])
+@pytest.mark.parametrize(
+    "recipe", ["quickstart", "smoke", "minerl-diamond", "minerl-diamond-paper", "luanti-diamond", "luanti-iron"]
+)
 def test_a_ready_made_recipe_warns_of_nothing(warned, recipe):
     assert not warned(f"run recipe={recipe}")
 

@@ -120,8 +120,9 @@ def test_a_flipped_sketch_is_that_of_the_mirrored_world(meadow):
     assert np.abs(one.astype(int) - other).max() <= 1  # sums in another order may round the other way
 
 
-def test_turning_the_world_turns_the_values_of_the_moves(meadow):
-    subagents = SubAgents(blank_weights(name="sketch"), ["wood"])
+@pytest.mark.parametrize("network", ["sketch", "equivariant"])
+def test_turning_the_world_turns_the_values_of_the_moves(meadow, network):
+    subagents = SubAgents(blank_weights(name=network), ["wood"])
     sketches = np.repeat(sketch_after(meadow, "up")[None], 4, axis=0)
     for facing, sketch in enumerate(sketches):
         SKETCH.parts(sketch).facing[:] = np.eye(4)[facing]
@@ -129,6 +130,23 @@ def test_turning_the_world_turns_the_values_of_the_moves(meadow):
     assert len(set(q[0, moves])) == 4
     assert q[1, moves] == pytest.approx(q[0, moves][[LEFT, AHEAD, RIGHT, BEHIND]], abs=1e-6)
     assert np.delete(q[1], moves) == pytest.approx(np.delete(q[0], moves), abs=1e-6)
+
+
+def test_each_way_is_scored_by_the_same_weights_on_what_lies_that_way():
+    subagents, rng = SubAgents(blank_weights(name="equivariant"), ["wood"]), np.random.default_rng(0)
+    tensors = dict(zip(subagents.names, subagents.parameters["wood",], strict=True))
+    for name in ("common.kernel", "advantage.kernel"):
+        tensors[name][:] = 0
+    tensors["first.kernel"][-4:] = tensors["score.kernel"][:, 1] = 0  # which alone tell the ways apart
+    sketches = np.repeat(rng.integers(20, size=(1, *SKETCH.shape), dtype=np.uint8), 2, axis=0)
+    before, after = map(SKETCH.parts, sketches)
+    before.facing[:] = after.facing[:] = 1, 0, 0, 0
+    after.tiles[:], after.trail[:] = np.rot90(before.tiles), np.rot90(before.trail)  # its right comes to be ahead
+    after.bearings[:] = np.roll(before.bearings, -1, axis=1)
+    q = q_values(subagents, "wood", sketches)
+    leads = q[:, [*map(ACTIONS.index, legend.MOVES)]] - q[:, [ACTIONS.index("noop")]]
+    assert np.ptp(leads[0]) > 0.01
+    assert leads[1] == pytest.approx(leads[0, [RIGHT, BEHIND, LEFT, AHEAD]], abs=1e-5)
 
 
 def test_play_and_demonstrations_give_the_same_sketches(tiny_run):

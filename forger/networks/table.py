@@ -52,6 +52,13 @@ _SKETCH_LEARNER = _GENERAL_LEARNER | {
     "learning_rate": 6e-3,
     "weight_decay": 0.5,
 }
+_SKETCH = Architecture(
+    "forger.worlds.crafter.networks.sketch:SketchNetwork",
+    _MAX | {f"learner.{name}": value for name, value in _SKETCH_LEARNER.items()},
+    ("channels", "hidden"),
+    encoder_of="crafter",
+    portable=True,
+)
 ARCHITECTURES = {
     "general": Architecture(
         "forger.networks.general:GeneralNetwork",
@@ -64,13 +71,8 @@ ARCHITECTURES = {
     "minerl_dqfd": Architecture("forger.networks.paper:PaperNetwork", _PUBLISHED, portable=True),
     "tf1_minerl_dqfd": Architecture("forger.networks.paper:PaddedPaperNetwork", _PUBLISHED, portable=True),
     "tiles": Architecture("forger.worlds.crafter.networks.tiles:TileNetwork", _MAX, ("channels", "hidden")),
-    "sketch": Architecture(
-        "forger.worlds.crafter.networks.sketch:SketchNetwork",
-        _MAX | {f"learner.{name}": value for name, value in _SKETCH_LEARNER.items()},
-        ("channels", "hidden"),
-        encoder_of="crafter",
-        portable=True,
-    ),
+    "sketch": _SKETCH,
+    "equivariant": _SKETCH._replace(network="forger.worlds.crafter.networks.equivariant:EquivariantNetwork"),
 }
 
 

@@ -56,7 +56,7 @@ class Gathering(PolicyState):
         self, world: WorldSettings, goal: str, choose: Callable[[str, Any], Any], rng: np.random.Generator
     ) -> None:
         rules = load_rules(world.name, world.rules)
-        whole = read_chain(world_kind(world).chains[world.id], rules)
+        whole = read_chain(world_kind(world).chains[str(world.id)], rules)
         chain = whole[: max((n for n, step in enumerate(whole, 1) if step.item == goal), default=None)]
         blank = Snapshot(world, NetworkSettings(), ControlSettings(), chain, rules)
         super().__init__(blank, rules.gather, blank.control, rng)

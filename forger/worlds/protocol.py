@@ -177,7 +177,7 @@ class WorldKind:
     keys: Callable[[Any], KeyMap] | None = None
     taping: Taping | None = None
     demonstrator: Callable[[Any, np.random.Generator], Script] | None = None
-    chains: Mapping[str | None, str] = field(default_factory=dict)
+    chains: Mapping[str, str] = field(default_factory=dict)
     gatherer: Callable[[Any, np.random.Generator], Callable[[str, int | None], int]] | None = None
     trial: Trial | None = None
     start_drawn: Callable[[], Any] | None = None

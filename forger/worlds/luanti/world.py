@@ -13,11 +13,7 @@ from forger.worlds.minerl.rewards import DIAMOND, VALUES
 from forger.worlds.protocol import WorldLostError
 
 TREECHOP, OBTAIN = "Treechop", "ObtainIronPickaxe"
-CHAINS: dict[str | None, str] = {
-    TREECHOP: "minerl-treechop",
-    OBTAIN: "minerl-iron-pickaxe",
-    "ObtainDiamond": "minerl-diamond",
-}
+CHAINS = {TREECHOP: "minerl-treechop", OBTAIN: "minerl-iron-pickaxe", "ObtainDiamond": "minerl-diamond"}
 _PAY = VALUES | {"diamond": DIAMOND}
 _RAYS_A_SIDE = 32
 

@@ -1,0 +1,47 @@
+"""What the chain, forging and forgetting each add to a recipe, with the same data and budget.
+
+python benchmarks/arms.py few-demos runs/arms --seeds 0 1 2 --items diamond
+
+Finished runs are kept, so an interrupted one goes on where it stopped.
+"""
+
+import argparse
+from pathlib import Path
+
+import yaml
+from rates import evaluated, print_table
+
+import forger
+
+FORGED = {
+    "flat": {"flat": True},
+    "chain": {},
+    "without-forgetting": {"online.schedule": "constant", "online.demo_share": 0.5},
+}
+
+
+def score(evaluation, items):
+    return ", ".join(f"{evaluation['items'][item]['rate']:.1%}" for item in items) or f"{evaluation['mean_reward']:.0f}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipe")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, nargs="*", default=[0])
+    parser.add_argument("--items", nargs="*", default=[], help="whose rates are shown, in place of the mean reward")
+    parser.add_argument("--keys", nargs="*", default=[], help="of run, as KEY=VALUE")
+    args = parser.parse_args()
+
+    keys, rows = {key: yaml.safe_load(value) for key, value in (text.split("=", 1) for text in args.keys)}, {}
+    for seed in args.seeds:
+        folders = {name: args.folder / f"{name}-{seed}" for name in FORGED}
+        found = {
+            name: forger.run(recipe=args.recipe, run_dir=folders[name], seed=seed, **keys | FORGED[name])
+            for name in FORGED
+        }
+        cloned = folders["chain"] / "pretrained"
+        found = {"clone": evaluated(cloned / "weights", cloned, len(found["chain"]["episodes"]), seed=seed), **found}
+        for name, evaluation in found.items():
+            rows.setdefault(name, [name]).append(score(evaluation, args.items))
+    print_table(["Agent", *(f"Seed {seed}" for seed in args.seeds)], *rows.values())
