@@ -6,6 +6,7 @@ Finished runs are kept, so an interrupted one goes on where it stopped.
 """
 
 import argparse
+import itertools
 from pathlib import Path
 
 import yaml
@@ -28,20 +29,20 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipe")
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="*", choices=FORGED, default=FORGED)
     parser.add_argument("--seeds", type=int, nargs="*", default=[0])
     parser.add_argument("--items", nargs="*", default=[], help="whose rates are shown, in place of the mean reward")
     parser.add_argument("--keys", nargs="*", default=[], help="of run, as KEY=VALUE")
     args = parser.parse_args()
 
     keys, rows = {key: yaml.safe_load(value) for key, value in (text.split("=", 1) for text in args.keys)}, {}
-    for seed in args.seeds:
-        folders = {name: args.folder / f"{name}-{seed}" for name in FORGED}
-        found = {
-            name: forger.run(recipe=args.recipe, run_dir=folders[name], seed=seed, **keys | FORGED[name])
-            for name in FORGED
-        }
-        cloned = folders["chain"] / "pretrained"
-        found = {"clone": evaluated(cloned / "weights", cloned, len(found["chain"]["episodes"]), seed=seed), **found}
-        for name, evaluation in found.items():
-            rows.setdefault(name, [name]).append(score(evaluation, args.items))
+    for name, seed in itertools.product(args.only, args.seeds):
+        folder = args.folder / f"{name}-{seed}"
+        forged = forger.run(recipe=args.recipe, run_dir=folder, seed=seed, **keys | FORGED[name])
+        found = {f"{name}, forged": forged}
+        if name != "without-forgetting":  # whose clone is the chain's
+            cloned = evaluated(folder / "pretrained/weights", folder / "pretrained", len(forged["episodes"]), seed=seed)
+            found = {f"{name}, cloned": cloned, **found}
+        for row, evaluation in found.items():
+            rows.setdefault(row, [row]).append(score(evaluation, args.items))
     print_table(["Agent", *(f"Seed {seed}" for seed in args.seeds)], *rows.values())

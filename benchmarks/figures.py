@@ -16,6 +16,9 @@ from timing import machine
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "runs" / "figures"
+ONE_SUBTASK = (
+    "chain=../../benchmarks/flat-chain.json world.rules=../../benchmarks/flat-rules.yaml world.gather_patience=1000"
+)
 
 
 def run(name, *keys, recipe=None):
@@ -31,7 +34,10 @@ TABLES = {
     "quickstart": [run("quickstart"), "forger evaluate weights=quickstart/weights episodes=500 run_dir=quickstart-500"],
     "steadiness": ["steadiness.py steadiness.png"],
     "size": ["size.py size"],
-    "few-demos": ["arms.py few-demos few-demos --seeds 0 1 2 --items iron_pickaxe diamond --keys workers=1"],
+    "few-demos": [
+        "arms.py few-demos few-demos --seeds 0 1 2 --items iron_pickaxe diamond",
+        f"arms.py few-demos one-subtask --seeds 0 1 2 --items diamond --only chain --keys {ONE_SUBTASK}",
+    ],
     "forgetting": ["forgetting.py forgetting"],
     "paper": [
         run("forger-paper"),
