@@ -99,7 +99,7 @@ def write_case(path):
     arrays |= batch.sequences._asdict() | {"states": seen["observation"], "counts": seen["inventory"]}
     for when, tensors in (("before", before), ("after", subagents.parameters[group])):
         arrays |= {f"{when} {name}": tensor for name, tensor in zip(subagents.names, tensors, strict=True)}
-    names = "temperature", "huber_delta", "td_weight", "l2", "weight_decay", "max_gradient_norm"
+    names = "temperature", "obedience", "huber_delta", "td_weight", "l2", "weight_decay", "max_gradient_norm"
     np.savez(
         path, **arrays, **{name: getattr(SETTINGS.learner, name) for name in names}, rate=RATE, operations=2 * sum(done)
     )

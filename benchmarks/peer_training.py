@@ -15,6 +15,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import torch
+from ale_py.registration import register_v5_envs
 from gymnasium.wrappers import DtypeObservation, FlattenObservation
 from minigrid.wrappers import ImgObsWrapper, OneHotPartialObsWrapper
 from stable_baselines3 import DQN, PPO
@@ -77,10 +78,17 @@ def stepping(batch, rows_a_step):
     return STEPS / (time.perf_counter() - started)
 
 
+def stock(game):
+    """ale-py registers nothing under the older Gymnasium that d3rlpy pins, and each process must do it once."""
+    if game not in gymnasium.registry:
+        register_v5_envs()
+    return gymnasium.make(game)
+
+
 def atari(game, how, batch, rows_a_step):
     """PPO's steps a second, on its usual four grey frames of 84 x 84."""
     count, vector = (32, DummyVecEnv) if how == "in_one_process" else (ENVIRONMENTS, SubprocVecEnv)
-    games = make_vec_env(lambda: WarpFrame(gymnasium.make(f"ale_py:{game}")), count, seed=0, vec_env_cls=vector)
+    games = make_vec_env(lambda: WarpFrame(stock(game)), count, seed=0, vec_env_cls=vector)
     agent = PPO(
         "CnnPolicy",
         VecFrameStack(games, 4),
@@ -97,7 +105,7 @@ def atari(game, how, batch, rows_a_step):
 
 def emulating(game):
     """The stock game's steps a second, with random actions and nothing else to do."""
-    env = gymnasium.make(f"ale_py:{game}")
+    env = stock(game)
     env.reset(seed=0)
     actions, started = np.random.default_rng(0).integers(env.action_space.n, size=5 * ROUND), time.perf_counter()
     for action in actions.tolist():

@@ -65,8 +65,9 @@ def loss(tensors, target, batch, settings):
     errors = (q.gather(1, batch["actions"][:, None])[:rows, 0] - targets) * batch["has_later"]
     td = functional.huber_loss(errors, torch.zeros_like(errors), "none", settings["huber_delta"]).sum(0)
     cloning = functional.cross_entropy(q / settings["temperature"], batch["actions"], reduction="none")
-    weights = batch["weights"]
-    return settings["td_weight"] * (weights[:rows] * td).mean() + (weights * batch["expert"] * cloning).mean()
+    others = (q / settings["temperature"]).log_softmax(1) - 1e4 * functional.one_hot(batch["actions"], q.shape[1])
+    imitation = batch["expert"] * cloning - settings["obedience"] * batch["disobedient"] * others.logsumexp(1)
+    return settings["td_weight"] * (batch["weights"][:rows] * td).mean() + (batch["weights"] * imitation).mean()
 
 
 def muon(momentum):

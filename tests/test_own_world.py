@@ -175,3 +175,12 @@ def test_forging_learns_a_small_task_from_its_rewards_alone(online):
     assert before["rates"]["coin"] < 0.1 and after["rates"]["coin"] > 0.5  # of all five
     assert forger.evaluate(weights=weights, trust=True, episodes=160, workers=1)["items"]["coin"]["rate"] > 0.98
     assert forger.load(weights).q_values("coin", np.eye(3)).argmax(axis=1).tolist() == [0, 1, 2]
+
+
+def test_a_new_agent_is_forged_with_a_store_that_shows_what_its_observations_are():
+    world = {"name": "custom", "id": "own_worlds:Shelf", "max_steps": 6}
+    demos = forger.record(world=world | {"demonstrator": "own_worlds:clear_the_shelf"}, episodes=2, workers=1)
+    forger.extract(goal="pot")
+    keys = {"world": world, "chain": "chain.json", "network.hidden": 32, "online.start": 20, "workers": 1}
+    weights = forger.forge(demos=demos, weights=None, steps=200, validation_episodes=1, **keys)
+    assert read_weights(weights).training["forge_settings"]["updates"] > 0

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -152,13 +152,15 @@ def _budget(settings: ForgeSettings) -> ForgeSettings:
     return replace(settings, steps=usual)
 
 
-def _episodes(settings: ForgeSettings) -> Iterator[Trajectory]:
+@contextlib.contextmanager
+def _episodes(settings: ForgeSettings) -> Iterator[Iterable[Trajectory]]:
+    """A store's frames are read only when they are needed, so it stays open after its last episode."""
     if settings.demos:
         with Demos(settings.demos, settings.world) as demos:
             demos.require_world(settings.world, world_kind(settings.world).layout)
-            yield from demos
+            yield demos
     else:
-        yield from random_play(settings.world, world_seeds("forging", settings.seed, 8, settings.world), steps=200)
+        yield random_play(settings.world, world_seeds("forging", settings.seed, 8, settings.world), steps=200)
 
 
 def _starting_subagents(settings: ForgeSettings) -> SubAgents:
@@ -171,8 +173,10 @@ def _starting_subagents(settings: ForgeSettings) -> SubAgents:
     rules = rules_of(settings.world)
     chain = read_chain(settings.chain, rules) if settings.chain else ()
     require_playable(chain, rules, settings.control.mode)
-    settings = replace(settings, world=with_action_table(settings.world, _episodes(settings)))
-    blank = blank_snapshot(settings.world, settings.network, settings.control, chain, rules, _episodes(settings))
+    with _episodes(settings) as episodes:
+        settings = replace(settings, world=with_action_table(settings.world, episodes))
+    with _episodes(settings) as episodes:
+        blank = blank_snapshot(settings.world, settings.network, settings.control, chain, rules, episodes)
     return SubAgents(blank, items_needing_weights(blank.chain, rules), settings.seed)
 
 
