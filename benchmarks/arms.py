@@ -9,8 +9,7 @@ import argparse
 import itertools
 from pathlib import Path
 
-import yaml
-from rates import evaluated, print_table
+from rates import evaluated, parsed_keys, print_table
 
 import forger
 
@@ -35,7 +34,7 @@ if __name__ == "__main__":
     parser.add_argument("--keys", nargs="*", default=[], help="of run, as KEY=VALUE")
     args = parser.parse_args()
 
-    keys, rows = {key: yaml.safe_load(value) for key, value in (text.split("=", 1) for text in args.keys)}, {}
+    keys, rows = parsed_keys(args.keys), {}
     for name, seed in itertools.product(args.only, args.seeds):
         folder = args.folder / f"{name}-{seed}"
         forged = forger.run(recipe=args.recipe, run_dir=folder, seed=seed, **keys | FORGED[name])

@@ -3,7 +3,14 @@
 import json
 from pathlib import Path
 
+import yaml
+
 import forger
+
+
+def parsed_keys(texts: list[str]) -> dict:
+    """From KEY=VALUE."""
+    return {key: yaml.safe_load(value) for key, value in (text.split("=", 1) for text in texts)}
 
 
 def evaluated(weights: Path, folder: Path, episodes: int, **keys) -> dict:

@@ -12,8 +12,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-import yaml
-from rates import evaluated, print_table
+from rates import evaluated, parsed_keys, print_table
 
 import forger
 
@@ -85,7 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("--keys", nargs="*", default=[], help="of pretrain, as KEY=VALUE")
     args = parser.parse_args()
 
-    keys, rows = {key: yaml.safe_load(value) for key, value in (text.split("=", 1) for text in args.keys)}, {}
+    keys, rows = parsed_keys(args.keys), {}
     for name, seed in itertools.product(args.only, args.seeds):
         task, folder = TASKS[name], args.folder / f"{name}-{seed}"
         task = task._replace(demonstrations=args.demonstrations or task.demonstrations)

@@ -12,5 +12,5 @@ online.demo_share: 0.06
 online.self_imitation: 2.0
 online.learning_rate: 0.003
 online.gamma: 0.97
-forge: {steps: 200000, validations: 2}
+forge: {steps: 200000}
 evaluate: {episodes: 500}
