@@ -61,6 +61,7 @@ def test_the_pace_follows_the_episodes_so_far_unless_it_is_given():
 def test_a_round_from_saved_starts_is_short_however_long_a_game_is():
     rounds = [pace_of(steps, 9000, saved_starts=True).next_round(Progress()) for steps in (10**7, 16_000, None)]
     assert rounds == [Round(32, 128), Round(32, 10), Round(32, 128)]
+    assert pace_of(10**7, 9000, saved_starts=True, round=4).next_round(Progress()) == Round(4, 1024)
 
 
 def test_the_buffers_hold_a_small_budget_whole_and_a_large_one_as_far_as_2_gib_go():

@@ -1,12 +1,15 @@
 """The real Luanti: its rules against the rules file, its frames, and its processes."""
 
 import os
+import pickle
 import shutil
 import signal
 import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -110,6 +113,39 @@ def test_a_station_is_used_only_near_and_in_view(arena, away, back, frames):
     assert not arena.do(command="nearbyCraft furnace")["furnace"]
     arena.do(back, frames=frames)
     assert arena.do(command="nearbyCraft furnace")["furnace"]
+
+
+def test_a_restored_game_has_its_stations_its_fuel_and_its_dig_as_they_were(arena):
+    arena.reset("stone", coal=1, wooden_pickaxe=1, furnace=1, iron_ore=2)
+    arena.do("look_down", frames=8)
+    arena.do(command="place furnace")
+    arena.do("look_up", frames=8)
+    arena.do(command="nearbySmelt iron_ingot")
+    arena.do("attack", frames=30)
+    saved = arena.world.save()
+    arena.reset()
+    arena.world.restore(saved)
+    assert [arena.do("attack")["cobblestone"] for _ in range(2)] == [0, 1]
+    assert arena.do(command="nearbySmelt iron_ingot") == Counter(wooden_pickaxe=1, cobblestone=1, iron_ingot=2)
+
+
+def test_another_game_plays_on_from_a_saved_state_with_the_same_picture_path_and_rewards():
+    def play(world, moves):
+        rng = np.random.default_rng(0)
+        steps = [world.step(KIND.encode(KIND.actions.index(move), None, rng)) for move in moves]
+        return [(step.inventory, step.reward, step.ending) for step in steps], world.view()
+
+    later = ["forward"] * 10 + ["attack"] * 40
+    with closing(LuantiWorld(replace(SETTINGS, max_steps=114))) as world:
+        world.reset(5)
+        world.restore(world.save())  # with nothing held or dug yet
+        play(world, ["look_down"] * 12 + ["attack"] * 50 + ["jump"] * 2)
+        saved, picture, expected = pickle.dumps(world.save()), world.look(), play(world, later)
+        world.close()
+        world.reset(6)
+        world.restore(pickle.loads(saved))
+        assert np.mean(np.abs(world.look().astype(int) - picture) > 16) < 0.05
+        assert play(world, later) == expected and expected[0][-1][0]["dirt"] > 1 and expected[0][-1][2]
 
 
 def test_the_demonstrator_makes_a_pickaxe_and_an_agent_learns_from_it_and_plays(tmp_path):

@@ -93,6 +93,18 @@ def test_a_try_ends_with_its_stage_and_hands_over_and_one_that_is_cut_off_goes_o
     assert (rest.outcome.steps, bell.outcome.steps, bell.experience[0].item, bell.state) == (14, 20, "bell", None)
 
 
+def test_a_try_plays_on_through_a_stage_that_is_the_controllers_own(snapshot):
+    (whole,) = tries_from(snapshot, [Start()], commanded=[1])
+    assert (whole.outcome.ending, whole.outcome.passed) == (GOAL, [20, 40])
+
+
+def test_recordings_that_dont_repeat_give_their_lengths_and_no_starts(run, snapshot, monkeypatch):
+    kind = replace(world_kind(snapshot.world), repeats=False)
+    monkeypatch.setattr("forger.algorithms.stretches.world_kind", lambda _: kind)
+    with forger.read_demos(run / "demos.h5") as demos, start_actors(WorkerSettings(count=1), snapshot, 1) as workers:
+        assert recorded_stretches(demos, snapshot, LearnerSettings(), workers)[1] == [Stretch(20, [])] * 2
+
+
 def test_a_lost_life_is_terminal_and_play_can_go_on_after_it_but_a_stall_is_only_cut_off(snapshot):
     (slip,) = tries_from(snapshot, [Start()], slip_at=[3])
     assert (slip.outcome.ending, slip.outcome.steps, slip.experience[0].last_q) == (LOST_LIFE, 4, None)

@@ -11,5 +11,11 @@ like: minerl
 other_sections:  # over those of minerl
   recipe: luanti-iron
   goal: iron_pickaxe
+  online.saved_starts: false  # a restore costs as much as a reset, and the openings are short
 by_id:
-  ObtainDiamond: {world.max_steps: 18000, goal: diamond, recipe: luanti-diamond}
+  ObtainDiamond:
+    world.max_steps: 18000
+    goal: diamond
+    recipe: luanti-diamond
+    online.saved_starts: true
+    online.round: 4

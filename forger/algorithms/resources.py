@@ -6,7 +6,7 @@ from pathlib import Path
 
 from forger.agent.snapshot import Snapshot
 from forger.algorithms.objectives.protocol import OnlineObjective
-from forger.algorithms.schedule import MOST_DECISIONS
+from forger.algorithms.schedule import most_decisions
 from forger.config.training import PlaySettings, UpdateSettings
 from forger.demos.store import Demos
 from forger.errors import ForgerError
@@ -39,7 +39,7 @@ def capacity_of(objective: OnlineObjective, snapshot: Snapshot, steps: int | Non
 
 def longest_rollout(snapshot: Snapshot, online: PlaySettings) -> int:
     episode = snapshot.world.max_steps // snapshot.world.frame_skip
-    return min(episode, MOST_DECISIONS if online.saved_starts else episode) + 2
+    return min(episode, most_decisions(online.round) if online.saved_starts else episode) + 2
 
 
 def _bytes_of_an_update(snapshot: Snapshot, learner: UpdateSettings) -> int:

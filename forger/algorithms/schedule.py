@@ -10,8 +10,13 @@ from forger.worlds.seeds import MAX_EPISODES
 
 FEWEST_IN_A_ROUND, MOST_IN_A_ROUND = 4, 64
 _ROUNDS = 50
-_ENVIRONMENTS, MOST_DECISIONS = 32, 128  # of a round from saved starts
+_ENVIRONMENTS, _DECISIONS = 32, 128  # of a round from saved starts
 _FORGET_OVER = 0.25  # of the budget's episodes
+
+
+def most_decisions(environments: int | None) -> int:
+    """Of each one in a round from saved starts. Fewer play for longer, which suits a world that is slow to restore."""
+    return max(_DECISIONS, _ENVIRONMENTS * _DECISIONS // (environments or _ENVIRONMENTS))
 
 
 @dataclass
@@ -56,7 +61,7 @@ class Schedule:
         if online.saved_starts:  # a try can go on in the next round, so rounds are short whatever the game
             environments, left = online.round or _ENVIRONMENTS, (self.budget.steps or math.inf) - at.steps
             steps = min((self.budget.steps or math.inf) / _ROUNDS, left) / environments / self.frame_skip
-            return Round(environments, math.ceil(min(steps, MOST_DECISIONS)) * self.frame_skip)
+            return Round(environments, math.ceil(min(steps, most_decisions(environments))) * self.frame_skip)
         if online.round:
             return Round(online.round)
         steps = min(self._steps_in_all(at) / _ROUNDS, online.capacity * self.frame_skip)

@@ -34,8 +34,8 @@ def recorded_stretches(
     demos: Demos, snapshot: Snapshot, settings: UpdateSettings, workers: Workers[Actor]
 ) -> dict[int, list[Stretch]]:
     """By stage. Only the quicker half of a stage's have starts, since the others are full of detours and deaths."""
-    world, spans = snapshot.world, dict[int, list[tuple[int, range]]]()
-    kept = list(examples(demos, settings, world.frame_skip, world_kind(world).health))
+    world, kind, spans = snapshot.world, world_kind(snapshot.world), dict[int, list[tuple[int, range]]]()
+    kept = list(examples(demos, settings, world.frame_skip, kind.health))
     replayable = [number for number, demo in enumerate(demos) if demo.tape or demo.seed is not None][:_MOST_RECORDINGS]
     for number in replayable:
         for stage, rows in _stages_played(demos[number], snapshot):
@@ -51,7 +51,7 @@ def recorded_stretches(
             chosen = (row for row in rows[:: spacing * world.frame_skip] if kept[number][row] and 2 * rank < len(own))
             wanted[number] |= {row: (stage, rows.stop - row, stretch) for row in chosen}
 
-    wanted = {number: dict(sorted(rows.items())) for number, rows in wanted.items() if rows}
+    wanted = {number: dict(sorted(rows.items())) for number, rows in wanted.items() if rows and kind.repeats}
     chosen_rows = ((demos[number], set(rows)) for number, rows in wanted.items())
     recordings = [Playback(demo.seed, demo.actions, demo.tape, rows, demo.exact_actions) for demo, rows in chosen_rows]
     replays = workers.map(Actor.play_back, recordings, if_lost=lambda _: [])

@@ -57,7 +57,7 @@ class Assignment:
     """What forging asks of an environment: the rollouts of `items`, each made into experience where it was played.
 
     It plays `most_steps` in all. A try ends once `stop_after` has succeeded. If play is `by_stage`, it ends
-    with its stage, at a lost life, or at a stall, and its last state is saved.
+    where a sub-agent begins a later stage, at a lost life, or at a stall, and its last state is saved.
     One that dies goes back `rewind` frames or up to twice as many, `retries` times, to meet the danger again.
     """
 
@@ -69,6 +69,7 @@ class Assignment:
     rewind: int = 1
     most_steps: float = math.inf
     by_stage: bool = False
+    commanded: Collection[int] = ()  # the stages that the controller plays alone
 
 
 class Try(NamedTuple):
@@ -122,7 +123,8 @@ class Collector(Observer):
         start, by_stage, lives = self._start, self._assignment.by_stage, self._lives
         self._lives = getattr(self._world, "lives", 0) if by_stage else 0
         is_last = any(last.succeeded and last.item == self._assignment.stop_after for last in outcome.attempts[-1:])
-        if is_last or (by_stage and outcome.steps and len(outcome.passed) > start.stage):
+        hands_over = len(outcome.passed) > start.stage and len(outcome.passed) not in self._assignment.commanded
+        if is_last or (by_stage and outcome.steps and hands_over):
             self.ending = GOAL
         elif self._lives < lives:
             self.ending = LOST_LIFE

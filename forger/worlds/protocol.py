@@ -141,6 +141,7 @@ class WorldKind:
         games_a_machine: of a heavy one, how many a machine is asked for by default, if it has as many cores.
         manoeuvres: the moves to try in turn while a station can't be placed or used.
         rewindable: tells whether it is `Rewindable`.
+        repeats: whether a recording's seed and actions play it again.
         forging_steps: the default budget of forging, if one has been measured for it.
         health: the inventory's entry that falls when the player is hurt.
         vitals: the entries that run down with time, and cost health once they are empty.
@@ -166,6 +167,7 @@ class WorldKind:
     games_a_machine: int = 1
     manoeuvres: tuple[int, ...] = ()
     rewindable: Callable[[], bool] = lambda: False
+    repeats: bool = True
     forging_steps: int | None = None
     health: str | None = None
     vitals: tuple[str, ...] = ()

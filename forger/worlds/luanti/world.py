@@ -50,14 +50,23 @@ class LuantiWorld:
     def reset(self, seed: int) -> Step:
         self.game = self.game or Game(self._settings)
         self._ticks, self._most_held = 0, dict.fromkeys(_PAY, 0)
-        short = int(np.random.SeedSequence(seed).generate_state(1)[0] >> 1)  # the mod's numbers have 31 bits
-        held = self._in_game(Game.ask, "reset", seed=short, holding=self._holding)
+        self._seed = int(np.random.SeedSequence(seed).generate_state(1)[0] >> 1)  # the mod's numbers have 31 bits
+        held = self._in_game(Game.ask, "reset", seed=self._seed, holding=self._holding)
         self._image, self._drawn_at = self._in_game(Game.draw_settled), 0
         return self._read(held)
 
     def step(self, action: dict[str, Any]) -> Step:
         self._ticks += 1
         return self._read(self._in_game(Game.ask, "tick", **action | {"camera": action["camera"].tolist()}))
+
+    def save(self) -> tuple[Any, ...]:
+        """The map is its seed, and the blocks that have changed."""
+        return self._seed, self._ticks, self._most_held, self._in_game(Game.ask, "save")
+
+    def restore(self, saved: tuple[Any, ...]) -> None:
+        self._seed, self._ticks, self._most_held, in_game = saved
+        self._in_game(Game.ask, "restore", seed=self._seed, holding=[], saved=in_game)
+        self._image, self._drawn_at = self._in_game(Game.draw_settled), self._ticks
 
     def look(self) -> np.ndarray:
         if self._drawn_at < self._ticks:

@@ -4,11 +4,11 @@ local blocks, terrain, body, inventory = forger.blocks, forger.terrain, forger.b
 
 local TICKS_A_SECOND, REACH, STATION_REACH = 20, 4.5, 5
 
-local hands, placed, digging = {}, {}, nil
+local hands = {}
 forger.hands = hands
 
 function hands.reset()
-	placed, digging, hands.progress = {}, nil, 0
+	hands.digging, hands.progress = nil, 0
 end
 
 local function under_the_crosshair()
@@ -30,14 +30,14 @@ function hands.attack(is_held)
 	local block, _, place = under_the_crosshair()
 	local ticks = is_held and place and ticks_to_dig(block)
 	if not ticks then
-		digging, hands.progress = nil, 0
+		hands.reset()
 		return
 	end
-	local key = minetest.hash_node_position(place)
-	digging, hands.progress = key, (digging == key and hands.progress or 0) + 1 / ticks
+	local key = minetest.pos_to_string(place)
+	hands.digging, hands.progress = key, (hands.digging == key and hands.progress or 0) + 1 / ticks
 	if hands.progress > 1 - 1e-6 then
 		terrain.set(place.x, place.y, place.z, blocks.air)
-		placed[key], digging, hands.progress = nil, nil, 0
+		hands.reset()
 		if block.drops then
 			inventory.add(block.drops, 1)
 		end
@@ -52,15 +52,14 @@ function hands.place(item)
 	if cell and not body.touches(function(x, y, z) return x == cell.x and y == cell.y and z == cell.z end) then
 		terrain.set(cell.x, cell.y, cell.z, blocks[item])
 		inventory.add(item, -1)
-		placed[minetest.hash_node_position(cell)] = {item = item, centre = vector.add(cell, 0.5)}
 	end
 end
 
 -- Its centre must be near and in the picture. A wall in between doesn't matter.
 function hands.can_use(station)
-	for _, one in pairs(placed) do
-		local way = vector.subtract(one.centre, body.eyes())
-		if one.item == station and vector.length(way) <= STATION_REACH and forger.screen.shows(way) then
+	for place, name in pairs(terrain.changes) do
+		local way = name == station and vector.subtract(vector.add(minetest.string_to_pos(place), 0.5), body.eyes())
+		if way and vector.length(way) <= STATION_REACH and forger.screen.shows(way) then
 			return true
 		end
 	end

@@ -17,6 +17,34 @@ function handlers.reset(request)
 	return {held = inventory.counts}
 end
 
+-- All that play changes is the plain data in these tables.
+function handlers.save()
+	local saved = {}
+	for _, name in ipairs({"terrain", "body", "inventory", "hands"}) do
+		saved[name] = {}
+		for field, value in pairs(forger[name]) do
+			if type(value) ~= "function" then
+				saved[name][field] = value
+			end
+		end
+	end
+	return saved
+end
+
+-- JSON drops an empty table, so that one stays as the reset left it.
+function handlers.restore(request)
+	handlers.reset(request)
+	for name, fields in pairs(request.saved) do
+		for field, value in pairs(fields) do
+			forger[name][field] = value
+		end
+	end
+	for key, name in pairs(terrain.changes) do
+		local place = minetest.string_to_pos(key)
+		terrain.set(place.x, place.y, place.z, forger.blocks[name])
+	end
+end
+
 -- In MineRL's order: keys, camera, place, equip, craft, nearbyCraft, nearbySmelt.
 function handlers.tick(action)
 	body.turn(action.camera[1], action.camera[2])
@@ -56,7 +84,8 @@ minetest.register_globalstep(function()
 	requests = requests or io.open(minetest.get_worldpath() .. "/requests", "r")
 	answers = answers or io.open(minetest.get_worldpath() .. "/answers", "w")
 	repeat
-		local request = minetest.parse_json(assert(requests:read("*l"), "the agent is gone"))
+		local line = assert(requests:read("*l"), "the agent is gone")
+		local request = minetest.parse_json(line)
 		local answer, goes_on = handlers[request.kind](request)
 		answers:write(minetest.write_json(answer), "\n")
 		answers:flush()

@@ -26,7 +26,7 @@ end
 local STATIONS = {nearbyCraft = "crafting_table", nearbySmelt = "furnace"}
 local FUEL = {coal = 1600, log = 300, planks = 300, crafting_table = 300, wooden_axe = 200, wooden_pickaxe = 200, stick = 100}
 
-local inventory, slots, heat = {}, {}, 0
+local inventory = {}
 forger.inventory = inventory
 
 function inventory.count(item)
@@ -36,7 +36,7 @@ end
 -- A new item takes the first slot that is empty.
 function inventory.add(item, amount)
 	if inventory.count(item) == 0 then
-		local slot = 1
+		local slots, slot = inventory.slots, 1
 		while slots[slot] and inventory.count(slots[slot]) > 0 do
 			slot = slot + 1
 		end
@@ -46,7 +46,7 @@ function inventory.add(item, amount)
 end
 
 function inventory.reset(stacks)
-	inventory.counts, inventory.in_hand, slots, heat = {}, "air", {}, 0
+	inventory.counts, inventory.in_hand, inventory.slots, inventory.heat = {}, "air", {}, 0
 	for _, stack in ipairs(stacks) do
 		inventory.add(stack[1], stack[2])
 		inventory.equip(stack[1])
@@ -67,16 +67,16 @@ end
 
 -- Fuel is not chosen: whatever comes first in the slots burns.
 local function burn(wanted)
-	for _, item in ipairs(slots) do
-		while heat < wanted and FUEL[item] and inventory.count(item) > 0 do
+	for _, item in ipairs(inventory.slots) do
+		while inventory.heat < wanted and FUEL[item] and inventory.count(item) > 0 do
 			inventory.add(item, -1)
-			heat = heat + FUEL[item]
+			inventory.heat = inventory.heat + FUEL[item]
 		end
 	end
-	if heat < wanted then
+	if inventory.heat < wanted then
 		return false
 	end
-	heat = heat - wanted
+	inventory.heat = inventory.heat - wanted
 	return true
 end
 

@@ -43,6 +43,7 @@ function terrain.set(x, y, z, block)
 		ids[index(x, y, z)] = block.id
 		minetest.swap_node(vector.new(x, y, z), {name = block.node})
 		mark_unsent(x, y, z)
+		terrain.changes[minetest.pos_to_string(vector.new(x, y, z))] = block.name
 	end
 end
 
@@ -121,6 +122,7 @@ end
 -- Returns where the player starts, on open ground near the middle, and the way that it faces.
 function terrain.generate(random)
 	local heights = lay_ground(random)
+	terrain.changes = {} -- the name of the block at each place that was dug or built on
 	for _, vein in ipairs(VEINS) do
 		lay_veins(random, vein)
 	end
