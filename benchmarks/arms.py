@@ -34,7 +34,7 @@ if __name__ == "__main__":
     parser.add_argument("--keys", nargs="*", default=[], help="of run, as KEY=VALUE")
     args = parser.parse_args()
 
-    keys, rows = parsed_keys(args.keys), {}
+    keys, rows = parsed_keys("run", args.keys), {}
     for name, seed in itertools.product(args.only, args.seeds):
         folder = args.folder / f"{name}-{seed}"
         forged = forger.run(recipe=args.recipe, run_dir=folder, seed=seed, **keys | FORGED[name])

@@ -3,14 +3,14 @@
 import json
 from pathlib import Path
 
-import yaml
-
 import forger
+from forger.commands.table import COMMANDS
+from forger.config.overrides import parse_overrides
 
 
-def parsed_keys(texts: list[str]) -> dict:
-    """From KEY=VALUE."""
-    return {key: yaml.safe_load(value) for key, value in (text.split("=", 1) for text in texts)}
+def parsed_keys(command: str, texts: list[str]) -> dict:
+    """From KEY=VALUE, as that command reads them."""
+    return next(parse_overrides(COMMANDS[command].schema, texts))
 
 
 def evaluated(weights: Path, folder: Path, episodes: int, **keys) -> dict:

@@ -84,7 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("--keys", nargs="*", default=[], help="of pretrain, as KEY=VALUE")
     args = parser.parse_args()
 
-    keys, rows = parsed_keys(args.keys), {}
+    keys, rows = parsed_keys("pretrain", args.keys), {}
     for name, seed in itertools.product(args.only, args.seeds):
         task, folder = TASKS[name], args.folder / f"{name}-{seed}"
         task = task._replace(demonstrations=args.demonstrations or task.demonstrations)
