@@ -67,8 +67,10 @@ def test_an_agent_learns_real_controls_from_a_mission_and_gives_the_worlds_own_a
     assert forger.read_demos("run/demos.h5")[0].observations["mission"][0] in own_worlds.Crane.MISSIONS
 
     env, agent = gymnasium.make("Crane-v0"), forger.load(forger.export(weights="run/weights", trust=True))
-    observation, _ = env.reset(seed=1)
-    assert (action := agent.act(observation)) in env.action_space and env.step(action)[1] == 1
+    agent.reset(seed=0)
+    actions = (agent.act(env.reset(seed=seed)[0]) for seed in range(40))
+    paid = [action in env.action_space and env.step(action)[1] for action in actions]
+    assert np.mean(paid) > 0.75
 
 
 def test_an_encoder_is_handed_the_text():

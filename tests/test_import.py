@@ -140,7 +140,8 @@ def test_real_vectorobf_data_gives_an_agent_that_takes_and_returns_vectors(sampl
     assert np.allclose(demo.observations["vector"], arrays["observation$vector"])
     small = {"network": {"channels": 4, "hidden": 4, "blocks": 0, "memory": False}, "learner.batch_size": 4}
     weights = forger.pretrain(demos=tmp_path / "demos.h5", flat=True, updates=1, run_dir=tmp_path, **small)
-    action = forger.load(weights).act({"pov": np.zeros((64, 64, 3), np.uint8), "vector": np.zeros(64)})
+    (agent := forger.load(weights)).reset(seed=0)
+    action = agent.act({"pov": np.zeros((64, 64, 3), np.uint8), "vector": np.zeros(64)})
     assert np.abs(arrays["action$vector"] - action["vector"]).max(axis=1).min() < 0.2
 
 

@@ -61,6 +61,7 @@ def test_a_gymnasium_world_with_no_rules_runs_from_its_demonstrator_to_a_report(
     assert verdict.ok and "no knowing" in verdict.warnings[0]
 
     agent, (observation, _) = forger.load("run/weights"), own_worlds.Mixed().reset(0)
+    agent.reset(seed=0)
     assert agent.act(observation, {"berry": 0}) == 6
     assert agent.q_values("berry", [observation] * 2).argmax(axis=1).tolist() == [1, 1]
     with pytest.raises(ForgerError, match=r"name code to run: world.id=own_worlds:Mixed-v0.*trust=true"):
