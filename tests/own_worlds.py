@@ -258,6 +258,34 @@ def climb(env, observation):
     return env.rung % 2
 
 
+class Hall:
+    """A gem lies 64 paces to the right, through two rooms. Others are to the left, and a clock runs in them all."""
+
+    actions = ("noop", "left", "right")
+
+    def reset(self, seed):
+        self.place = self.time = 0
+        return self.step(0)
+
+    def step(self, action):
+        self.place, self.time = self.place + (0, -1, 1)[action], self.time + 1
+        room, column = divmod(self.place, 32)
+        picture = np.full((32, 32, 3), 100 + 30 * max(room, -1), np.uint8)
+        picture[:2, self.time % 32], picture[20:24, column] = 0, 255
+        return forger.Step(picture, {"gem": int(self.place == 64)}, ending="out" if self.place == 64 else None)
+
+    def save(self):
+        return np.array([self.place, self.time])
+
+    def restore(self, saved):
+        self.place, self.time = saved.tolist()
+
+
+def cross_the_hall(env, observation):
+    """It waits for 24 frames on the way."""
+    return 0 if 17 <= env.time < 41 else 2
+
+
 class Shelf:
     """Action n takes thing n, and the observation shows those that are left."""
 

@@ -102,7 +102,7 @@ def test_recordings_that_dont_repeat_give_their_lengths_and_no_starts(run, snaps
     kind = replace(world_kind(snapshot.world), repeats=False)
     monkeypatch.setattr("forger.algorithms.stretches.world_kind", lambda _: kind)
     with forger.read_demos(run / "demos.h5") as demos, start_actors(WorkerSettings(count=1), snapshot, 1) as workers:
-        assert recorded_stretches(demos, snapshot, LearnerSettings(), workers)[1] == [Stretch(20, [])] * 2
+        assert recorded_stretches(demos, snapshot, LearnerSettings(), workers)[1] == [Stretch(20, [], [])] * 2
 
 
 def test_a_lost_life_is_terminal_and_play_can_go_on_after_it_but_a_stall_is_only_cut_off(snapshot):
@@ -123,7 +123,7 @@ def ended(start, ending, steps=10):
 def curriculum_of(stages, length=200):
     weights = replace(blank_weights(" ".join(f"wood:{count + 1}" for count in range(stages))), rules=NO_RULES)
     own = {
-        stage: [Stretch(length, [Start(stage, b"", Origin.RECORDING, back) for back in range(length, 0, -4)])]
+        stage: [Stretch(length, [Start(stage, b"", Origin.RECORDING, back) for back in range(length, 0, -4)], [])]
         for stage in range(stages)
     }
     return Curriculum(weights, ["wood"], own, 0)

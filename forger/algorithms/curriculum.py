@@ -19,6 +19,7 @@ from forger.rollout.starts import Origin, Start
 _TRIES_REMEMBERED, _STATES_KEPT, _STARTS_IN_A_ROW = 50, 32, 8
 _LEAST_STRIDE, _STRIDE_SHARE, _RETREAT = 12, 0.15, 0.05
 _RECORDED_ON_THE_WAY, _RECORDED_ONCE_THERE, _AFTER_A_LOST_LIFE = 0.9, 0.4, 0.3
+_BEFORE_A_FAILURE, _RUN_UP = 0.5, 12  # the share of recorded starts, and up to how many waypoints before it
 _UPKEEP = 0.05  # what a solved stage weighs, where one that always fails weighs 1
 _LAST_LIFE = 0.2  # the chance that a lost life is a game's last
 
@@ -28,7 +29,7 @@ class Stage:
     """`recent` has the ending and the frames of its latest tries from a hand-over.
 
     Starts in the recordings have come `back` that many frames from its end, of `length` (Salimans and Chen, 2018).
-    The slowest recording took `longest`.
+    The slowest recording took `longest`. Where it has waypoints, its latest tries `failed_at` those.
     """
 
     stretches: Sequence[Stretch]
@@ -39,6 +40,7 @@ class Stage:
     recent: deque[tuple[str, int]] = field(default_factory=lambda: deque(maxlen=_TRIES_REMEMBERED))
     handed_over: deque[Start] = field(default_factory=lambda: deque(maxlen=_STATES_KEPT))
     respawned: deque[Start] = field(default_factory=lambda: deque(maxlen=_STATES_KEPT))
+    failed_at: deque[int] = field(default_factory=lambda: deque(maxlen=_TRIES_REMEMBERED))
 
     @property
     def success(self) -> float:
@@ -61,11 +63,14 @@ class Curriculum:
         self._chain, self._paused = chain, deque[Start]()
         self._is_forged = [step.item in items for step in (*chain, *chain[-1:] * snapshot.plays_for_score)] or [True]
         self.stages, self.by_stage = list[Stage](), stretches is not None
+        self.waypoints: dict[int, np.ndarray] = {}
         for number in range(len(self._is_forged)):
             own = (stretches or {}).get(number, [])
             usable = [stretch for stretch in own if stretch.starts]
             longest = max((stretch.frames for stretch in own), default=math.inf)
             self.stages.append(Stage(usable, fmean([stretch.frames for stretch in usable] or [0]), longest))
+            if usable and usable[0].waypoints:  # they pay all along the way, so it needn't be learned from its end
+                self.waypoints[number], self.stages[-1].back = np.array(usable[0].waypoints), usable[0].frames
 
     def starts(self, environments: int, steps: float) -> list[list[Start]]:
         """For each environment of a round, those to play in turn. Tries that the last round cut off go on first."""
@@ -85,11 +90,13 @@ class Curriculum:
         if state and outcome.ending == PAUSED and outcome.steps:
             self._paused.append(start._replace(state=state, frames=frames))
         elif state and outcome.ending == LOST_LIFE and start.origin != Origin.RECORDING:
-            self.stages[reached].respawned.append(Start(reached, state, Origin.SETBACK))
+            self.stages[reached].respawned.append(Start(reached, state, Origin.SETBACK, waypoint=start.waypoint))
         elif state and outcome.ending != LOST_LIFE:
             handed_over = self.stages[reached].handed_over
             if start.origin != Origin.RECORDING or len(handed_over) < _STATES_KEPT:  # it is much like the recording
                 handed_over.append(Start(reached, state))
+        if start.stage in self.waypoints and outcome.ending not in (GOAL, PAUSED):
+            self.stages[start.stage].failed_at.append(start.waypoint)
         if start.origin == Origin.RECORDING and outcome.ending != PAUSED:
             self._move_back(self.stages[start.stage], start.back, outcome.ending == GOAL)
         if start.origin != Origin.HAND_OVER:
@@ -129,7 +136,7 @@ class Curriculum:
             return [start._replace(state=np.frombuffer(start.state, np.uint8)) for start in starts]
 
         stages = [
-            {"back": stage.back, "tries": stage.tries, "recent": [*stage.recent]}
+            {"back": stage.back, "tries": stage.tries, "recent": [*stage.recent], "failed_at": [*stage.failed_at]}
             | {"handed_over": sent(stage.handed_over), "respawned": sent(stage.respawned)}
             for stage in self.stages
         ]
@@ -147,6 +154,7 @@ class Curriculum:
         for stage, saved in zip(self.stages, state["stages"], strict=True):
             stage.back, stage.tries = saved["back"], saved["tries"]
             stage.recent.extend(map(tuple, saved["recent"]))
+            stage.failed_at.extend(saved["failed_at"])
             stage.handed_over.extend(received(saved["handed_over"]))
             stage.respawned.extend(received(saved["respawned"]))
 
@@ -171,9 +179,12 @@ class Curriculum:
         is_there = stage.back >= stage.length
         recorded = (1 - stage.success) * (_RECORDED_ONCE_THERE if is_there else _RECORDED_ON_THE_WAY)
         if stage.stretches and (rng.random() < recorded or not stage.handed_over):
-            frames, starts = stage.stretches[int(rng.integers(len(stage.stretches)))]
+            frames, starts, _ = stage.stretches[int(rng.integers(len(stage.stretches)))]
             back = stage.length * rng.random() if is_there else stage.back + self._stride(stage) * rng.uniform(-1, 1)
             start = min(starts, key=lambda start: abs(start.back - back * frames / stage.length))
+            if stage.failed_at and rng.random() < _BEFORE_A_FAILURE:
+                before = rng.choice(stage.failed_at) - rng.integers(1, _RUN_UP)
+                start = min(starts, key=lambda start: abs(start.waypoint - before))
             share = start.back / starts[0].back  # so that each recording's beginning is the stage's
             return start._replace(back=math.ceil(stage.length * share), patience=self._patience(stage.longest * share))
         real = stage.respawned if stage.respawned and rng.random() < _AFTER_A_LOST_LIFE else stage.handed_over

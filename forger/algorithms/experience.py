@@ -48,8 +48,8 @@ def to_experience(
     names = {rollout.item, *reward.guarded} if reward else ()
     levels = {name: np.array([held.get(name, 0) for held in rollout.inventories]) for name in names}
     moves = np.repeat([choice.move for choice in rollout.choices], skip)[: len(rewards)]
-    terminal = rollout.last_q is None
-    rows = to_rows(objective, reward, preprocessing, moves, rewards, levels, terminal, rollout.most_held)[::skip].copy()
+    played = moves, rewards, levels, rollout.last_q is None, rollout.most_held, -np.array(rollout.progress[1:])
+    rows = to_rows(objective, reward, preprocessing, *played)[::skip].copy()
     rows["frames"] = -(-rows["frames"] // skip)
     memory = np.zeros((len(rows), max(len(choice.memory) for choice in rollout.choices)), np.float16)
     for row, choice in zip(memory, rollout.choices if memory.size else (), strict=False):

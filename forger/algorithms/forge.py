@@ -145,6 +145,7 @@ class Forging:
             round_.most_steps,
             self._curriculum.by_stage,
             [number for number, step in enumerate(snapshot.chain) if step.item not in snapshot.items],
+            self._curriculum.waypoints,
         )
         so_far = min(at.episodes + round_.environments, MAX_EPISODES)
         seeds = world_seeds("forging", self._seed, so_far, snapshot.world)[at.episodes :]

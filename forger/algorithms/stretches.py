@@ -1,6 +1,7 @@
 """The stretches of the recordings that forging starts from: those in which one step of the chain is played."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -21,48 +22,93 @@ from forger.rollout.workers import Workers
 from forger.worlds import world_kind
 
 _MOST_RECORDINGS, _MOST_STATES, _LEAST_SPACING = 32, 4000, 4
+_SLACK = 150  # decisions, on top of twice what the recording took to its next waypoint
 
 
 class Stretch(NamedTuple):
-    """It took `frames`. Its `starts` are in the order played."""
+    """It took `frames`. Its `starts` and any `waypoints` are in the order played."""
 
     frames: int
     starts: list[Start]
+    waypoints: list[np.ndarray]
+
+
+class _Span(NamedTuple):
+    """Of a recording, in which it plays one stage."""
+
+    recording: int
+    rows: range
+    gains: int
+
+
+class _Place(NamedTuple):
+    """A row to start from, `back` frames before its stretch's end."""
+
+    stage: int
+    back: int
+    stretch: Stretch
+    is_marked: bool
 
 
 def recorded_stretches(
-    demos: Demos, snapshot: Snapshot, settings: UpdateSettings, workers: Workers[Actor]
+    demos: Demos, snapshot: Snapshot, settings: UpdateSettings, workers: Workers[Actor], with_waypoints: bool = False
 ) -> dict[int, list[Stretch]]:
-    """By stage. Only the quicker half of a stage's have starts, since the others are full of detours and deaths."""
-    world, kind, spans = snapshot.world, world_kind(snapshot.world), dict[int, list[tuple[int, range]]]()
-    kept = list(examples(demos, settings, world.frame_skip, kind.health))
-    replayable = [number for number, demo in enumerate(demos) if demo.tape or demo.seed is not None][:_MOST_RECORDINGS]
-    for number in replayable:
-        for stage, rows in _stages_played(demos[number], snapshot):
-            spans.setdefault(stage, []).append((number, rows))
-    stretches, wanted = (
-        dict[int, list[Stretch]](),
-        {number: dict[int, tuple[int, int, Stretch]]() for number in replayable},
-    )
-    spacing = max(_LEAST_SPACING, sum(len(rows) for own in spans.values() for _, rows in own) // 2 // _MOST_STATES)
-    for stage, own in spans.items():
-        for rank, (number, rows) in enumerate(sorted(own, key=lambda span: len(span[1]))):
-            stretches.setdefault(stage, []).append(stretch := Stretch(len(rows), []))
-            chosen = (row for row in rows[:: spacing * world.frame_skip] if kept[number][row] and 2 * rank < len(own))
-            wanted[number] |= {row: (stage, rows.stop - row, stretch) for row in chosen}
+    """By stage, quickest first. Only the quicker half have starts, since the others are full of detours and deaths.
 
-    wanted = {number: dict(sorted(rows.items())) for number, rows in wanted.items() if rows and kind.repeats}
-    chosen_rows = ((demos[number], set(rows)) for number, rows in wanted.items())
-    recordings = [Playback(demo.seed, demo.actions, demo.tape, rows, demo.exact_actions) for demo, rows in chosen_rows]
+    Where gains are over half the discount's horizon apart, the quickest may have waypoints. It alone is then used.
+    """
+    kind, skip, spans = world_kind(snapshot.world), snapshot.world.frame_skip, _spans(demos, snapshot)
+    stretches = {stage: [Stretch(len(span.rows), [], []) for span in own] for stage, own in spans.items()}
+    if not kind.repeats:
+        return stretches
+    kept, wanted = list(examples(demos, settings, skip, kind.health)), dict[int, dict[int, _Place]]()
+    spacing = max(_LEAST_SPACING, sum(len(span.rows) for own in spans.values() for span in own) // 2 // _MOST_STATES)
+    for stage, own in spans.items():
+        is_marked = with_waypoints and len(own[0].rows) / skip * (1 - settings.gamma) > own[0].gains / 2
+        used = own[: 1 if is_marked else math.ceil(len(own) / 2)]
+        for (number, rows, _), stretch in zip(used, stretches[stage], strict=False):
+            for row in (row for row in rows[:: spacing * skip] if kept[number][row]):
+                wanted.setdefault(number, {})[row] = _Place(stage, rows.stop - row, stretch, is_marked)
+
+    for (_, back, stretch, is_marked), start, waypoint in _played_back(demos, wanted, workers):
+        if is_marked and (waypoint["contrast"].any() or not stretch.waypoints):
+            # To keep up with a recording is then worth 1 at every step, as the subtask's end is.
+            waypoint["reward"], waypoint["patience"] = spacing * (1 - settings.gamma), _SLACK * skip
+            stretch.waypoints.append(waypoint)
+        if is_marked:
+            stretch.waypoints[-1]["patience"] += 2 * spacing * skip
+        stretch.starts.append(start._replace(back=back, waypoint=max(0, len(stretch.waypoints) - 1)))
+    return stretches
+
+
+def _spans(demos: Demos, snapshot: Snapshot) -> dict[int, list[_Span]]:
+    """By stage, quickest first, of the recordings that can be played back."""
+    spans = dict[int, list[_Span]]()
+    for number in [number for number, demo in enumerate(demos) if demo.tape or demo.seed is not None][
+        :_MOST_RECORDINGS
+    ]:
+        for stage, rows in _stages_played(demo := demos[number], snapshot):
+            levels = demo.inventory.get(snapshot.chain[stage].item, np.zeros(0))[rows.start : rows.stop + 1]
+            spans.setdefault(stage, []).append(_Span(number, rows, int((np.diff(levels) > 0).sum())))
+    return {stage: sorted(own, key=lambda span: len(span.rows)) for stage, own in spans.items()}
+
+
+def _played_back(
+    demos: Demos, wanted: Mapping[int, Mapping[int, _Place]], workers: Workers[Actor]
+) -> Iterator[tuple[_Place, Start, np.ndarray]]:
+    """`wanted` is by recording and row. Each place comes with its start and the waypoint that it would make."""
+    recordings = []
+    for number, places in wanted.items():
+        demo, marked = demos[number], {row for row, place in places.items() if place.is_marked}
+        recordings.append(Playback(demo.seed, demo.actions, demo.tape, set(places), demo.exact_actions, marked))
     replays = workers.map(Actor.play_back, recordings, if_lost=lambda _: [])
     with console.progress("Replaying the recordings", len(recordings)) as advance:
-        for places, starts in zip(wanted.values(), replays, strict=True):
-            for (stage, back, stretch), start in zip(places.values(), starts, strict=False):
-                if start.stage != stage:  # the world doesn't repeat itself
+        for places, found in zip(wanted.values(), replays, strict=True):
+            for row, (start, waypoint) in zip(sorted(places), found, strict=False):
+                if start.stage != places[row].stage:  # the world doesn't repeat itself
                     break
-                stretch.starts.append(start._replace(back=back))
+                yield places[row], start, waypoint
             advance()
-    return stretches
 
 
 def _stages_played(demo: Trajectory, snapshot: Snapshot) -> Iterator[tuple[int, range]]:

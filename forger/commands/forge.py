@@ -81,7 +81,8 @@ def forge(settings: ForgeSettings) -> Path:
         jobs = len(split_seeds(range(settings.online.round or MOST_IN_A_ROUND), start.world))
         workers = stack.enter_context(start_actors(settings.workers, start, jobs, beside_learner=True))
         validation = Validation(workers, start, settings.seed, _allowance(budget), folder / "forging")
-        stretches = recorded_stretches(demos, start, learner, workers) if online.saved_starts and demos else {}
+        recorded = demos if online.saved_starts else None
+        stretches = recorded_stretches(recorded, start, learner, workers, online.waypoints) if recorded else {}
         curriculum = Curriculum(start, items, stretches if online.saved_starts else None, settings.seed)
         forging = Forging(subagents, items, loaded, curriculum, settings.seed)
         with keeping_last_good(subagents.export, folder, "online.learning_rate"):

@@ -115,6 +115,11 @@ class PlaySettings:
     saved_starts: bool = key(
         True, "forge each subtask from saved states of the recordings and of play", needs=[_CAN_RESTORE]
     )
+    waypoints: bool = key(
+        False,
+        "pay for following the quickest recording where gains are far apart; for a game whose map is always the same",
+        needs=[_CAN_RESTORE, setting("online.saved_starts", True)],
+    )
     retries: int = _per_world(0, "times that an episode goes back to before a death", needs=_REWINDS)
     rewind: int = key(
         15,

@@ -84,7 +84,7 @@ class Actor:
         self._take(snapshot)
         return self._run(episode, list(starts))
 
-    def play_back(self, playback: Playback) -> list[Start]:
+    def play_back(self, playback: Playback) -> list[tuple[Start, np.ndarray]]:
         (starts,) = self._run(lambda world, _: recorded_starts(self._snapshot, world, playback), [0])
         return [] if isinstance(starts, Lost) else starts
 

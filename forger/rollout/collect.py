@@ -16,6 +16,7 @@ from forger.replay.preprocess import Preprocessing, join
 from forger.rollout.episode import Episode, Observer, play
 from forger.rollout.outcome import GOAL, Outcome
 from forger.rollout.starts import Origin, SavedState, Start
+from forger.rollout.waypoints import next_reached
 from forger.step import Step
 from forger.worlds.protocol import World
 
@@ -33,7 +34,7 @@ class Choice(NamedTuple):
 class OptionRollout:
     """T `choices` and T + 1 `frames`: those that an action was held over are left out.
 
-    `inventories` and the world's own `rewards` have a row for every game frame, from the first state to the last.
+    `inventories`, the world's own `rewards` and the pay for waypoints, `progress`, have a row for every game frame.
     `last_q` values that last state, unless it is terminal. `most_held` is of the item, earlier in the same visit.
     """
 
@@ -43,9 +44,11 @@ class OptionRollout:
     choices: list[Choice] = field(default_factory=list)
     inventories: list[Mapping[str, int]] = field(default_factory=list)
     rewards: list[float] = field(default_factory=list)
+    progress: list[float] = field(default_factory=list)
     last_q: np.ndarray | None = None
 
-    def add(self, step: Step, frame: np.ndarray | None, choice: Choice | None = None) -> None:
+    def add(self, step: Step, frame: np.ndarray | None, choice: Choice | None = None, progress: float = 0.0) -> None:
+        self.progress.append(progress)
         self.inventories.append(step.inventory)
         self.rewards.append(step.reward)
         self.frames += [] if frame is None else [frame]
@@ -70,6 +73,7 @@ class Assignment:
     most_steps: float = math.inf
     by_stage: bool = False
     commanded: Collection[int] = ()  # the stages that the controller plays alone
+    waypoints: Mapping[int, np.ndarray] = field(default_factory=dict)  # by stage
 
 
 class Try(NamedTuple):
@@ -97,7 +101,7 @@ def play_starts(
         collector = Collector(assignment, world, start, 0 if assignment.by_stage and not tries else left, bool(retries))
         outcome = yield from play(policy, world, seed, collector, state and state.restore(world, policy))
         outcome.ending = collector.ending or outcome.ending
-        tries.append(Try(start._replace(state=None), outcome, collector.experience, collector.last_state))
+        tries.append(Try(collector.start._replace(state=None), outcome, collector.experience, collector.last_state))
         left -= outcome.steps
         if collector.has_died and collector.earlier:
             waiting.appendleft((collector.earlier[0], retries - 1))
@@ -105,7 +109,10 @@ def play_starts(
 
 
 class Collector(Observer):
-    """Of one try. `ending` says why it stopped a game that was going on, and `earlier` has starts for a retry."""
+    """Of one try. `ending` says why it stopped a game that was going on, and `earlier` has starts for a retry.
+
+    Its `start` moves on with each waypoint that is reached.
+    """
 
     def __init__(self, assignment: Assignment, world: World, start: Start, most_steps: float, may_retry: bool) -> None:
         self.experience: list[Experience] = []
@@ -113,14 +120,16 @@ class Collector(Observer):
         self.ending: str | None = None
         self.last_state: bytes | None = None
         self.has_died = False
-        self._assignment, self._world, self._start, self._most_steps = assignment, world, start, most_steps
+        self._assignment, self._world, self.start, self._most_steps = assignment, world, start, most_steps
         self._next_save = 0 if may_retry else math.inf
         self._rollout: OptionRollout | None = None
         self._most_held: dict[str, int] = {}
-        self._lives = 0
+        self._lives, self._progress, self._waypoints = 0, 0.0, assignment.waypoints.get(start.stage)
+        if self._waypoints is not None and not start.frames:
+            self.start = start._replace(patience=self._waypoints["patience"][start.waypoint].item())
 
     def has_enough(self, outcome: Outcome) -> bool:
-        start, by_stage, lives = self._start, self._assignment.by_stage, self._lives
+        start, by_stage, lives = self.start, self._assignment.by_stage, self._lives
         self._lives = getattr(self._world, "lives", 0) if by_stage else 0
         is_last = any(last.succeeded and last.item == self._assignment.stop_after for last in outcome.attempts[-1:])
         hands_over = len(outcome.passed) > start.stage and len(outcome.passed) not in self._assignment.commanded
@@ -137,8 +146,9 @@ class Collector(Observer):
     def seen(self, policy: PolicyState, step: Step, outcome: Outcome, is_last: bool) -> Episode[None]:
         decision, rollout, self._memory = policy.decision, self._rollout, policy.memory
         is_over = step.terminal or self.ending == LOST_LIFE
+        self._follow_waypoints(policy.frame, outcome.steps)
         if rollout and (is_last or (decision and decision.fresh)):
-            rollout.add(step, policy.frame)
+            rollout.add(step, policy.frame, progress=self._progress)
             self._most_held.pop(rollout.item, None)
             is_cut = bool(step.ending) or self.ending in (STALLED, PAUSED)
             if is_paused(self._subtask, step.inventory, decision, is_cut, is_over):
@@ -158,9 +168,10 @@ class Collector(Observer):
         self._subtask: Subtask = decision.subtask
         if decision.fresh and decision.subtask.item in self._assignment.items:
             self._rollout = OptionRollout(decision.subtask.item, self._most_held.get(decision.subtask.item, 0))
-        if policy.asks_for and outcome.steps >= self._next_save:
+        # A death may show long after its cause, but no waypoint is reached in between.
+        if policy.asks_for and outcome.steps >= self._next_save and (self._waypoints is None or self._progress):
             saved = SavedState.of(self._world, policy, step)
-            self.earlier.append(Start(policy.passed, saved, Origin.SETBACK, patience=self._start.patience))
+            self.earlier.append(self.start._replace(stage=policy.passed, state=saved, origin=Origin.SETBACK, frames=0))
             self._next_save = outcome.steps + self._assignment.rewind
 
     def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
@@ -168,4 +179,11 @@ class Collector(Observer):
             choice = (
                 None if q is None or policy.move is None else Choice(policy.move, q, policy.is_random, self._memory)
             )
-            self._rollout.add(step, policy.frame if choice else None, choice)
+            self._rollout.add(step, policy.frame if choice else None, choice, self._progress)
+
+    def _follow_waypoints(self, frame: np.ndarray, steps: int) -> None:
+        start, waypoints, self._progress = self.start, self._waypoints, 0.0
+        if waypoints is not None and (reached := next_reached(waypoints, start.waypoint, frame)) > start.waypoint:
+            self._progress = waypoints["reward"][start.waypoint + 1 : reached + 1].sum().item()
+            patience = start.frames + steps + waypoints["patience"][reached].item()
+            self.start = start._replace(waypoint=reached, patience=patience)

@@ -55,7 +55,7 @@ class Start(NamedTuple):
     """Of a try at the chain's step number `stage`. With no `state` it is a reset.
 
     A recording's is `back` frames before that step's end. One that goes on from the round before has had `frames`,
-    and has stalled when those come to its `patience`.
+    and has stalled when those come to its `patience`. `waypoint` is the last that it reached, if its stage has any.
     """
 
     stage: int = 0
@@ -64,3 +64,4 @@ class Start(NamedTuple):
     back: int = 0
     frames: int = 0
     patience: float = math.inf
+    waypoint: int = 0
