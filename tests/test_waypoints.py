@@ -20,7 +20,7 @@ from forger.rollout.collect import PAUSED, STALLED, Assignment, play_starts
 from forger.rollout.episode import run_in_step
 from forger.rollout.outcome import GOAL
 from forger.rollout.starts import Origin, SavedState, Start
-from forger.rollout.waypoints import waypoint_at
+from forger.rollout.waypoints import next_reached, waypoint_at
 from forger.worlds import world_kind
 
 HALL = {"name": "custom", "id": "own_worlds:Hall", "demonstrator": "own_worlds:cross_the_hall", "max_steps": 400}
@@ -88,6 +88,20 @@ def test_gains_that_the_discount_can_see_need_none(run, snapshot):
 def test_a_flash_of_the_whole_screen_is_no_waypoint():
     flash, usual = np.full(3000, 255, np.uint8), np.zeros(3000, np.uint8)
     assert not waypoint_at(flash, [usual], np.ones(3000, bool))["contrast"].any()
+
+
+def test_a_detour_may_be_cut_short_but_not_by_turning_round_in_a_room_that_looks_alike():
+    def room(ladder, place=None):
+        frame = np.zeros(2048, np.uint8)
+        frame[ladder : ladder + 40] = 100
+        if place is not None:
+            frame[1000 + 8 * place : 1008 + 8 * place] = 255
+        return frame
+
+    there_and_back = [(0, 0), (0, 1), (0, 2), (40, 0), (40, 1), (40, 2), (40, 1), (40, 9)]
+    waypoints = np.array([waypoint_at(room(*at), [room(at[0])], np.ones(2048, bool)) for at in there_and_back])
+    assert next_reached(waypoints, 2, room(0, 1)) == 2 and next_reached(waypoints, 3, room(0, 1)) == 3
+    assert next_reached(waypoints, 3, room(40, 1)) == 4 and next_reached(waypoints, 4, room(40, 9)) == 7
 
 
 def test_the_way_pays_once_whatever_the_clock_shows(snapshot, curriculum):

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 _MARKS, _SCENE = 64, 2048  # bytes of a frame
-_IN_REACH, _LIKENESS = 16, 0.5
-_FLASH, _ELSEWHERE = 0.1, 0.25  # shares of a frame: changed for a moment, and unlike a waypoint's
+_IN_REACH, _LIKENESS, _RIVALS_LEAD = 32, 0.5, 0.2
+_FLASH, _ELSEWHERE = 0.1, 0.18  # shares of a frame: changed for a moment, and unlike a waypoint's
 # To reach one pays `reward`, and the next is due in `patience` frames. `scene` is a sample of the whole frame.
 WAYPOINT = np.dtype(
     [
@@ -37,19 +37,18 @@ def waypoint_at(frame: np.ndarray, others: Sequence[np.ndarray], is_pixel: np.nd
 def next_reached(waypoints: np.ndarray, last: int, frame: np.ndarray) -> int:
     """The first after the `last` one reached whose marks the frame shows, or else that one. Some may be skipped.
 
-    The same spot of another room shows the marks too. So the whole frame must mostly be that one's, as near to it as
-    to the last, and not much nearer to any in between.
+    So a recording's short detour needn't be followed. The same spot of another room shows the marks too. The frame
+    must therefore mostly be that one's, and where it differs from the likest nearby, it mustn't side with that rival.
     """
-    seen, near = frame.ravel(), waypoints[last : last + 1 + _IN_REACH]
-    missed = np.minimum(np.abs(seen[near["marks"]] - near["values"]), near["contrast"]).sum(axis=1)
-    shown = missed < (1 - _LIKENESS) * near["contrast"].sum(axis=1)
-    if not shown[1:].any():
-        return last
-    differences = np.abs(near["scene"] - _scene(seen).astype(np.int16))
-    distances = differences.sum(axis=1)
-    shown &= np.count_nonzero(differences, axis=1) < _ELSEWHERE * _SCENE
-    shown &= distances <= np.minimum(distances[0], 2 * np.minimum.accumulate(distances))
-    return last + int(np.argmax(shown & (np.arange(len(near)) > 0)))
+    seen, ahead = frame.ravel(), waypoints[last + 1 : last + 1 + _IN_REACH]
+    missed = np.minimum(np.abs(seen[ahead["marks"]] - ahead["values"]), ahead["contrast"]).sum(axis=1)
+    for number in np.flatnonzero(missed < (1 - _LIKENESS) * ahead["contrast"].sum(axis=1)).tolist():
+        scenes = waypoints["scene"][max(0, last - _IN_REACH) : last + 2 + number]
+        distances = np.count_nonzero(scenes != _scene(seen), axis=1)
+        apart = np.count_nonzero(scenes[distances.argmin()] != scenes[-1])
+        if distances[-1] <= min(_ELSEWHERE * _SCENE, distances.min() + _RIVALS_LEAD * apart):
+            return last + 1 + number
+    return last
 
 
 def _scene(seen: np.ndarray) -> np.ndarray:
