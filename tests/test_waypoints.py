@@ -16,11 +16,12 @@ from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.algorithms.stretches import recorded_stretches
 from forger.config.sections import WorkerSettings
 from forger.rollout.actor import start_actors
-from forger.rollout.collect import PAUSED, STALLED, Assignment, play_starts
+from forger.rollout.collect import PAUSED, STALLED, Assignment, Choice, OptionRollout, play_starts
 from forger.rollout.episode import run_in_step
 from forger.rollout.outcome import GOAL
 from forger.rollout.starts import Origin, SavedState, Start
 from forger.rollout.waypoints import next_reached, waypoint_at
+from forger.step import Step
 from forger.worlds import world_kind
 
 HALL = {"name": "custom", "id": "own_worlds:Hall", "demonstrator": "own_worlds:cross_the_hall", "max_steps": 400}
@@ -122,6 +123,16 @@ def test_a_try_that_is_cut_off_goes_on_from_its_waypoint_with_the_time_that_it_h
     rest, rewards = played(snapshot, curriculum, [], curriculum.starts(1, 128)[0][0])
     assert (first.outcome.ending, rest.start.waypoint, rest.outcome.steps) == (PAUSED, 2, 8 + 158 - 50)
     assert not rewards.any()
+
+
+@pytest.mark.parametrize(("has_waypoints", "advantages"), [(False, [0.3, -0.2, 0.6]), (True, [0.3, -0.2, 0.2])])
+def test_going_back_to_where_waypoints_were_paid_is_no_gain(snapshot, has_waypoints, advantages):
+    rollout, frame = OptionRollout("gem", 0, has_waypoints, last_q=np.array([0.8])), np.zeros((1, 1, 1), np.uint8)
+    for value, progress in ((0.2, 0), (0.4, 0.1), (0.2, 0), (None, 0)):
+        rollout.add(Step(frame, {}), frame, value and Choice(0, np.array([value]), False), progress)
+    ppo = PPO(LearnerSettings(gamma=1.0), OnlineSettings(trace=0))
+    rows = to_experience(ppo, {"gem": PseudoReward("gem")}, snapshot.preprocessing, rollout).transitions
+    assert rows["advantage"] == pytest.approx(advantages)
 
 
 def test_recorded_starts_are_from_all_the_way_and_more_often_from_before_a_failure(snapshot, stretches, curriculum):

@@ -40,6 +40,7 @@ class OptionRollout:
 
     item: str
     most_held: int = 0
+    has_waypoints: bool = False
     frames: list[np.ndarray] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     inventories: list[Mapping[str, int]] = field(default_factory=list)
@@ -167,7 +168,8 @@ class Collector(Observer):
             return
         self._subtask: Subtask = decision.subtask
         if decision.fresh and decision.subtask.item in self._assignment.items:
-            self._rollout = OptionRollout(decision.subtask.item, self._most_held.get(decision.subtask.item, 0))
+            most_held = self._most_held.get(decision.subtask.item, 0)
+            self._rollout = OptionRollout(decision.subtask.item, most_held, self._waypoints is not None)
         # A death may show long after its cause, but no waypoint is reached in between.
         if policy.asks_for and outcome.steps >= self._next_save and (self._waypoints is None or self._progress):
             saved = SavedState.of(self._world, policy, step)
