@@ -45,14 +45,7 @@ TABLES = {
         "forger evaluate weights=forger-paper/forging/last episodes=100 run_dir=forger-paper/forging",
     ],
     "atari": ["atari.py atari"],
-    "montezuma": [
-        run(
-            "montezuma",
-            "source=atari/recordings world.id=ALE/MontezumaRevenge-v5 online.waypoints=false online.gamma=0.997"
-            " online.learning_rate=3e-4 online.retries=1",
-            recipe="atari",
-        )
-    ],
+    "montezuma": [run("montezuma", "source=atari/recordings world.id=ALE/MontezumaRevenge-v5", recipe="atari")],
     "luanti-iron": [run("luanti-iron"), "luanti_arms.py luanti-iron luanti-arms"],
     "luanti-shipped": ["forger evaluate weights=luanti-pretrained episodes=200 run_dir=luanti-shipped"],
     "luanti-treechop": [run("luanti-treechop")],

@@ -11,15 +11,14 @@ other_sections:
   network.memory: false  # a few long games would be learned by heart
   online: ppo
   online.temperature: 0.1  # as it was cloned
-  online.gamma: 0.995  # with less, a short wait would cost more than a risk
+  online.gamma: 0.997  # a subtask takes hundreds of decisions
   online.trace: 0.9
-  online.learning_rate: 2.0e-4
+  online.learning_rate: 3.0e-4
   online.batch_size: 512
   online.updates_per_step: 0.004
   online.capacity: 16000
   online.forget_over: 200
   online.demo_share: 0.12
-  online.retries: 2
-  online.waypoints: true
+  online.retries: 1
   control.temperature: 0.1
   speed: 15  # as the console runs
