@@ -68,8 +68,11 @@ def test_an_agent_learns_real_controls_from_a_mission_and_gives_the_worlds_own_a
 
     env, agent = gymnasium.make("Crane-v0"), forger.load(forger.export(weights="run/weights", trust=True))
     agent.reset(seed=0)
-    actions = (agent.act(env.reset(seed=seed)[0]) for seed in range(40))
-    paid = [action in env.action_space and env.step(action)[1] for action in actions]
+    paid = []
+    for seed in range(40):
+        action = agent.act(env.reset(seed=seed)[0])
+        assert action in env.action_space
+        paid.append(env.step(action)[1])
     assert np.mean(paid) > 0.75
 
 

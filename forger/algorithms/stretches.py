@@ -84,9 +84,8 @@ def recorded_stretches(
 def _spans(demos: Demos, snapshot: Snapshot) -> dict[int, list[_Span]]:
     """By stage, quickest first, of the recordings that can be played back."""
     spans = dict[int, list[_Span]]()
-    for number in [number for number, demo in enumerate(demos) if demo.tape or demo.seed is not None][
-        :_MOST_RECORDINGS
-    ]:
+    replayable = [number for number, demo in enumerate(demos) if demo.tape or demo.seed is not None]
+    for number in replayable[:_MOST_RECORDINGS]:
         for stage, rows in _stages_played(demo := demos[number], snapshot):
             levels = demo.inventory.get(snapshot.chain[stage].item, np.zeros(0))[rows.start : rows.stop + 1]
             spans.setdefault(stage, []).append(_Span(number, rows, int((np.diff(levels) > 0).sum())))
