@@ -90,7 +90,9 @@ class PolicyState:
     def state(self) -> np.ndarray:
         if self._preprocessing.stack == 1:
             return self.frame
-        return np.concatenate([self._frames[row] for row in self._preprocessing.rows_of(len(self._frames) - 1)], -1)
+        frames = [self._frames[row] for row in self._preprocessing.rows_of(len(self._frames) - 1)]
+        # NumPy copies a whole channel several times as fast as it does a pixel's few bytes at a time.
+        return np.stack([frame[..., channel] for frame in frames for channel in range(frame.shape[-1])], -1)
 
     def act(self, q: np.ndarray | None) -> Any:
         """The world's own action."""

@@ -96,13 +96,11 @@ def _in_pieces(
     """A piece of `right` is copied out first, since rows a power of two apart would crowd a few sets of the cache."""
     if not len(left):
         return
+    if len(out) <= _FEW_ROWS and not (left_turned or right_turned):
+        _row_by_row(left, right, before, out)
+        return
     down, across = multiples(len(left), left.shape[1]), multiples(left.shape[1], 1)
     rows, terms = (across, down) if left_turned else (down, across)
-    if len(rows) <= _FEW_ROWS and not right_turned:
-        product(left.ravel(), rows, terms[:_ROWS_AT_ONCE], right, before, out)
-        for start in range(_ROWS_AT_ONCE, len(terms), _ROWS_AT_ONCE):
-            add_product(left.ravel(), rows, terms[start : start + _ROWS_AT_ONCE], right[start:], out)
-        return
     is_small = len(rows) <= _SMALL_BATCH and not (left_turned or right_turned)
     piece = empty(*(_FLAT_PIECE if is_small else _PIECE))
     wanted = _active_columns(left) if is_small else multiples(len(terms), 1)
@@ -118,6 +116,19 @@ def _in_pieces(
                     for column in range(np.uint64(part.shape[1])):
                         piece[row, column] = right[np.uint64(some[row]), left_edge + column]
             product(left.ravel(), rows, terms[some], piece, part if start else before[:, first:], part)
+
+
+@compiled
+def _row_by_row(left: np.ndarray, right: np.ndarray, before: np.ndarray, out: np.ndarray) -> None:
+    """With the bits that `product` gives. A row of `right` isn't read for a term that a ReLU has left at zero."""
+    for row in range(len(out)):
+        for column in range(out.shape[1]):
+            out[row, column] = before[row, column]
+    for term in range(len(right)):
+        for row in range(len(out)):
+            factor = left[row, term]
+            for column in range(out.shape[1] if factor != 0 else 0):
+                out[row, column] += factor * right[term, column]
 
 
 @compiled

@@ -20,7 +20,11 @@ _packed = np.ascontiguousarray
 
 # These are for observations and Q values, and take no gradient.
 tanh, minimum = np.tanh, np.minimum
-row_max, row_mean = (partial(reduce, axis=1, keepdims=True) for reduce in (np.maximum.reduce, np.mean))
+row_max = partial(np.maximum.reduce, axis=1, keepdims=True)
+
+
+def row_mean(x: np.ndarray) -> np.ndarray:
+    return np.add.reduce(x, axis=1, keepdims=True) / x.shape[1]
 
 
 def floats(x: np.ndarray) -> np.ndarray:
