@@ -1,6 +1,7 @@
 """An agent plays, a teacher corrects it, and stores are looked after."""
 
 import json
+import signal
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from forger.algorithms.settings import LearnerSettings
 from forger.chains.rules import NO_RULES
 from forger.cli import main
 from forger.config.sections import ControlSettings, NetworkSettings, WorldSettings
+from forger.demos.appending import StoreWriter
 from forger.replay.frames import FrameFile
 from forger.replay.sampler import BatchShare
 
@@ -59,6 +61,24 @@ def test_only_a_teachers_steps_are_imitated_and_a_take_over_costs_the_steps_befo
 def test_labels_are_imitated_while_td_has_the_actions_taken(tmp_path):
     actions, labels, expert, paid, _ = rows_of(counting(4, labels=[2, 2, 1, 1], taught=[1, 1, 1, 0]), tmp_path)
     assert (actions, labels, expert, paid) == ([0, 1, 2, 0], [2, 2, 1, 0], [1, 1, 1, 0], [0] * 4)
+
+
+def test_a_run_corrects_its_first_clone_and_goes_on_with_the_corrections_that_it_lacks(monkeypatch):
+    world = {"name": "custom", "id": "own_worlds:Shelf", "max_steps": 6, "demonstrator": "own_worlds:clear_the_shelf"}
+    keys = {name: value for name, value in SMALL.items() if name != "tune"} | {"world": world, "workers": 1}
+    keys |= {"record.episodes": 2, "corrections": 3, "pretrain.updates": 2, "evaluate.episodes": 1}
+    whole, add = forger.run(run_dir="whole", **keys), StoreWriter.add
+
+    def add_until_the_second_correction(store, demo):
+        add(store, demo) if len(store.names) < 3 else signal.default_int_handler(0, None)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(StoreWriter, "add", add_until_the_second_correction)
+        forger.run(run_dir="cut", **keys)
+    assert forger.run(run_dir="cut", **keys)["weights"] == whole["weights"]
+    assert [demo.taught is not None for demo in forger.read_demos("cut/demos.h5")] == [False] * 2 + [True] * 3
+    trained = [read_weights(Path("cut", name, "weights")).training for name in ("uncorrected", "")]
+    assert [one["settings"]["demonstrations"] for one in trained] == [2, 5]
 
 
 def test_a_script_labels_an_agents_play_and_the_next_agent_learns_the_labels(capsys):

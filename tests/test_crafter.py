@@ -128,4 +128,6 @@ def test_corrupt_actions_are_not_marked(tmp_path):
 def test_no_seed_is_both_trained_and_scored_on():
     assert world_seeds("evaluation", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("validation", 0, 1)[0]
     assert world_seeds("validation", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("demonstration", 0, 1)[0]
+    for world in (None, WorldSettings("custom")):
+        assert [*world_seeds("forging", 3, 9, world, skip=7)] == [*world_seeds("forging", 3, 9, world)][7:]
     assert world_seeds("demonstration", MAX_SEED, MAX_EPISODES)[-1] < world_seeds("forging", 0, 1)[0]

@@ -45,6 +45,12 @@ def test_the_schedules(keys, shares):
     assert [demo_share(visits, settings.forget_over, settings) for visits in (0, 25, 50, 500)] == pytest.approx(shares)
 
 
+def test_the_floor_sinks_to_its_final_share_over_the_budget():
+    settings = OnlineSettings(demo_share=0.3, final_demo_share=0.1)
+    assert [demo_share(99, 50, settings, spent=spent) for spent in (0, 0.25, 1)] == pytest.approx([0.3, 0.25, 0.1])
+    assert demo_share(25, 50, settings, spent=1) == 0.5
+
+
 @pytest.mark.parametrize(
     ("schedule", "floor", "shares"),
     [("floor", 0.1, [0.1, 0.4]), ("floor", 0.7, [0.7, 0.7]), ("linear", 0.1, [0, 0]), ("constant", 0.1, [0.1, 0.1])],

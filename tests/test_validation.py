@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from helpers import blank_weights
 
+from forger.algorithms.settings import PLAY_SETTINGS
 from forger.evaluation import validation
 from forger.evaluation.statistics import paired_lead
 from forger.evaluation.validation import Allowance, Validation
@@ -50,6 +51,31 @@ def test_the_goal_outweighs_the_way_to_it_which_decides_where_neither_gets_there
 def test_later_weights_give_way_only_to_measurably_better_ones(kept):
     assert kept(lambda _: 0, lambda seed: 3, lambda seed: 3 * (seed != 7))[0] == 2
     assert kept(lambda _: 0, lambda seed: 3, lambda seed: 3 * (seed > 7))[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "episodes", "picked"),
+    [(PLAY_SETTINGS, 30, (0.05, 0)), (PLAY_SETTINGS[1:], 30, (0.2, 0)), ((), 30, None), (PLAY_SETTINGS, 29, None)],
+)
+def test_forged_weights_are_judged_with_the_play_settings_that_suit_them(
+    monkeypatch, tmp_path, names, episodes, picked
+):
+    def played(_, snapshot, seeds):
+        """Forged, it trips over a penalty, and a low temperature stalls one game where it wins two."""
+        is_cold, is_forged = snapshot.control.temperature < 0.04, bool(snapshot.training)
+        wins = 0 if snapshot.world.rut_penalty else 25 if snapshot.control.temperature < 0.1 else 20
+        reach = [3 * (is_cold <= number < wins + 2 * is_cold) for number in range(len(seeds))]
+        return [Outcome(0, passed=[1] * (steps if is_forged else 1)) for steps in reach]
+
+    monkeypatch.setattr(validation, "played", played)
+    clone = replace(CHAIN.playing_at(0.2, 0.1), training={})
+    own = Validation(None, clone, 0, Allowance(episodes), tmp_path)
+    for snapshot in (clone, replace(clone, training={"forged": True})):
+        own.score(snapshot, 0, 0)
+    own.tune(names, explored_at=0.1)
+    own.decide()
+    assert (own.best.control.temperature, own.best.world.rut_penalty) == (picked or (0.2, 0.1))
+    assert bool(own.best.training) == bool(picked)
 
 
 def test_an_open_question_gets_more_seeds_unless_their_number_was_given_or_they_cost_too_much(kept):

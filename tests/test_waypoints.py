@@ -16,12 +16,11 @@ from forger.algorithms.settings import LearnerSettings, OnlineSettings
 from forger.algorithms.stretches import recorded_stretches
 from forger.config.sections import WorkerSettings
 from forger.rollout.actor import start_actors
-from forger.rollout.collect import PAUSED, STALLED, Assignment, Choice, OptionRollout, play_starts
+from forger.rollout.collect import PAUSED, STALLED, Assignment, play_starts
 from forger.rollout.episode import run_in_step
 from forger.rollout.outcome import GOAL
 from forger.rollout.starts import Origin, SavedState, Start
-from forger.rollout.waypoints import next_reached, waypoint_at
-from forger.step import Step
+from forger.rollout.waypoints import located, waypoint_at
 from forger.worlds import world_kind
 
 HALL = {"name": "custom", "id": "own_worlds:Hall", "demonstrator": "own_worlds:cross_the_hall", "max_steps": 400}
@@ -101,13 +100,14 @@ def test_a_detour_may_be_cut_short_but_not_by_turning_round_in_a_room_that_looks
 
     there_and_back = [(0, 0), (0, 1), (0, 2), (40, 0), (40, 1), (40, 2), (40, 1), (40, 9)]
     waypoints = np.array([waypoint_at(room(*at), [room(at[0])], np.ones(2048, bool)) for at in there_and_back])
-    assert next_reached(waypoints, 2, room(0, 1)) == 2 and next_reached(waypoints, 3, room(0, 1)) == 3
-    assert next_reached(waypoints, 3, room(40, 1)) == 4 and next_reached(waypoints, 4, room(40, 9)) == 7
+    assert located(waypoints, 2, room(0, 1)) == located(waypoints, 3, room(0, 1)) == 1
+    assert located(waypoints, 3, room(40, 1)) == 4 and located(waypoints, 4, room(40, 9)) == 7
 
 
-def test_the_way_pays_once_whatever_the_clock_shows(snapshot, curriculum):
+def test_the_way_pays_whatever_the_clock_shows_and_going_back_costs_as_much(snapshot, curriculum):
     one, rewards = played(snapshot, curriculum, [NOOP] * 3 + [RIGHT] * 9 + [LEFT] * 9 + [RIGHT] * 64)
-    assert one.outcome.ending == GOAL and np.flatnonzero(rewards)[:3].tolist() == [6, 10, 32]
+    assert one.outcome.ending == GOAL and np.flatnonzero(rewards)[:5].tolist() == [6, 10, 16, 28, 32]
+    assert rewards[rewards != 0][:5] == pytest.approx([0.04, 0.04, -0.04, 0.04, 0.04])
     assert rewards.sum() == pytest.approx(1 + 13 * 4 * 0.01)
 
 
@@ -125,14 +125,9 @@ def test_a_try_that_is_cut_off_goes_on_from_its_waypoint_with_the_time_that_it_h
     assert not rewards.any()
 
 
-@pytest.mark.parametrize(("has_waypoints", "advantages"), [(False, [0.3, -0.2, 0.6]), (True, [0.3, -0.2, 0.2])])
-def test_going_back_to_where_waypoints_were_paid_is_no_gain(snapshot, has_waypoints, advantages):
-    rollout, frame = OptionRollout("gem", 0, has_waypoints, last_q=np.array([0.8])), np.zeros((1, 1, 1), np.uint8)
-    for value, progress in ((0.2, 0), (0.4, 0.1), (0.2, 0), (None, 0)):
-        rollout.add(Step(frame, {}), frame, value and Choice(0, np.array([value]), False), progress)
-    ppo = PPO(LearnerSettings(gamma=1.0), OnlineSettings(trace=0))
-    rows = to_experience(ppo, {"gem": PseudoReward("gem")}, snapshot.preprocessing, rollout).transitions
-    assert rows["advantage"] == pytest.approx(advantages)
+def test_pacing_between_waypoints_wins_no_time(snapshot, curriculum):
+    one, _ = played(snapshot, curriculum, [RIGHT] * 8 + ([LEFT] * 4 + [RIGHT] * 4) * 40)
+    assert (one.outcome.ending, one.outcome.steps) == (STALLED, 8 + 158)
 
 
 def test_recorded_starts_are_from_all_the_way_and_more_often_from_before_a_failure(snapshot, stretches, curriculum):

@@ -11,14 +11,15 @@ other_sections:
   network.memory: false  # a few long games would be learned by heart
   online: ppo
   online.temperature: 0.1  # as it was cloned
-  online.gamma: 0.997  # a subtask takes hundreds of decisions
+  online.gamma: 0.995  # a subtask takes hundreds of decisions
+  online.waypoints: true
   online.trace: 0.9
-  online.learning_rate: 3.0e-4
+  online.learning_rate: 2.0e-4
   online.batch_size: 512
   online.updates_per_step: 0.004
   online.capacity: 16000
   online.forget_over: 200
-  online.demo_share: 0.12
-  online.retries: 1
+  online.final_demo_share: 0.0  # or it would learn a person's slips by heart
+  online.retries: 2
   control.temperature: 0.1
   speed: 15  # as the console runs

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,6 +80,10 @@ class Snapshot:
         own, last = self.members[self.member_with(item)], self.members[-1]
         world = own.world if self.world.rut_penalty == last.world.rut_penalty else self.world
         return own.control if control == last.control else control, world.rut_penalty
+
+    def playing_at(self, temperature: float, repeat_penalty: float) -> "Snapshot":
+        control = replace(self.control, temperature=temperature)
+        return replace(self, control=control, world=replace(self.world, rut_penalty=repeat_penalty))
 
     @property
     def code(self) -> dict[str, str | None]:

@@ -96,7 +96,7 @@ class Curriculum:
             if start.origin != Origin.RECORDING or len(handed_over) < _STATES_KEPT:  # it is much like the recording
                 handed_over.append(Start(reached, state))
         if start.stage in self.waypoints and outcome.ending not in (GOAL, PAUSED):
-            self.stages[start.stage].failed_at.append(start.waypoint)
+            self.stages[start.stage].failed_at.append(start.furthest)
         if start.origin == Origin.RECORDING and outcome.ending != PAUSED:
             self._move_back(self.stages[start.stage], start.back, outcome.ending == GOAL)
         if start.origin != Origin.HAND_OVER:

@@ -102,6 +102,7 @@ class Forging:
                 forgetting.advance(visits, buffers.sizes)
                 checkpoint.save_if_due(partial(self._state, validation))
 
+        validation.tune(budget.tune, objective.online.temperature)
         validation.decide()
         how = {"steps": at.steps, "updates": at.updates, "seed": self._seed, "items": self._items}
         record = {
@@ -115,7 +116,7 @@ class Forging:
     def _learn(self, schedule: Schedule) -> None:
         """Each network takes updates by its own fresh play, and each item has what is left of its demonstrations."""
         at, forgetting = self._at, self._forgetting
-        batch_shares = forgetting.batch_shares(self._buffers.sizes, schedule.forget_over(at))
+        batch_shares = forgetting.batch_shares(self._buffers.sizes, schedule.forget_over(at), at.learnt)
         for group in self._subagents.groups:
             due = schedule.updates_per_step(at) * sum(self._fresh[item] for item in group if item in forgetting.visits)
             updates, own = (
@@ -148,7 +149,7 @@ class Forging:
             self._curriculum.waypoints,
         )
         so_far = min(at.episodes + round_.environments, MAX_EPISODES)
-        seeds = world_seeds("forging", self._seed, so_far, snapshot.world)[at.episodes :]
+        seeds = world_seeds("forging", self._seed, so_far, snapshot.world, skip=at.episodes)
         starts = list(zip(seeds, self._curriculum.starts(len(seeds), round_.most_steps), strict=True))
         job = partial(Actor.collect, snapshot=snapshot, assignment=assignment)
         return play_each(workers, job, split_seeds(starts, snapshot.world), all_at_once=True, streak=self._streak)

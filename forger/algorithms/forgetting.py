@@ -7,15 +7,17 @@ from forger.config.training import PlaySettings
 from forger.replay.sampler import BatchShare, batch_shares_by_size
 
 
-def demo_share(visits: int, forget_over: float, settings: PlaySettings, made: bool = False) -> float:
-    """The share once an item has had `visits` since its first update.
+def demo_share(visits: int, forget_over: float, settings: PlaySettings, made: bool = False, spent: float = 0) -> float:
+    """The share once an item has had `visits` since its first update, and that share of the budget is `spent`.
 
     An item that is `made` has a higher floor. Its reward asks only for haste, so it would drop what the demonstrator
     does at the same station for later.
     """
     if settings.schedule == "constant":
         return settings.demo_share
-    floor = max(settings.demo_share, made * settings.making_share) if settings.schedule == "floor" else 0.0
+    first, final = settings.demo_share, settings.final_demo_share
+    kept = first if final is None else first + spent * (final - first)
+    floor = max(kept, made * settings.making_share) if settings.schedule == "floor" else 0.0
     return max(floor, 1 - visits / forget_over) if forget_over else floor
 
 
@@ -34,12 +36,12 @@ class Forgetting:
             elif size >= self._settings.start:
                 self.visits[item] = 0
 
-    def batch_shares(self, sizes: Mapping[str, int], forget_over: float) -> dict[str, BatchShare]:
+    def batch_shares(self, sizes: Mapping[str, int], forget_over: float, spent: float = 0) -> dict[str, BatchShare]:
         """An item that has no play to learn from stays on its demonstrations, which keeps a shared trunk fit for it."""
         batch_shares = batch_shares_by_size({item: max(size, self._settings.start) for item, size in sizes.items()})
         for item, size in sizes.items():
             if item in self.visits and size:
-                share = demo_share(self.visits[item], forget_over, self._settings, item in self._made)
+                share = demo_share(self.visits[item], forget_over, self._settings, item in self._made, spent)
                 batch_shares[item] = batch_shares[item]._replace(demo_share=share * (item in self._with_demos))
             elif item not in self._with_demos:
                 batch_shares[item] = BatchShare(0.0, 0.0)

@@ -18,6 +18,11 @@ ONLINE_PRESETS = {name: {"loss": name, **objective.preset} for name, objective i
 _OBJECTIVES_OWN: Any = dict.fromkeys(objective.Settings for objective in ONLINE.values())
 
 
+def _tune(*needs: Need) -> Any:
+    about = Key("the play settings to pick on validation seeds", choices=PLAY_SETTINGS, compared=False, needs=needs)
+    return field(default_factory=lambda: list(PLAY_SETTINGS), metadata={"key": about})
+
+
 @dataclass
 class LearnerSettings(CloningSettings, DQfDSettings, UpdateSettings):
     pass
@@ -36,10 +41,7 @@ class PretrainStage:
     item_updates: dict[str, int] = key(
         dict, "an item's own number of updates", needs=[setting("network.shared", False)]
     )
-    tune: list[str] = field(
-        default_factory=lambda: list(PLAY_SETTINGS),
-        metadata={"key": Key("the play settings to pick on validation seeds", choices=PLAY_SETTINGS, compared=False)},
-    )
+    tune: list[str] = _tune()
 
 
 @dataclass
@@ -50,6 +52,7 @@ class ForgeStage:
     validation_episodes: int | None = key(
         None, "episodes in each of those scores; by the budget if unset", low=1, high=MAX_EPISODES, needs=[FORGING]
     )
+    tune: list[str] = _tune(FORGING)
 
 
 def forging_learner(learner: LearnerSettings, online: OnlineSettings) -> LearnerSettings:

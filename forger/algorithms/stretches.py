@@ -73,7 +73,8 @@ def recorded_stretches(
     for (_, back, stretch, is_marked), start, waypoint in _played_back(demos, wanted, workers):
         if is_marked and (waypoint["contrast"].any() or not stretch.waypoints):
             # To keep up with a recording is then worth 1 at every step, as the subtask's end is.
-            waypoint["reward"], waypoint["patience"] = spacing * (1 - settings.gamma), _SLACK * skip
+            waypoint["potential"] = len(stretch.waypoints) * spacing * (1 - settings.gamma)
+            waypoint["patience"] = _SLACK * skip
             stretch.waypoints.append(waypoint)
         if is_marked:
             stretch.waypoints[-1]["patience"] += 2 * spacing * skip

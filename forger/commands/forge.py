@@ -18,7 +18,7 @@ from forger.algorithms.forge import Forging
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import capacity_of, longest_rollout, require_resources
 from forger.algorithms.schedule import MOST_IN_A_ROUND
-from forger.algorithms.settings import forging_learner
+from forger.algorithms.settings import PLAY_SETTINGS, forging_learner
 from forger.algorithms.stretches import recorded_stretches
 from forger.chains.check import require_playable
 from forger.chains.forms import known_name, read_chain
@@ -27,6 +27,7 @@ from forger.commands.provenance import keys_to_record
 from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
 from forger.commands.settings.schemas import ITS_OWN, ForgeSettings
 from forger.commands.stores import store_of, with_action_table
+from forger.config.keys import value_of
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
@@ -91,6 +92,7 @@ def forge(settings: ForgeSettings) -> Path:
         checkpoint.finish(best.fingerprint(), partial(save_weights, best, folder / "weights"))
 
     _tell(validation.scores, budget, folder)
+    console.say(f"It plays with {' '.join(f'{name}={value_of(best, name):g}' for name in PLAY_SETTINGS)}.")
     return folder / "weights"
 
 
@@ -147,10 +149,9 @@ def _allowance(budget: ForgeSettings) -> Allowance:
 
 
 def _budget(settings: ForgeSettings) -> ForgeSettings:
-    if settings.steps or settings.minutes:
-        return settings
-    usual = world_kind(settings.world).forging_steps or _PAPER_DECISIONS * settings.world.frame_skip
-    return replace(settings, steps=usual)
+    kind = world_kind(settings.world)
+    usual = None if settings.minutes else kind.forging_steps or _PAPER_DECISIONS * settings.world.frame_skip
+    return replace(settings, steps=settings.steps or usual, tune=[] if kind.heavy else settings.tune)
 
 
 @contextlib.contextmanager

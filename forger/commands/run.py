@@ -37,6 +37,8 @@ from forger.io.documents import read_document, to_yaml
 from forger.io.files import owning, write_text
 from forger.io.outputs import require_replaceable
 
+_CLONE = "uncorrected"
+
 
 def run(settings: RunSettings) -> dict[str, Any]:
     folder = settings.folder
@@ -58,17 +60,34 @@ def run(settings: RunSettings) -> dict[str, Any]:
         else:
             if not (pretrained.parent / "pretrain-checkpoint.h5").exists():
                 _gather(settings, demos, chain, folder / "chain.json")
+                if settings.corrections and "record" in settings.stages:
+                    _correct(settings, demos, folder / _CLONE)
             elif chain and read_chain(folder / "chain.json", rules) != chain:
                 raise ForgerError(f"{folder} holds a run with another chain. Give another run_dir=, or delete it.")
-            files = {"demos": demos, "chain": folder / "chain.json", "run_dir": pretrained.parent}
-            pretrain(_for_stage(PretrainSettings, settings, settings.pretrain, **files))
-        settings = _with_picked(settings, weights if weights.exists() else pretrained)
+            _pretrain(settings, demos, pretrained.parent)
         if not weights.exists():
-            _forge(settings, demos, pretrained)
+            _forge(_with_picked(settings, pretrained), demos, pretrained)
+        settings = _with_picked(settings, weights)
         for leftover in (pretrained.parent / "pretrain-checkpoint.h5", folder / "forge-checkpoint.h5"):
             leftover.unlink(missing_ok=True)  # of a kill just after its stage wrote the weights
         scoring = _for_stage(EvaluateSettings, settings, settings.evaluate, weights=weights, run_dir=folder)
         return evaluate(scoring, unless_done=True)
+
+
+def _pretrain(settings: RunSettings, demos: Path, run_dir: Path) -> None:
+    files = {"demos": demos, "chain": settings.folder / "chain.json", "run_dir": run_dir}
+    pretrain(_for_stage(PretrainSettings, settings, settings.pretrain, **files))
+
+
+def _correct(settings: RunSettings, demos: Path, run_dir: Path) -> None:
+    """Add the corrections that the store still lacks, of a clone of its demonstrations."""
+    if not (clone := run_dir / "weights").exists():
+        _pretrain(settings, demos, run_dir)
+    with Demos(demos, settings.world) as store:
+        left = settings.corrections - sum(demo.taught is not None for demo in store)
+    if left > 0:
+        own, playing = replace(settings.record, episodes=left), replace(_with_picked(settings, clone), goal=None)
+        record(_for_stage(RecordSettings, playing, own, demos=demos, weights=clone))
 
 
 def _forge(settings: RunSettings, demos: Path, pretrained: Path) -> None:
@@ -86,9 +105,9 @@ def _forge(settings: RunSettings, demos: Path, pretrained: Path) -> None:
 
 
 def _with_picked(settings: RunSettings, folder: Path) -> RunSettings:
-    """Later stages play with the settings that pretraining picked."""
+    """Later stages play with the settings that earlier ones picked."""
     settings, trained = copy.deepcopy(settings), read_weights(folder)
-    for name in settings.pretrain.tune:
+    for name in (*settings.pretrain.tune, *settings.forge.tune * ("forge" in settings.stages)):
         set_value(settings, name, value_of(trained, name))
     return settings
 
@@ -104,7 +123,7 @@ def _gather(settings: RunSettings, demos: Path, chain: Chain | None, chain_file:
         flat = store.is_flat or settings.flat
     if chain and Path(str(settings.chain)).resolve() != chain_file.resolve():
         write_chain(chain, chain_file)
-    elif not (chain or flat):
+    elif not (chain or flat or (settings.folder / _CLONE).exists()):  # corrections would change the chain
         extract(ExtractSettings(settings.world, str(demos), goal=settings.goal, chain=str(chain_file)))
 
 

@@ -14,7 +14,7 @@ WEIGHTS, OWN_WEIGHTS, PREPROCESSING, STORE = "weights", "weights of an own world
 
 
 class Need(NamedTuple):
-    """What a key needs in order to take effect, and a test of a `commands.settings.job.Job` for it."""
+    """What a key needs in order to take effect, and a test of a `commands.settings.effects.Job` for it."""
 
     what: str
     holds: Callable[[Any], object]

@@ -86,6 +86,13 @@ class PlaySettings:
         high=1,
         needs=[DEMOS, setting("online.schedule", "floor", "constant")],
     )
+    final_demo_share: float | None = key(
+        None,
+        "floor: that share at the end of the budget; demo_share if unset",
+        low=0,
+        high=1,
+        needs=[DEMOS, setting("online.schedule", "floor")],
+    )
     making_share: float = _per_world(
         0.0,
         "the least share that stays for an item that is made",

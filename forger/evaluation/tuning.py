@@ -11,7 +11,7 @@ from forger.demos.flaws import is_often_idle
 from forger.demos.store import Demos
 from forger.errors import ForgerError
 from forger.evaluation.statistics import paired_lead
-from forger.evaluation.validation import played
+from forger.evaluation.validation import TO_UNSEAT, played
 from forger.io import console
 from forger.rollout.actor import split_seeds, start_actors
 from forger.rollout.outcome import value_of
@@ -37,9 +37,11 @@ def tuned(
     """The weights with the best of the candidates for the settings `names`, if there is a world to play cheaply."""
     if "control.temperature" in names and is_often_idle(demos):
         # Its best action is often to wait, so any sharper than it was cloned at, it may stand still for good.
-        snapshot = _with(snapshot, snapshot.training["settings"]["learner"]["temperature"], snapshot.world.rut_penalty)
+        snapshot = snapshot.playing_at(
+            snapshot.training["settings"]["learner"]["temperature"], snapshot.world.rut_penalty
+        )
     if "world.rut_penalty" in names and _suits_a_penalty(snapshot, demos):
-        snapshot = _with(snapshot, snapshot.control.temperature, _PENALTY_IN_GRIDS)
+        snapshot = snapshot.playing_at(snapshot.control.temperature, _PENALTY_IN_GRIDS)
     own = {"control.temperature": snapshot.control.temperature, "world.rut_penalty": snapshot.world.rut_penalty}
     is_whole = set(items_needing_weights(snapshot.chain, snapshot.rules)) <= set(snapshot.items)
     if names and episodes >= _FEWEST_EPISODES and is_whole and not world_kind(snapshot.world).heavy:
@@ -56,7 +58,7 @@ def tuned(
             console.warn(f"The play settings keep their defaults, since the world can't be played here: {error}")
         else:
             console.say(f"Picked on {episodes} validation seeds: {_shown(own, best)}.")
-            return _with(snapshot, *best)
+            return snapshot.playing_at(*best)
     console.say(f"It plays with {_shown(own, own.values())}.")
     return snapshot
 
@@ -83,20 +85,11 @@ def _best(
     ):
         for heat in (seeds[:third], seeds[third:]):
             for candidate in (default, *others):
-                outcomes = played(workers, _with(snapshot, *candidate), heat)
+                outcomes = played(workers, snapshot.playing_at(*candidate), heat)
                 scores[candidate] += [value_of(outcome, snapshot) for outcome in outcomes]
                 advance()
             others = sorted(others, key=lambda other: sum(scores[other]), reverse=True)[:_FINALISTS]
-    # It takes a standard error, or luck would often unseat a good default.
-    return others[0] if paired_lead(scores[others[0]], scores[default]) > 1 else default
-
-
-def _with(snapshot: Snapshot, temperature: float, repeat_penalty: float) -> Snapshot:
-    control, world = (
-        replace(snapshot.control, temperature=temperature),
-        replace(snapshot.world, rut_penalty=repeat_penalty),
-    )
-    return replace(snapshot, control=control, world=world)
+    return others[0] if paired_lead(scores[others[0]], scores[default]) > TO_UNSEAT else default
 
 
 def _shown(names: Collection[str], values: Collection[float]) -> str:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,8 @@ from forger.rollout.workers import Workers
 from forger.worlds.seeds import world_seeds
 
 _FEWEST_EPISODES, _MOST_EPISODES = 30, 160  # fewer can't tell a worse agent from a better
-_MEASURABLE = 2.0  # standard errors
+_MEASURABLE, TO_UNSEAT = 2.0, 1.0  # standard errors; with none, luck would often unseat good play settings
+_SHARPER = (0.5, 0.25)  # of the temperature that forging explored at
 _PART_WAY, _DOUBLINGS = 0.25, 2
 
 
@@ -124,6 +125,17 @@ class Validation:
         self._keep(score.episodes)
         return score
 
+    def tune(self, names: Collection[str], explored_at: float) -> None:
+        """Pick the forged weights' play settings `names`. Those that kept a clone moving may only trip them up."""
+        own, episodes = self._forged.snapshot, self.scores[0].episodes
+        first = own.control.temperature, own.world.rut_penalty
+        temperatures = [share * explored_at for share in _SHARPER] if "control.temperature" in names else first[:1]
+        penalty = 0.0 if "world.rut_penalty" in names else first[1]
+        for temperature in dict.fromkeys(temperatures) if episodes >= _FEWEST_EPISODES else ():
+            rival = _Contender(own.playing_at(temperature, penalty), self._forged.number, [])
+            if (temperature, penalty) != first and self._lead(rival, self._forged, episodes) > TO_UNSEAT:
+                self._forged = rival
+
     def decide(self) -> None:
         """While it is open whether forging helped, both play as many seeds again, for as many steps as it took."""
         (start, last), forged = (self.scores[0], self.scores[-1]), self.scores[self._forged.number]
@@ -144,7 +156,7 @@ class Validation:
     def _lead(self, one: _Contender, other: _Contender, episodes: int) -> float:
         """On that many seeds. Each plays those that it hasn't yet."""
         for own in (one, other):
-            if seeds := world_seeds("validation", self._seed, episodes, own.snapshot.world)[len(own.merits) :]:
+            if seeds := world_seeds("validation", self._seed, episodes, own.snapshot.world, skip=len(own.merits)):
                 outcomes = played(self._workers, own.snapshot, seeds)
                 own.merits += [merit(outcome, own.snapshot) for outcome in outcomes]
                 self.scores[-1].to_decide += sum(outcome.steps for outcome in outcomes)

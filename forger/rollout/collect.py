@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,12 @@ from forger.replay.preprocess import Preprocessing, join
 from forger.rollout.episode import Episode, Observer, play
 from forger.rollout.outcome import GOAL, Outcome
 from forger.rollout.starts import Origin, SavedState, Start
-from forger.rollout.waypoints import next_reached
+from forger.rollout.waypoints import located
 from forger.step import Step
 from forger.worlds.protocol import World
 
 LOST_LIFE, STALLED, PAUSED = "lost a life", "stalled", "paused"
+_ANEW: dict[str, Any] = {"frames": 0, "furthest": -1}
 
 
 class Choice(NamedTuple):
@@ -40,7 +41,6 @@ class OptionRollout:
 
     item: str
     most_held: int = 0
-    has_waypoints: bool = False
     frames: list[np.ndarray] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
     inventories: list[Mapping[str, int]] = field(default_factory=list)
@@ -126,8 +126,6 @@ class Collector(Observer):
         self._rollout: OptionRollout | None = None
         self._most_held: dict[str, int] = {}
         self._lives, self._progress, self._waypoints = 0, 0.0, assignment.waypoints.get(start.stage)
-        if self._waypoints is not None and not start.frames:
-            self.start = start._replace(patience=self._waypoints["patience"][start.waypoint].item())
 
     def has_enough(self, outcome: Outcome) -> bool:
         start, by_stage, lives = self.start, self._assignment.by_stage, self._lives
@@ -168,12 +166,11 @@ class Collector(Observer):
             return
         self._subtask: Subtask = decision.subtask
         if decision.fresh and decision.subtask.item in self._assignment.items:
-            most_held = self._most_held.get(decision.subtask.item, 0)
-            self._rollout = OptionRollout(decision.subtask.item, most_held, self._waypoints is not None)
+            self._rollout = OptionRollout(decision.subtask.item, self._most_held.get(decision.subtask.item, 0))
         # A death may show long after its cause, but no waypoint is reached in between.
-        if policy.asks_for and outcome.steps >= self._next_save and (self._waypoints is None or self._progress):
+        if policy.asks_for and outcome.steps >= self._next_save and (self._waypoints is None or self._progress > 0):
             saved = SavedState.of(self._world, policy, step)
-            self.earlier.append(self.start._replace(stage=policy.passed, state=saved, origin=Origin.SETBACK, frames=0))
+            self.earlier.append(self.start._replace(stage=policy.passed, state=saved, origin=Origin.SETBACK, **_ANEW))
             self._next_save = outcome.steps + self._assignment.rewind
 
     def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:
@@ -184,8 +181,10 @@ class Collector(Observer):
             self._rollout.add(step, policy.frame if choice else None, choice, self._progress)
 
     def _follow_waypoints(self, frame: np.ndarray, steps: int) -> None:
-        start, waypoints, self._progress = self.start, self._waypoints, 0.0
-        if waypoints is not None and (reached := next_reached(waypoints, start.waypoint, frame)) > start.waypoint:
-            self._progress = waypoints["reward"][start.waypoint + 1 : reached + 1].sum().item()
-            patience = start.frames + steps + waypoints["patience"][reached].item()
-            self.start = start._replace(waypoint=reached, patience=patience)
+        if (waypoints := self._waypoints) is not None:
+            start, reached = self.start, located(waypoints, self.start.waypoint, frame)
+            self._progress = float(waypoints["potential"][reached] - waypoints["potential"][start.waypoint])
+            self.start = start._replace(waypoint=reached)
+            if reached > start.furthest:
+                patience = start.frames + steps + waypoints["patience"][reached].item()
+                self.start = self.start._replace(furthest=reached, patience=patience)

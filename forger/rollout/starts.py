@@ -55,7 +55,8 @@ class Start(NamedTuple):
     """Of a try at the chain's step number `stage`. With no `state` it is a reset.
 
     A recording's is `back` frames before that step's end. One that goes on from the round before has had `frames`,
-    and has stalled when those come to its `patience`. `waypoint` is the last that it reached, if its stage has any.
+    and has stalled when those come to its `patience`. If its stage has waypoints, it was last seen at `waypoint`,
+    and only one beyond the `furthest` so far wins it more time.
     """
 
     stage: int = 0
@@ -65,3 +66,4 @@ class Start(NamedTuple):
     frames: int = 0
     patience: float = math.inf
     waypoint: int = 0
+    furthest: int = -1

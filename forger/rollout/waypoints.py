@@ -11,10 +11,11 @@ import numpy as np
 _MARKS, _SCENE = 64, 2048  # bytes of a frame
 _IN_REACH, _LIKENESS, _RIVALS_LEAD = 32, 0.5, 0.2
 _FLASH, _ELSEWHERE = 0.1, 0.18  # shares of a frame: changed for a moment, and unlike a waypoint's
-# To reach one pays `reward`, and the next is due in `patience` frames. `scene` is a sample of the whole frame.
+# Play is paid each change of `potential`, so that to go back costs what the way will pay again (Ng et al., 1999).
+# The next waypoint is due in `patience` frames. `scene` is a sample of the whole frame.
 WAYPOINT = np.dtype(
     [
-        ("reward", np.float32),
+        ("potential", np.float32),
         ("patience", np.int32),
         ("marks", np.int32, _MARKS),
         ("values", np.int16, _MARKS),
@@ -34,20 +35,24 @@ def waypoint_at(frame: np.ndarray, others: Sequence[np.ndarray], is_pixel: np.nd
     return waypoint
 
 
-def next_reached(waypoints: np.ndarray, last: int, frame: np.ndarray) -> int:
-    """The first after the `last` one reached whose marks the frame shows, or else that one. Some may be skipped.
+def located(waypoints: np.ndarray, last: int, frame: np.ndarray) -> int:
+    """The nearest to the `last` one whose marks the frame shows, or else that one. Those ahead come first.
 
     So a recording's short detour needn't be followed. The same spot of another room shows the marks too. The frame
     must therefore mostly be that one's, and where it differs from the likest nearby, it mustn't side with that rival.
     """
-    seen, ahead = frame.ravel(), waypoints[last + 1 : last + 1 + _IN_REACH]
-    missed = np.minimum(np.abs(seen[ahead["marks"]] - ahead["values"]), ahead["contrast"]).sum(axis=1)
-    for number in np.flatnonzero(missed < (1 - _LIKENESS) * ahead["contrast"].sum(axis=1)).tolist():
-        scenes = waypoints["scene"][max(0, last - _IN_REACH) : last + 2 + number]
-        distances = np.count_nonzero(scenes != _scene(seen), axis=1)
-        apart = np.count_nonzero(scenes[distances.argmin()] != scenes[-1])
-        if distances[-1] <= min(_ELSEWHERE * _SCENE, distances.min() + _RIVALS_LEAD * apart):
-            return last + 1 + number
+    seen, first = frame.ravel(), max(0, last - _IN_REACH)
+    near = waypoints[first : last + 1 + _IN_REACH]
+    missed = np.minimum(np.abs(seen[near["marks"]] - near["values"]), near["contrast"]).sum(axis=1)
+    shown = first + np.flatnonzero(missed < (1 - _LIKENESS) * near["contrast"].sum(axis=1))
+    for number in sorted(shown.tolist(), key=lambda number: (number <= last, abs(number - last))):
+        if number == last:
+            break
+        scenes = waypoints["scene"][first : max(last, number) + 1]
+        distances = (scenes != _scene(seen)).sum(axis=1, dtype=np.int16)
+        apart = np.count_nonzero(scenes[distances.argmin()] != scenes[number - first])
+        if distances[number - first] <= min(_ELSEWHERE * _SCENE, distances.min() + _RIVALS_LEAD * apart):
+            return number
     return last
 
 

@@ -16,13 +16,15 @@ _PARTS = {"evaluation": (0, 5), "validation": (5, 6), "demonstration": (6, 7), "
 _MILLIONS = 2**31 // MAX_EPISODES - 1  # so that a signed integer will do too
 
 
-def world_seeds(purpose: Purpose, seed: int, episodes: int, world: WorldSettings | None = None) -> Sequence[int]:
-    """A user's `world` gets seeds that fit in 32 bits, since many a generator takes no others."""
+def world_seeds(
+    purpose: Purpose, seed: int, episodes: int, world: WorldSettings | None = None, skip: int = 0
+) -> Sequence[int]:
+    """Less the first `skip`. A user's `world` gets seeds of 32 bits, since many a generator takes no others."""
     first = _RANGES[purpose] + (seed + 1) * MAX_EPISODES
     if not world or world.name not in OWN:
-        return range(first, first + episodes)
+        return range(first + skip, first + episodes)
     start, end = (tenths * MAX_EPISODES // 10 for tenths in _PARTS[purpose])
-    numbers = np.arange(episodes)
+    numbers = np.arange(skip, episodes)
     million, place = np.divmod(seed * MAX_EPISODES + numbers, end - start)
     folded = (million % _MILLIONS + 1) * MAX_EPISODES + start + place
     return np.where((first + numbers <= MAX_SEED) & (numbers < end), first + numbers, folded).tolist()

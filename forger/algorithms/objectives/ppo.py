@@ -57,16 +57,13 @@ class PPO(OnlineObjective):
         return replace(self, online=replace(self.online, trace=gae_lambda))
 
     def for_actors(self, snapshot: Snapshot) -> Snapshot:
-        return replace(snapshot, world=replace(snapshot.world, rut_penalty=0.0))
+        return snapshot.playing_at(self.online.temperature, repeat_penalty=0.0)
 
     def annotate(self, experience: Experience, rollout: OptionRollout, rewards: np.ndarray) -> None:
         from scipy.special import softmax
 
         moves, q, is_random = map(np.array, zip(*(choice[:3] for choice in rollout.choices), strict=True))
         values = np.append(q.max(axis=1), 0.0 if rollout.last_q is None else rollout.last_q.max())
-        if rollout.has_waypoints:  # those behind it don't pay again, which the network can't see: it would turn back
-            last_paid = np.maximum.accumulate(np.arange(len(values)) * np.append(False, rewards > 0))
-            values = np.minimum(values, values[last_paid])
         returns, rows = partial(lambda_returns, rewards, values, self.learner.gamma), experience.transitions
         # Values look further ahead, since a run has few rounds in which to pass them back.
         rows["return"] = returns((1 + self.online.trace) / 2)

@@ -57,11 +57,10 @@ def resolve(schema: type, keys: Mapping[str, Any]) -> Composed:
         settings.world.id = full_id(settings.world)
     if hasattr(settings, "network"):
         architecture(settings.network)  # refuses an unknown name
-    if isinstance(settings, PretrainSettings | RunSettings) and not composed.set_ & {"tune", "pretrain.tune"}:
-        stage = settings.pretrain if isinstance(settings, RunSettings) else settings
-        is_tuned: object = architecture(settings.network).encoder_of  # made for one world, as that world's defaults are
-        is_tuned = is_tuned or adding_to(schema, keys)
-        stage.tune = [name for name in stage.tune if name not in composed.set_ and not is_tuned]
+    for name in keys_of(schema).keys() & {"tune", "pretrain.tune", "forge.tune"} - composed.set_:
+        # A network that is made for one world has that world's defaults to suit it.
+        is_tuned = architecture(settings.network).encoder_of or adding_to(schema, keys)
+        set_value(settings, name, [one for one in value_of(settings, name) if not (is_tuned or one in composed.set_)])
     if hasattr(settings, "workers") and settings.world.ports and settings.workers.name == "ray":
         raise ForgerError(
             "world.ports are games on this machine, which the minerl client reaches only as localhost, and workers=ray "

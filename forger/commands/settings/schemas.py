@@ -274,6 +274,13 @@ class RunSettings:
     workers: WorkerSettings = _workers()
     logger: LoggerSettings = _logger()
     record: RecordStage = key(RecordStage, needs=[stage("record")])
+    corrections: int = key(
+        0,
+        "episodes of a first clone's play that the script labels, and that pretraining then has too",
+        low=0,
+        high=MAX_EPISODES,
+        needs=[stage("record"), setting("record.player", "scripted")],
+    )
     pretrain: PretrainStage = key(PretrainStage)
     warm_up: WarmUpStage = key(WarmUpStage)
     forge: ForgeStage = key(ForgeStage)
