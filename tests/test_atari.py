@@ -159,6 +159,7 @@ def test_the_recipe_goes_from_recordings_to_an_agent_for_the_stock_environment(t
     manifest, summary = (json.loads((folder / n).read_text()) for n in ("weights/manifest.json", "evaluation.json"))
     assert manifest["preprocessing"]["readings"][0]["sides"] == [96, 72]
     assert manifest["training"]["forge_settings"]["updates"] > 0
+    assert json.loads((folder / "forging/last/manifest.json").read_text())["control"]["temperature"] == 0.05
     assert "Stopped at" in (folder / "report.html").read_text()
 
     agent, env, episode = forger.load(folder / "weights"), gymnasium.make(GAME), summary["episodes"][0]

@@ -150,6 +150,17 @@ def test_a_rollout_with_held_actions_keeps_one_frame_a_choice_and_adds_up_the_re
     assert rollout.transitions["behaviour_probability"].tolist() == [0.5, 0] and rollout.scale == 2
 
 
+@pytest.mark.parametrize(("spent", "temperature", "odds"), [(0.3, 1, 2), (0.5, 0.75, 2 ** (4 / 3)), (0.7, 0.5, 4)])
+def test_ppo_cools_in_the_middle_of_its_budget_and_each_row_keeps_its_own_temperature(spent, temperature, odds):
+    rollout, (image,) = OptionRollout("log"), numbered_frames(1)
+    for choice in (Choice(0, np.log([2.0, 1.0]), False), None):
+        rollout.add(Step(image, {}), image, choice)
+    ppo = PPO(LearnerSettings(), OnlineSettings(temperature=1, final_temperature=0.5)).at(spent)
+    (row,) = to_experience(ppo, {}, Preprocessing(1, 1), rollout).transitions
+    assert (row["temperature"], row["behaviour_probability"]) == pytest.approx((temperature, odds / (odds + 1)))
+    assert ppo.for_actors(blank_weights()).control.temperature == pytest.approx(temperature)
+
+
 def test_health_that_is_won_back_is_paid_back():
     levels = {"iron": np.array([0, 0, 0, 1]), "health": np.array([9, 7, 8, 9])}
     assert PseudoReward("iron", True, guarded={"health": 0.5}).pay(levels).tolist() == [-1, 0.5, 1.5]

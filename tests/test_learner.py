@@ -62,10 +62,11 @@ def test_the_whole_loss_by_hand(play_loss):
             "return": tf.constant([50.0, 1.2]),
             "advantage": tf.constant([50.0, 2.0]),
             "value_unit": tf.constant([0.0, 0.5]),
+            "temperature": tf.constant([0.0, 0.1 / np.log(3)], tf.float32),
         },
     )
     play = play_loss and OnlineSettings(
-        loss=play_loss, temperature=0.1 / np.log(3), value_weight=2, self_imitation=0, double_q=True, action_gap=0
+        loss=play_loss, temperature=1, value_weight=2, self_imitation=0, double_q=True, action_gap=0
     )
     step = object.__new__(GraphStep)  # with nothing compiled
     vars(step).update(_settings=settings, _subagents=TABLE, _loss=Loss(settings, play))

@@ -72,7 +72,7 @@ def test_forged_weights_are_judged_with_the_play_settings_that_suit_them(
     own = Validation(None, clone, 0, Allowance(episodes), tmp_path)
     for snapshot in (clone, replace(clone, training={"forged": True})):
         own.score(snapshot, 0, 0)
-    own.tune(names, explored_at=0.1)
+    own.tune(names, explored_at=0.05)
     own.decide()
     assert (own.best.control.temperature, own.best.world.rut_penalty) == (picked or (0.2, 0.1))
     assert bool(own.best.training) == bool(picked)

@@ -11,6 +11,7 @@ other_sections:
   network.memory: false  # a few long games would be learned by heart
   online: ppo
   online.temperature: 0.1  # as it was cloned
+  online.final_temperature: 0.05
   online.gamma: 0.995  # a subtask takes hundreds of decisions
   online.waypoints: true
   online.trace: 0.9

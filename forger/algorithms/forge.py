@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -69,7 +69,7 @@ class Forging:
         started, note = time.monotonic() - at.seconds, ""
         with console.progress("Forging", 100 - int(100 * at.learnt)) as advance:
             if not validation.scores:
-                note = self._validate(validation, logger)
+                note = self._validate(validation, budget.tune, logger)
             schedule = Schedule(budget, objective, validation.best.world.frame_skip, validation.scores[0].mean_length)
             while at.learnt < 1:
                 # Collect: the actors begin a round, while the learner works through the one before.
@@ -78,7 +78,7 @@ class Forging:
                 if at.passes(_CURVE_POINTS):
                     logger.log(self._trainer.curves.close_point(at.updates))
                 if at.passes(budget.validations):
-                    note = self._validate(validation, logger)
+                    note = self._validate(validation, budget.tune, logger)
                 advance(int(100 * at.spent) - int(100 * at.learnt), note)
                 at.learnt = at.spent
                 if episodes is None:
@@ -102,7 +102,7 @@ class Forging:
                 forgetting.advance(visits, buffers.sizes)
                 checkpoint.save_if_due(partial(self._state, validation))
 
-        validation.tune(budget.tune, objective.online.temperature)
+        validation.tune(budget.tune, objective.at(1).online.temperature)
         validation.decide()
         how = {"steps": at.steps, "updates": at.updates, "seed": self._seed, "items": self._items}
         record = {
@@ -166,8 +166,12 @@ class Forging:
             for one in played.experience:
                 yield one._replace(transitions=one.transitions.copy())  # Ray's arrays are read-only
 
-    def _validate(self, validation: Validation, logger: Logger) -> str:
-        score = validation.score(self._subagents.export(), self._at.updates, self._at.steps)
+    def _validate(self, validation: Validation, tuned: Collection[str], logger: Logger) -> str:
+        """A policy that has been cooled is scored no warmer than it now explores."""
+        snapshot, now = self._subagents.export(), self._objective.at(self._at.spent).online.temperature
+        if "control.temperature" in tuned and now < self._objective.online.temperature:
+            snapshot = snapshot.playing_at(min(now, snapshot.control.temperature), snapshot.world.rut_penalty)
+        score = validation.score(snapshot, self._at.updates, self._at.steps)
         logger.log({"validation": {"update": score.update, "reward": score.reward, **score.rates}})
         return f"validation: {score.value:{'.1f' if validation.best.plays_for_score else '.0%'}}"
 

@@ -21,7 +21,7 @@ from forger.worlds.seeds import world_seeds
 
 _FEWEST_EPISODES, _MOST_EPISODES = 30, 160  # fewer can't tell a worse agent from a better
 _MEASURABLE, TO_UNSEAT = 2.0, 1.0  # standard errors; with none, luck would often unseat good play settings
-_SHARPER = (0.5, 0.25)  # of the temperature that forging explored at
+_SHARPER = (1, 0.5)  # times the temperature that forging last explored at
 _PART_WAY, _DOUBLINGS = 0.25, 2
 
 
@@ -97,13 +97,14 @@ class Validation:
 
     def state(self) -> dict[str, Any]:
         snapshot, merits = self._forged.snapshot, [self._start.merits, self._forged.merits]
-        tensors = {"trunk": snapshot.trunk, "items": snapshot.items}
-        return {"scores": [*map(asdict, self.scores)], "number": self._forged.number, "merits": merits, **tensors}
+        forged = {"trunk": snapshot.trunk, "items": snapshot.items, "temperature": snapshot.control.temperature}
+        return {"scores": [*map(asdict, self.scores)], "number": self._forged.number, "merits": merits, **forged}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.scores, (self._start.merits, merits) = [Score(**score) for score in state["scores"]], state["merits"]
         if state["number"]:
-            snapshot = replace(self._start.snapshot, trunk=state["trunk"], items=state["items"])
+            start = self._start.snapshot.playing_at(state["temperature"], self._start.snapshot.world.rut_penalty)
+            snapshot = replace(start, trunk=state["trunk"], items=state["items"])
             self._forged = _Contender(snapshot, state["number"], merits)
 
     def score(self, snapshot: Snapshot, update: int, steps: int) -> Score:

@@ -106,7 +106,7 @@ def _forging_from_1(state: Data, _config: Mapping[str, Any]) -> None:
     state["played"]["memory"] = 0
 
 
-def _forging_from_2(state: Data, _config: Mapping[str, Any]) -> None:
+def _forging_from_2(state: Data, config: Mapping[str, Any]) -> None:
     state["visits"], state["curriculum"] = state.pop("turns"), None
     state["trainer"].update(_NEW_ROWS)
     by_item = state["played"]["priorities"].values()
@@ -115,7 +115,7 @@ def _forging_from_2(state: Data, _config: Mapping[str, Any]) -> None:
     for score in state["validation"]["scores"]:
         score["value"] = fmean(score["rates"].values() or [score["reward"]])
     kept = [score["kept"] for score in state["validation"]["scores"]].index(True)
-    state["validation"].update(number=kept, merits=[[], []])
+    state["validation"].update(number=kept, merits=[[], []], temperature=config["control.temperature"])
 
 
 def _evaluating_from_1(state: Data, _config: Mapping[str, Any]) -> None:

@@ -17,6 +17,8 @@ from forger.replay.sampler import Batch
 from forger.rollout.collect import OptionRollout
 
 _SETTLING = 0.15  # of the budget, in which returns come to rely on values that pretraining left wrong for play
+# Of the budget. A cold policy makes fewer slips, and must learn to leave the places that only luck got it out of.
+_COOLING = (1 / 3, 2 / 3)
 _LEAST_SPREAD = 0.03  # keeps the noise in a task that always works from being blown up to the size of a real signal
 _key = partial(key, low=0, needs=[setting("online.loss", "ppo")])
 
@@ -26,6 +28,9 @@ class PPOSettings:
     trace: float = _key(0.6, "ppo: GAE lambda; a value's is halfway to 1", high=1)
     clip: float = _key(0.3, "ppo: how far an action's probability may move, as a share of itself")
     value_weight: float = _key(0.75, "ppo: weight of the value loss")
+    final_temperature: float | None = _key(
+        None, "ppo: what temperature falls to in the budget's middle third", low=1e-6
+    )
 
 
 def lambda_returns(rewards: np.ndarray, values: np.ndarray, gamma: float, gae_lambda: float) -> np.ndarray:
@@ -44,7 +49,7 @@ class PPO(OnlineObjective):
     """
 
     Settings = PPOSettings
-    columns = ("behaviour_probability", "return", "advantage", "value_unit")
+    columns = ("behaviour_probability", "return", "advantage", "value_unit", "temperature")
     keep_exact = "behaviour_probability"
     uses_noise = False
 
@@ -54,7 +59,9 @@ class PPO(OnlineObjective):
 
     def at(self, progress: float) -> Self:
         gae_lambda = 1 - min(1.0, progress / _SETTLING) * (1 - self.online.trace)
-        return replace(self, online=replace(self.online, trace=gae_lambda))
+        first, final = self.online.temperature, self.online.final_temperature
+        temperature = float(np.interp(progress, _COOLING, (first, final or first)))
+        return replace(self, online=replace(self.online, trace=gae_lambda, temperature=temperature))
 
     def for_actors(self, snapshot: Snapshot) -> Snapshot:
         return snapshot.playing_at(self.online.temperature, repeat_penalty=0.0)
@@ -68,7 +75,7 @@ class PPO(OnlineObjective):
         # Values look further ahead, since a run has few rounds in which to pass them back.
         rows["return"] = returns((1 + self.online.trace) / 2)
         rows["advantage"] = (returns(self.online.trace) - values[:-1]) * ~is_random / experience.scale
-        policy = softmax(q / self.online.temperature, axis=1)
+        policy, rows["temperature"] = softmax(q / self.online.temperature, axis=1), self.online.temperature
         rows["behaviour_probability"] = policy[np.arange(len(moves)), moves] * ~is_random
 
     def rank(self, round_: Sequence[Experience]) -> list[np.ndarray]:
@@ -90,8 +97,8 @@ class PPO(OnlineObjective):
         from forger.algorithms.losses import clipped_surrogate, padded, pick, tf
 
         online, q = self.online, values.outputs.q
-        behaviour, returns, advantages, value_units = (batch.columns[name] for name in self.columns)
-        policy = tf.nn.softmax(q / online.temperature)
+        behaviour, returns, advantages, value_units, temperatures = (batch.columns[name] for name in self.columns)
+        policy = tf.nn.softmax(q / tf.where(temperatures > 0, temperatures, online.temperature)[:, None])
         probability = pick(policy, batch.actions)
         policy_loss = clipped_surrogate(probability, behaviour, advantages, online.clip)
         value_loss = tf.math.divide_no_nan((tf.reduce_max(q, axis=1) - returns) ** 2, 2 * value_units)
