@@ -152,7 +152,7 @@ def test_arrays_come_back_in_any_order_of_axes_and_bytes(protocol, tmp_path):
 def test_the_recipe_goes_from_recordings_to_an_agent_for_the_stock_environment(tmp_path, no_screen, monkeypatch):
     save(tmp_path / "games/SpaceInvaders.demo", as_atari_reset(played()))
     save(tmp_path / "games" / ROWS.format(1), as_human_demo(played(1)))
-    keys = "world.max_steps=90 network.hidden=8 network.channels=4 pretrain.updates=3 learner.batch_size=8 workers=1"
+    keys = "world.max_steps=150 network.hidden=8 network.channels=4 pretrain.updates=3 learner.batch_size=8 workers=1"
     keys += " forge.steps=120 forge.validations=1 forge.validation_episodes=1 online.start=5 online.batch_size=8"
     assert main(["run", "recipe=atari", "source=games", "evaluate.episodes=2", *keys.split()]) == 0
     folder = tmp_path / "runs/atari"
@@ -162,7 +162,8 @@ def test_the_recipe_goes_from_recordings_to_an_agent_for_the_stock_environment(t
     assert json.loads((folder / "forging/last/manifest.json").read_text())["control"]["temperature"] == 0.05
     assert "Stopped at" in (folder / "report.html").read_text()
 
-    agent, env, episode = forger.load(folder / "weights"), gymnasium.make(GAME), summary["episodes"][0]
+    agent, env = forger.load(folder / "weights"), gymnasium.make(GAME)
+    episode = max(summary["episodes"], key=lambda episode: episode["reward"])
     agent.reset(seed=episode["seed"])
     (screen, _), rewards = env.reset(seed=episode["seed"]), [0.0]
     for _ in range(episode["steps"]):

@@ -90,18 +90,29 @@ def test_a_flash_of_the_whole_screen_is_no_waypoint():
     assert not waypoint_at(flash, [usual], np.ones(3000, bool))["contrast"].any()
 
 
-def test_a_detour_may_be_cut_short_but_not_by_turning_round_in_a_room_that_looks_alike():
-    def room(ladder, place=None):
-        frame = np.zeros(2048, np.uint8)
-        frame[ladder : ladder + 40] = 100
-        if place is not None:
-            frame[1000 + 8 * place : 1008 + 8 * place] = 255
-        return frame
+def room(ladder, place=None, creature=0):
+    frame = np.zeros(2048, np.uint8)
+    frame[ladder : ladder + 40], frame[2000 : 2000 + creature] = 100, 50
+    if place is not None:
+        frame[1000 + 8 * place : 1008 + 8 * place] = 255
+    return frame
 
-    there_and_back = [(0, 0), (0, 1), (0, 2), (40, 0), (40, 1), (40, 2), (40, 1), (40, 9)]
-    waypoints = np.array([waypoint_at(room(*at), [room(at[0])], np.ones(2048, bool)) for at in there_and_back])
+
+def waypoints_along(route):
+    return np.array([waypoint_at(room(*at), [room(at[0], None, *at[2:])], np.ones(2048, bool)) for at in route])
+
+
+def test_a_detour_may_be_cut_short_but_not_by_turning_round_in_a_room_that_looks_alike():
+    waypoints = waypoints_along([(0, 0), (0, 1), (0, 2), (40, 0), (40, 1), (40, 2), (40, 1), (40, 9)])
     assert located(waypoints, 2, room(0, 1)) == located(waypoints, 3, room(0, 1)) == 1
     assert located(waypoints, 3, room(40, 1)) == 4 and located(waypoints, 4, room(40, 9)) == 7
+
+
+def test_only_another_room_leads_far_ahead_and_no_room_is_taken_for_its_twin():
+    route = [(ladder, place, creature) for ladder, creature in ((0, 0), (40, 0), (0, 10)) for place in range(12)]
+    waypoints = waypoints_along([*route, (0, 20, 10)])
+    assert located(waypoints, 1, room(40, 3)) == 15 and located(waypoints, 23, room(0, 0, 10)) == 24
+    assert located(waypoints, 5, room(0, 4, creature=10)) == located(waypoints, 5, room(0, 20)) == 5
 
 
 def test_the_way_pays_whatever_the_clock_shows_and_going_back_costs_as_much(snapshot, curriculum):

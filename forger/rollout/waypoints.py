@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 _MARKS, _SCENE = 64, 2048  # bytes of a frame
-_IN_REACH, _LIKENESS, _RIVALS_LEAD = 32, 0.5, 0.2
-_FLASH, _ELSEWHERE = 0.1, 0.18  # shares of a frame: changed for a moment, and unlike a waypoint's
+_NEAR, _IN_REACH = 8, 48  # waypoints
+_LIKENESS, _RIVALS_LEAD = 0.5, 0.2
+_SPRITES, _FLASH, _ELSEWHERE = 0.02, 0.1, 0.18  # shares of a frame: on the move, changed for a moment, another place's
 # Play is paid each change of `potential`, so that to go back costs what the way will pay again (Ng et al., 1999).
 # The next waypoint is due in `patience` frames. `scene` is a sample of the whole frame.
 WAYPOINT = np.dtype(
@@ -38,21 +39,23 @@ def waypoint_at(frame: np.ndarray, others: Sequence[np.ndarray], is_pixel: np.nd
 def located(waypoints: np.ndarray, last: int, frame: np.ndarray) -> int:
     """The nearest to the `last` one whose marks the frame shows, or else that one. Those ahead come first.
 
-    So a recording's short detour needn't be followed. The same spot of another room shows the marks too. The frame
-    must therefore mostly be that one's, and where it differs from the likest nearby, it mustn't side with that rival.
+    The same spot of another room shows the marks too. The frame must therefore mostly be that one's, and where it
+    differs from the likest in reach, it mustn't side with that rival. Some rooms differ only in their creatures. So
+    play cuts a recording's detour only by coming into a room that is like none near the `last`.
     """
     seen, first = frame.ravel(), max(0, last - _IN_REACH)
-    near = waypoints[first : last + 1 + _IN_REACH]
-    missed = np.minimum(np.abs(seen[near["marks"]] - near["values"]), near["contrast"]).sum(axis=1)
-    shown = first + np.flatnonzero(missed < (1 - _LIKENESS) * near["contrast"].sum(axis=1))
-    for number in sorted(shown.tolist(), key=lambda number: (number <= last, abs(number - last))):
-        if number == last:
-            break
-        scenes = waypoints["scene"][first : max(last, number) + 1]
-        distances = (scenes != _scene(seen)).sum(axis=1, dtype=np.int16)
-        apart = np.count_nonzero(scenes[distances.argmin()] != scenes[number - first])
-        if distances[number - first] <= min(_ELSEWHERE * _SCENE, distances.min() + _RIVALS_LEAD * apart):
-            return number
+    some, own = waypoints[first : last + 1 + _IN_REACH], last - first
+    missed = np.minimum(np.abs(seen[some["marks"]] - some["values"]), some["contrast"]).sum(axis=1)
+    shown = np.flatnonzero(missed < (1 - _LIKENESS) * some["contrast"].sum(axis=1)).tolist()
+    if set(shown) <= {own}:
+        return last
+    distances = (some["scene"] != _scene(seen)).sum(axis=1, dtype=np.int16)
+    least, likest = distances.min(), some["scene"][distances.argmin()]
+    is_near = distances[max(0, own - _NEAR) : own + _NEAR + 1].min() <= least + _SPRITES * _SCENE
+    for number in sorted(shown, key=lambda number: (number <= own, abs(number - own))):
+        most = min(_ELSEWHERE * _SCENE, least + _RIVALS_LEAD * np.count_nonzero(likest != some["scene"][number]))
+        if distances[number] <= most and (abs(number - own) <= _NEAR or not is_near):
+            return first + number
     return last
 
 
