@@ -45,6 +45,7 @@ TABLES = {
         "forger evaluate weights=forger-paper/forging/last episodes=100 run_dir=forger-paper/forging",
     ],
     "atari": ["atari.py atari"],
+    "pitfall": [run("pitfall", "source=atari/recordings world.id=ALE/Pitfall-v5 forge.minutes=31", recipe="atari")],
     "montezuma": [run("montezuma", "source=atari/recordings world.id=ALE/MontezumaRevenge-v5", recipe="atari")],
     "luanti-iron": [run("luanti-iron"), "luanti_arms.py luanti-iron luanti-arms"],
     "luanti-shipped": ["forger evaluate weights=luanti-pretrained episodes=200 run_dir=luanti-shipped"],
