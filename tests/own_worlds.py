@@ -286,6 +286,11 @@ def cross_the_hall(env, observation):
     return 0 if 17 <= env.time < 41 else 2
 
 
+def stray_in_the_hall(env, observation):
+    """It first goes 40 paces the wrong way."""
+    return 1 if env.time <= 40 else 2
+
+
 class Shelf:
     """Action n takes thing n, and the observation shows those that are left."""
 

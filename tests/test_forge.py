@@ -158,7 +158,6 @@ def test_ppo_cools_in_the_middle_of_its_budget_and_each_row_keeps_its_own_temper
     ppo = PPO(LearnerSettings(), OnlineSettings(temperature=1, final_temperature=0.5)).at(spent)
     (row,) = to_experience(ppo, {}, Preprocessing(1, 1), rollout).transitions
     assert (row["temperature"], row["behaviour_probability"]) == pytest.approx((temperature, odds / (odds + 1)))
-    assert ppo.for_actors(blank_weights()).control.temperature == pytest.approx(temperature)
 
 
 def test_health_that_is_won_back_is_paid_back():

@@ -20,7 +20,7 @@ from forger.rollout.collect import PAUSED, STALLED, Assignment, play_starts
 from forger.rollout.episode import run_in_step
 from forger.rollout.outcome import GOAL
 from forger.rollout.starts import Origin, SavedState, Start
-from forger.rollout.waypoints import located, waypoint_at
+from forger.rollout.waypoints import Way, located, waypoint_at
 from forger.worlds import world_kind
 
 HALL = {"name": "custom", "id": "own_worlds:Hall", "demonstrator": "own_worlds:cross_the_hall", "max_steps": 400}
@@ -80,6 +80,15 @@ def test_waypoints_are_where_the_player_moved_to_and_a_pause_lengthens_the_time_
     assert other.frames == 88 and not other.starts
 
 
+def test_a_way_there_and_back_has_neither_waypoints_nor_starts(snapshot, tmp_path):
+    straying = HALL | {"demonstrator": "own_worlds:stray_in_the_hall"}
+    forger.record(world=straying, episodes=1, stumble=0, workers=1, demos=tmp_path / "demos.h5")
+    ((frames, starts, waypoints),) = stretches_of(tmp_path, snapshot, LEARNER)[0]
+    places = [SavedState.from_bytes(start.state).world[0][0] for start in starts]
+    assert frames == 144 and {*places} == {*range(-4, 64, 4)}  # the first has no marks to come back to
+    assert np.diff([one["potential"] for one in waypoints]) == pytest.approx(0.04)
+
+
 def test_gains_that_the_discount_can_see_need_none(run, snapshot):
     quickest, _ = stretches_of(run, snapshot, LearnerSettings(gamma=0.995))[0]
     assert quickest.starts and not quickest.waypoints
@@ -100,6 +109,23 @@ def room(ladder, place=None, creature=0):
 
 def waypoints_along(route):
     return np.array([waypoint_at(room(*at), [room(at[0], None, *at[2:])], np.ones(2048, bool)) for at in route])
+
+
+def left_of(route, gain_at=None):
+    way = Way()
+    for number, (at, waypoint) in enumerate(zip(route, waypoints_along(route), strict=True)):
+        way.see(room(*at))
+        way.add(waypoint)
+        if number == gain_at:
+            way.settle()
+    return len(way.waypoints)
+
+
+def test_turning_back_undoes_no_gain_no_short_step_and_nothing_in_a_twin_room():
+    there, back = [(0, place) for place in range(7)], [(0, place) for place in reversed(range(6))]
+    assert left_of(there + back) == 2  # the first place, and its return there
+    assert left_of(there + back, gain_at=6) == left_of(there + [(40, place) for _, place in back]) == 13
+    assert left_of(there + back[:2]) == 9
 
 
 def test_a_detour_may_be_cut_short_but_not_by_turning_round_in_a_room_that_looks_alike():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,17 @@ from forger.agent.snapshot import Snapshot
 from forger.algorithms.segments import decisions
 from forger.chains.chain import items_of
 from forger.config.training import UpdateSettings
-from forger.demos.flaws import examples
+from forger.demos.flaws import examples, paid_steps
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
 from forger.io import console
 from forger.rollout.actor import Actor
 from forger.rollout.playback import Playback
 from forger.rollout.starts import Start
+from forger.rollout.waypoints import Way
 from forger.rollout.workers import Workers
 from forger.worlds import world_kind
+from forger.worlds.encoders import frames_of
 
 _MOST_RECORDINGS, _MOST_STATES, _LEAST_SPACING = 32, 4000, 4
 _SLACK = 150  # decisions, on top of twice what the recording took to its next waypoint
@@ -71,15 +73,39 @@ def recorded_stretches(
                 wanted.setdefault(number, {})[row] = _Place(stage, rows.stop - row, stretch, is_marked)
 
     for (_, back, stretch, is_marked), start, waypoint in _played_back(demos, wanted, workers):
-        if is_marked and (waypoint["contrast"].any() or not stretch.waypoints):
-            # To keep up with a recording is then worth 1 at every step, as the subtask's end is.
-            waypoint["potential"] = len(stretch.waypoints) * spacing * (1 - settings.gamma)
-            waypoint["patience"] = _SLACK * skip
-            stretch.waypoints.append(waypoint)
-        if is_marked:
-            stretch.waypoints[-1]["patience"] += 2 * spacing * skip
-        stretch.starts.append(start._replace(back=back, waypoint=max(0, len(stretch.waypoints) - 1)))
+        stretch.starts.append(start._replace(back=back))
+        stretch.waypoints.extend([waypoint] * is_marked)
+    seen = {number: enumerate(frames_of(demos[number], snapshot.inputs.start())) for number in wanted}
+    for stage, ((number, rows, _), *_) in sorted(spans.items()):  # so that each recording is read once
+        if stretches[stage][0].waypoints:
+            frames = islice((frame for row, frame in seen[number] if row in rows), len(rows))
+            with demos.reading():
+                way = _without_detours(stretches[stage][0], frames, paid_steps(demos[number])[rows], spacing * skip)
+            stretches[stage][0] = way
+            for count, waypoint in enumerate(way.waypoints):
+                # To keep up with a recording is then worth 1 at every step, as the subtask's end is.
+                waypoint["potential"] = count * spacing * (1 - settings.gamma)
+                waypoint["patience"] += _SLACK * skip
     return stretches
+
+
+def _without_detours(stretch: Stretch, frames: Iterator[np.ndarray], is_paid: np.ndarray, spacing: int) -> Stretch:
+    """Of a stretch with a waypoint for each start. One that shows no move only adds to the time of the one before."""
+    by_row = {stretch.frames - start.back: (start, one) for start, one in zip(*stretch[1:], strict=True)}
+    starts, way = list[Start](), Way()
+    for row, frame in enumerate(frames):
+        way.see(frame)
+        while starts and starts[-1].waypoint >= len(way.waypoints):
+            starts.pop()
+        if row in by_row:
+            start, waypoint = by_row[row]
+            if waypoint["contrast"].any() or not way.waypoints:
+                way.add(waypoint)
+            way.waypoints[-1]["patience"] += 2 * spacing
+            starts.append(start._replace(waypoint=len(way.waypoints) - 1))
+        if is_paid[row]:
+            way.settle()
+    return Stretch(stretch.frames, starts, way.waypoints)
 
 
 def _spans(demos: Demos, snapshot: Snapshot) -> dict[int, list[_Span]]:

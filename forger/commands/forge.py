@@ -18,7 +18,7 @@ from forger.algorithms.forge import Forging
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import capacity_of, longest_rollout, require_resources
 from forger.algorithms.schedule import MOST_IN_A_ROUND
-from forger.algorithms.settings import PLAY_SETTINGS, forging_learner
+from forger.algorithms.settings import forging_learner
 from forger.algorithms.stretches import recorded_stretches
 from forger.chains.check import require_playable
 from forger.chains.forms import known_name, read_chain
@@ -27,10 +27,10 @@ from forger.commands.provenance import keys_to_record
 from forger.commands.resuming import checkpoint_of, inputs_of, is_finished, keeping_last_good
 from forger.commands.settings.schemas import ITS_OWN, ForgeSettings
 from forger.commands.stores import store_of, with_action_table
-from forger.config.keys import value_of
 from forger.demos.store import Demos
 from forger.demos.trajectory import Trajectory
 from forger.errors import ForgerError
+from forger.evaluation.tuning import play_keys
 from forger.evaluation.validation import Allowance, Score, Validation
 from forger.hub.logger import logging_to
 from forger.io import console
@@ -92,7 +92,7 @@ def forge(settings: ForgeSettings) -> Path:
         checkpoint.finish(best.fingerprint(), partial(save_weights, best, folder / "weights"))
 
     _tell(validation.scores, budget, folder)
-    console.say(f"It plays with {' '.join(f'{name}={value_of(best, name):g}' for name in PLAY_SETTINGS)}.")
+    console.say(f"It plays with {play_keys(best)}.")
     return folder / "weights"
 
 

@@ -19,7 +19,7 @@ def examples(demos: Demos, settings: UpdateSettings, frame_skip: int, health: st
 
     An agent's own steps are all kept, since they are never imitated. A correction is worth having, whatever came of it.
     """
-    paid = [_paid_steps(demo) for demo in demos]
+    paid = [paid_steps(demo) for demo in demos]
     any_pays, any_ends_paid = any(steps.any() for steps in paid), any(steps[-1:].any() for steps in paid)
     for demo, is_paid in zip(demos, paid, strict=True):
         kept = np.ones(len(demo), bool) if demo.ignored is None else ~demo.ignored
@@ -62,7 +62,7 @@ def _idle_steps(demo: Trajectory, demos: Demos, count: int) -> np.ndarray:
     return np.concatenate([(chunk[1:] == chunk[:-1]).all(axis=(1, 2, 3)) for chunk in chunks])[:count]
 
 
-def _paid_steps(demo: Trajectory) -> np.ndarray:
+def paid_steps(demo: Trajectory) -> np.ndarray:
     paid = demo.rewards > 0
     paid[[step for step, _ in gains(demo.inventory, demo.inventory)]] = True
     return paid

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from forger.agent.controller import items_needing_weights
 from forger.agent.snapshot import Snapshot
+from forger.config import keys
 from forger.config.sections import WorkerSettings
 from forger.demos.flaws import is_often_idle
 from forger.demos.store import Demos
@@ -42,7 +43,7 @@ def tuned(
         )
     if "world.rut_penalty" in names and _suits_a_penalty(snapshot, demos):
         snapshot = snapshot.playing_at(snapshot.control.temperature, _PENALTY_IN_GRIDS)
-    own = {"control.temperature": snapshot.control.temperature, "world.rut_penalty": snapshot.world.rut_penalty}
+    own = {name: keys.value_of(snapshot, name) for name in CANDIDATES}
     is_whole = set(items_needing_weights(snapshot.chain, snapshot.rules)) <= set(snapshot.items)
     if names and episodes >= _FEWEST_EPISODES and is_whole and not world_kind(snapshot.world).heavy:
         options = [dict.fromkeys([value, *(CANDIDATES[name] if name in names else ())]) for name, value in own.items()]
@@ -57,9 +58,10 @@ def tuned(
         except ForgerError as error:
             console.warn(f"The play settings keep their defaults, since the world can't be played here: {error}")
         else:
-            console.say(f"Picked on {episodes} validation seeds: {_shown(own, best)}.")
-            return snapshot.playing_at(*best)
-    console.say(f"It plays with {_shown(own, own.values())}.")
+            picked = snapshot.playing_at(*best)
+            console.say(f"Picked on {episodes} validation seeds: {play_keys(picked)}.")
+            return picked
+    console.say(f"It plays with {play_keys(snapshot)}.")
     return snapshot
 
 
@@ -92,5 +94,5 @@ def _best(
     return others[0] if paired_lead(scores[others[0]], scores[default]) > TO_UNSEAT else default
 
 
-def _shown(names: Collection[str], values: Collection[float]) -> str:
-    return " ".join(f"{name}={value:g}" for name, value in zip(names, values, strict=True))
+def play_keys(snapshot: Snapshot) -> str:
+    return " ".join(f"{name}={keys.value_of(snapshot, name):g}" for name in CANDIDATES)

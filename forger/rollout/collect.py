@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from forger.step import Step
 from forger.worlds.protocol import World
 
 LOST_LIFE, STALLED, PAUSED = "lost a life", "stalled", "paused"
-_ANEW: dict[str, Any] = {"frames": 0, "furthest": -1}
 
 
 class Choice(NamedTuple):
@@ -170,7 +169,8 @@ class Collector(Observer):
         # A death may show long after its cause, but no waypoint is reached in between.
         if policy.asks_for and outcome.steps >= self._next_save and (self._waypoints is None or self._progress > 0):
             saved = SavedState.of(self._world, policy, step)
-            self.earlier.append(self.start._replace(stage=policy.passed, state=saved, origin=Origin.SETBACK, **_ANEW))
+            anew = self.start._replace(stage=policy.passed, frames=0, furthest=-1)
+            self.earlier.append(anew._replace(state=saved, origin=Origin.SETBACK))
             self._next_save = outcome.steps + self._assignment.rewind
 
     def chosen(self, policy: PolicyState, step: Step, outcome: Outcome, q: np.ndarray | None) -> None:

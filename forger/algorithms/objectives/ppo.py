@@ -64,7 +64,7 @@ class PPO(OnlineObjective):
         return replace(self, online=replace(self.online, trace=gae_lambda, temperature=temperature))
 
     def for_actors(self, snapshot: Snapshot) -> Snapshot:
-        return snapshot.playing_at(self.online.temperature, repeat_penalty=0.0)
+        return snapshot.playing_at(snapshot.control.temperature, repeat_penalty=0.0)
 
     def annotate(self, experience: Experience, rollout: OptionRollout, rewards: np.ndarray) -> None:
         from scipy.special import softmax
