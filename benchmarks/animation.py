@@ -20,7 +20,7 @@ from forger.worlds.seeds import world_seeds
 weights, path = sys.argv[1:]
 weights = open_weights(locate_weights(weights))
 if weights.plays_for_score:  # only the opening, since a game that stalls goes on for half an hour
-    weights = replace(weights, world=replace(weights.world, max_steps=1500))
+    weights = replace(weights, world=replace(weights.world, max_steps=2500))
 kind = world_kind(weights.world)
 with contextlib.closing(Actor(weights, 0)) as actor:
     jobs = split_seeds(world_seeds("validation", 0, 8 if kind.heavy or weights.plays_for_score else 32), weights.world)

@@ -19,6 +19,10 @@ FOLDER = ROOT / "runs" / "figures"
 ONE_SUBTASK = (
     "chain=../../benchmarks/flat-chain.json world.rules=../../benchmarks/flat-rules.yaml world.gather_patience=1000"
 )
+MONTEZUMA = "source=atari/recordings world.id=ALE/MontezumaRevenge-v5"
+SHORT_BUDGET = (
+    "world.max_steps=4000 forge.steps=300000 forge.validations=1 forge.validation_episodes=16 evaluate.episodes=64"
+)
 
 
 def run(name, *keys, recipe=None):
@@ -46,7 +50,8 @@ TABLES = {
     ],
     "atari": ["atari.py atari"],
     "pitfall": [run("pitfall", "source=atari/recordings world.id=ALE/Pitfall-v5 forge.minutes=31", recipe="atari")],
-    "montezuma": [run("montezuma", "source=atari/recordings world.id=ALE/MontezumaRevenge-v5", recipe="atari")],
+    "montezuma": [run("montezuma", MONTEZUMA, recipe="atari")],
+    "montezuma-arms": [f"arms.py atari montezuma-arms --keys {MONTEZUMA} {SHORT_BUDGET}"],
     "luanti-iron": [run("luanti-iron"), "luanti_arms.py luanti-iron luanti-arms"],
     "luanti-shipped": ["forger evaluate weights=luanti-pretrained episodes=200 run_dir=luanti-shipped"],
     "luanti-treechop": [run("luanti-treechop")],
