@@ -148,6 +148,22 @@ def test_another_game_plays_on_from_a_saved_state_with_the_same_picture_path_and
         assert play(world, later) == expected and expected[0][-1][0]["dirt"] > 1 and expected[0][-1][2]
 
 
+def test_a_frame_shows_the_move_just_made_and_a_dig_changes_only_the_cracks():
+    def after(move):
+        for _ in range(4):
+            world.step(KIND.encode(KIND.actions.index(move), None, rng))
+        return world.look().astype(int)
+
+    with closing(LuantiWorld(SETTINGS)) as world:
+        rng, before = np.random.default_rng(0), world.reset(5).observation
+        for move in ["turn_left", "forward", "turn_right", *["look_down"] * 4]:
+            at_once, later = after(move), world.game.draw_settled()
+            assert np.mean(np.abs(at_once - later) > 16) < 0.1 and (at_once != before).any(), move
+            before = later
+        rows, columns = (after("attack") != before).any(axis=2).nonzero()
+        assert 0 < np.ptp(rows) < 16 and 0 < np.ptp(columns) < 16
+
+
 def test_the_demonstrator_makes_a_pickaxe_and_an_agent_learns_from_it_and_plays(tmp_path):
     small = {"network": {"channels": 4, "hidden": 4, "blocks": 0, "memory": False}, "learner.batch_size": 4}
     keys = {
@@ -163,7 +179,7 @@ def test_the_demonstrator_makes_a_pickaxe_and_an_agent_learns_from_it_and_plays(
     )
     (demo,) = forger.read_demos(tmp_path / "demos.h5")
     assert demo.rewards.sum() == 19 and Command("place", "crafting_table") in dict(demo.commands).values()
-    assert (result["chain"][-1], len({image.tobytes() for image in demo.images[:]}) > 50) == ("wooden_pickaxe:1", True)
+    assert (result["chain"][-1], len({image.tobytes() for image in demo.images[:]}) > 20) == ("wooden_pickaxe:1", True)
 
 
 def test_the_worlds_goal_ends_a_recording_and_leaves_a_trained_agent_its_own_chain():
@@ -190,6 +206,13 @@ def test_for_a_diamond_the_demonstrator_digs_down_until_it_sees_bedrock(floor, m
         KIND.actions[KIND.gatherer(SimpleNamespace(view=lambda: view), np.random.default_rng(0))("diamond", None)]
         == move
     )
+
+
+@pytest.mark.parametrize(("side", "move"), [(-40, "turn_right"), (40, "turn_left"), (85, "attack")])
+def test_the_demonstrator_tunnels_away_from_the_edge_of_the_map(side, move):
+    view = View(45, [Block("stone", 1.0, 0, 45), Block("bedrock", 1.0, side, 10)])
+    script = KIND.gatherer(SimpleNamespace(view=lambda: view), np.random.default_rng(0))
+    assert KIND.actions[script("iron_ore", None)] == move
 
 
 def test_the_script_labels_the_moves_of_the_shipped_agent(tmp_path):

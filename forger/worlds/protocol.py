@@ -138,7 +138,7 @@ class WorldKind:
         start: (settings, the number of the worker) to a running world.
         encode: (move or None to stand still, command or None, random generator) to the world's action.
         heavy: whether it is slow, and a worker runs just one.
-        games_a_machine: of a heavy one, how many a machine is asked for by default, if it has as many cores.
+        games_a_machine: of a heavy one, how many a machine is asked for by default, at two a core at most.
         manoeuvres: the moves to try in turn while a station can't be placed or used.
         rewindable: tells whether it is `Rewindable`.
         repeats: whether a recording's seed and actions play it again.

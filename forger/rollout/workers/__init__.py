@@ -12,6 +12,7 @@ from forger.worlds import OWN, world_kind
 
 __all__ = ["Workers", "start_workers"]
 _MOST_BY_DEFAULT = 8  # a worker that holds TensorFlow takes most of a gigabyte
+_GAMES_A_CORE = 2  # a game that draws by its own clock waits half the time
 
 
 @contextlib.contextmanager
@@ -27,7 +28,7 @@ def start_workers(
     ports = world.ports if world else []
     most = max(1, min(jobs, len(ports) or jobs))
     kind = world and world_kind(world)
-    heavy = len(ports) or (min(kind.games_a_machine, usable_cores()) if kind and kind.heavy else 0)
+    heavy = len(ports) or (min(kind.games_a_machine, _GAMES_A_CORE * usable_cores()) if kind and kind.heavy else 0)
     with contextlib.ExitStack() as stack:
         if settings.name == "ray":
             from forger.rollout.workers.ray import RayActor, connected

@@ -37,16 +37,20 @@ class Demonstrator:
         is_blocked = is_same and item != "log" and last_move == NAMES.index("forward") and here.distance >= _CLOSE
         if is_blocked or self._waited > _STUCK:
             return NAMES.index(self._turn)
-        move = _go_for(item, view) or (self._look_round(view) if item == "log" else self._mine(item, view))
+        is_turning = last_move == NAMES.index(self._turn)
+        move = _go_for(item, view) or (self._look_round(view) if item == "log" else self._mine(item, view, is_turning))
         # What is in view changes with each turn, so two targets could take turns at being the handier.
         return NAMES.index("forward" if last_move is not None and {move, NAMES[last_move]} in _OPPOSITES else move)
 
     def _look_round(self, view: View) -> str:
         return _tilt(view, _LEVEL) or self._turn
 
-    def _mine(self, item: str, view: View) -> str:
+    def _mine(self, item: str, view: View, is_turning: bool) -> str:
         """Down by stairs: through the soil, or for a diamond to the bedrock. For ore, on along a tunnel."""
         here = view.blocks[0]
+        if walls := list(filter(_is_a_wall, view.blocks)):  # a tunnel along the map's edge would show half the ore
+            away = "turn_left" if sum(wall.turn for wall in walls) > 0 else "turn_right"
+            return self._turn if is_turning else away
         if here.name == "bedrock" and here.distance < _CLOSE and view.pitch < _STAIRS - 10:
             return self._turn
         in_stone = item != "cobblestone" and not any(block.name in _SOIL for block in view.blocks)
@@ -76,6 +80,10 @@ def _go_for(item: str, view: View) -> str | None:
 
 def _tilt(view: View, pitch: float, tolerance: float = _ON_TARGET) -> str | None:
     return None if abs(pitch - view.pitch) <= tolerance else "look_down" if pitch > view.pitch else "look_up"
+
+
+def _is_a_wall(block: Block) -> bool:
+    return block.name == "bedrock" and block.distance < 2.5 and block.pitch < 30 and abs(block.turn) < 75
 
 
 def _is_a_step(block: Block) -> bool:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from forger.config.sections import WorldSettings
 from forger.worlds.luanti.display import Display, last_words, private_display, running
@@ -22,6 +23,7 @@ from forger.worlds.protocol import WorldLostError
 
 HERE, SIDE = Path(__file__).parent, 64
 _ROWS, _MARKERS, _POLL = SIDE + 2, range(8, 256, 7), 0.0005
+_CRACK_SIDE, _CRACK_CORNER = 16, (24, 25)
 _SETTLING = 0.25  # seconds; the client lists the blocks to draw every 0.2
 _BACKENDS = "backend = dummy\nplayer_backend = dummy\nauth_backend = files\nmod_storage_backend = files\n"
 
@@ -32,6 +34,7 @@ class Game:
     def __init__(self, settings: WorldSettings) -> None:
         programs = required_programs(settings)
         self._timeout, self._markers = settings.timeout, itertools.cycle(_MARKERS)
+        self._marker, self._cracks = next(self._markers), _cracks(str(programs.default_mod))
         with contextlib.ExitStack() as self._stack:
             self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="forger-luanti-")))
             display = self._stack.enter_context(private_display(str(programs.xvfb), self._folder, SIDE, _ROWS))
@@ -50,35 +53,46 @@ class Game:
         return json.loads(answer)
 
     def draw(self) -> np.ndarray:
-        """The frame of this moment. New blocks show only once the client has meshed them, which it does aside."""
-        if self._draw_marked():
+        """The frame of this moment. The client shows a turn a frame late, and new blocks once it has meshed them."""
+        answer = self._draw_marked(even_if_same=False)
+        if answer["is_late"]:
             while self._is_meshing():
                 time.sleep(_POLL)
             self._draw_marked()
         self.process.send_signal(signal.SIGSTOP)
-        return self._screen[:SIDE, :, 2::-1].copy()
+        frame = Image.fromarray(self._view)
+        if answer["dug"]:
+            cracks = self._cracks[int(answer["dug"] * len(self._cracks))]
+            frame.paste(cracks, _CRACK_CORNER, cracks)
+        return np.array(frame)
 
     def draw_settled(self) -> np.ndarray:
         """The first frame of a new map. Nothing says when all of it has arrived, so wait until it stays the same."""
-        frame, since = self.draw(), time.monotonic()
+        self._draw_marked()
+        since = began = time.monotonic()
         while time.monotonic() - since < _SETTLING:
+            self._require_alive(began + self._timeout)
+            before = self._view
+            self._draw_marked()  # every other marker comes with a tiny turn
+            was_meshing = self._is_meshing()
             self._draw_marked()
-            was_meshing, before, frame = self._is_meshing(), frame, self.draw()
-            if was_meshing or not np.array_equal(before, frame):
+            if was_meshing or not np.array_equal(before, self._view):
                 since = time.monotonic()
-        return frame
+        return self.draw()
 
     def close(self) -> None:
         self._stack.close()
 
-    def _draw_marked(self) -> bool:
+    def _draw_marked(self, even_if_same: bool = True) -> Any:
         """The client draws a little after the server steps, so a frame is known by the colour below it."""
-        marker, deadline = next(self._markers), time.monotonic() + self._timeout
-        has_new_blocks = self.ask("draw", marker=marker)["has_new_blocks"]
-        while self._screen[-1, -1, 2] != marker or self._screen[-1, -1, 1]:
-            self._require_alive(deadline)
-            time.sleep(_POLL)
-        return has_new_blocks
+        deadline = time.monotonic() + self._timeout
+        answer = self.ask("draw", marker=self._marker, even_if_same=even_if_same)
+        if answer["is_new"]:
+            while self._screen[-1, -1, 2] != self._marker or self._screen[-1, -1, 1]:
+                self._require_alive(deadline)
+                time.sleep(_POLL)
+            self._view, self._marker = self._screen[:SIDE, :, 2::-1].copy(), next(self._markers)
+        return answer
 
     def _is_meshing(self) -> bool:
         threads = Path(f"/proc/{self.process.pid}/task").glob("*/stat")
@@ -115,3 +129,10 @@ class Game:
         descriptor = os.open(path, os.O_RDWR)
         self._stack.callback(os.close, descriptor)
         return descriptor
+
+
+def _cracks(default_mod: str) -> list[Image.Image]:
+    """The client cracks only a block that it digs itself, so the game's pictures of that are put on each frame."""
+    with Image.open(Path(default_mod, "textures/crack_anylength.png")) as file:
+        strip = file.convert("RGBA")
+    return [strip.crop((0, top, _CRACK_SIDE, top + _CRACK_SIDE)) for top in range(0, strip.height, _CRACK_SIDE)]

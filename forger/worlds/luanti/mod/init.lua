@@ -63,10 +63,14 @@ function handlers.survey(request)
 end
 
 -- Its second result lets the server go on, and so send what the client has to draw.
+-- Most of play is digging, when only the cracks change, and those aren't the client's.
 function handlers.draw(request)
-	local has_new_blocks = terrain.send(player)
-	screen.show(player, request.marker)
-	return {has_new_blocks = has_new_blocks}, true
+	local is_late = terrain.send(player) or screen.has_turned()
+	local is_new = is_late or request.even_if_same or screen.has_moved()
+	if is_new then
+		screen.show(player, request.marker)
+	end
+	return {is_new = is_new, is_late = is_late, dug = hands.progress}, is_new
 end
 
 minetest.send_join_message = function() end

@@ -1,12 +1,13 @@
--- What the client draws: the player's view, the cracks of digging, and a marker in two rows below the frame.
+-- What the client draws: the player's view, and a marker in two rows below the frame.
 
-local terrain, body, hands = forger.terrain, forger.body, forger.hands
+local terrain, body = forger.terrain, forger.body
 
-local FRAME, MARKER_ROWS, CRACK_STAGES = 64, 2, 5
+local FRAME, MARKER_ROWS = 64, 2
+local LEAST_TURN = 0.25 -- degrees, and a sixth of a pixel
 local HALF_WIDTH = math.tan(math.rad(100 / 2)) -- the field of view that luanti.conf comes to
 local SIGHT = tonumber(minetest.settings:get("viewing_range"))
 
-local screen, marker, cracks = {}, nil, nil
+local screen, marker, shown = {}, nil, {yaw = math.huge, pitch = math.huge}
 forger.screen = screen
 
 function screen.set_up(player)
@@ -21,7 +22,6 @@ function screen.set_up(player)
 	player:set_moon({visible = false})
 	player:set_stars({visible = false})
 	player:override_day_night_ratio(1)
-	cracks = player:hud_add({hud_elem_type = "image", position = {x = 0.5, y = 0.5}, scale = {x = 1, y = 1}, text = ""})
 	marker = player:hud_add({
 		hud_elem_type = "image",
 		position = {x = 0, y = 1},
@@ -31,14 +31,20 @@ function screen.set_up(player)
 	})
 end
 
+function screen.has_turned()
+	return math.abs(body.yaw - shown.yaw) + math.abs(body.pitch - shown.pitch) > LEAST_TURN
+end
+
+function screen.has_moved()
+	return vector.distance(body.feet, shown.feet) > 1e-3
+end
+
 function screen.show(player, colour)
-	local stage = math.floor(hands.progress * CRACK_STAGES)
-	local cracked = ("crack_anylength.png^[verticalframe:%d:%d"):format(CRACK_STAGES, stage)
+	shown = {feet = vector.copy(body.feet), yaw = body.yaw, pitch = body.pitch}
 	player:set_pos(vector.subtract(body.feet, 0.5))
 	player:set_look_vertical(math.rad(body.pitch))
 	-- The server waits up to 30 ms for a packet, and the client sends one only if it has turned.
 	player:set_look_horizontal(math.rad(-body.yaw) + 1e-4 * (colour % 2))
-	player:hud_change(cracks, "text", hands.progress > 0 and cracked or "")
 	player:hud_change(marker, "text", ("blank.png^[noalpha^[colorize:#%02x0000:255"):format(colour))
 end
 
