@@ -1,3 +1,6 @@
+import os
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import blank_weights, trajectory
@@ -60,6 +63,24 @@ def load(tmp_path):
             return loaded.buffer(loaded.training, list(loaded.frames_taken), weights.world.frame_skip), frames
 
         yield load
+
+
+def test_a_frame_that_repeats_is_kept_once_and_is_read_in_each_of_its_rows(tmp_path):
+    with FrameFile((2,), tmp_path) as frames:
+        first = frames.append(np.array([[1, 2], [1, 2], [1, 3], [1, 3], [1, 2]], np.uint8))
+        frames.write(later := frames.reserve(2), np.array([[4, 4], [4, 4]]))
+        frames.write(later, np.array([[5, 5]]))
+        assert (first, frames.read(np.arange(7))[:, 1].tolist()) == (0, [2, 2, 3, 3, 2, 5, 4])
+        assert os.fstat(frames._file.fileno()).st_size == 5 * 2
+
+
+def test_a_rare_action_weighs_more_with_no_memory_too(load):
+    settings = LearnerSettings(batch_size=100, rare_actions=0.5, mirror=False)
+    demo = replace(trajectory(wood=range(6)), actions=np.array([0] * 4 + [1]))
+    demos, frames = load(demo, blank_weights("wood:5"), settings)
+    replay = Replay(demos, frames, PIXELS, settings)
+    batch, _ = replay.sample(("wood",), {"wood": BatchShare(1)}, np.random.default_rng(0))
+    assert batch.weights == pytest.approx(np.where(batch.actions, 5 / 3, 5 / 6)) and batch.actions.any()
 
 
 def test_borrowed_rows_pay_nothing_and_are_no_examples(load):

@@ -138,9 +138,9 @@ def _rollouts(
 
 def _write(demos: Demos, seen: Any, segment: Segment, frames: FrameFile) -> int:
     """Returns the row of its first frame."""
-    first_row = frames.reserve(segment.end - segment.start + 1)
+    rows = []
     for start in range(segment.start, segment.end + 1, _FRAMES_AT_ONCE):
         with demos.reading():
             images = seen[start : min(start + _FRAMES_AT_ONCE, segment.end + 1)]
-        frames.write(first_row + start - segment.start, images)
-    return first_row
+        rows.append(frames.append(images))
+    return rows[0]

@@ -69,7 +69,7 @@ def imitate(
 
 def agreement_on_held_out(demos: Demonstrations, subagents: SubAgents) -> Agreement | None:
     held_out = demos.buffer(demos.held_out, subagents.items, offsets=1)
-    rare_actions = demos.loss.settings.rare_actions * bool(subagents.state_size)
+    rare_actions = demos.loss.settings.rare_actions
     return partial(agreement, subagents, held_out, demos.frames, rare_actions) if held_out.items.size else None
 
 

@@ -60,7 +60,7 @@ class UpdateSettings:
     margin_priority: bool = key(True, "add the demonstration loss to the TD error that sets a priority")
     importance_exponent: float = key(0.4, "0 turns importance weights off", low=0, needs=[DEMOS])
     rare_actions: float = key(
-        0.0, "weigh a demonstrated action by its frequency to minus this power", low=0, high=1, needs=[DEMOS, MEMORY]
+        0.0, "weigh a demonstrated action by its frequency to minus this power", low=0, high=1, needs=[DEMOS]
     )
     shift: int = key(0, "move pictures at random by up to this many pixels", low=0, high=64, needs=[GENERAL, CELLS])
     mirror: bool = key(

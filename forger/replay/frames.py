@@ -3,6 +3,7 @@
 import contextlib
 import math
 import tempfile
+from array import array
 from pathlib import Path
 from typing import Self
 
@@ -18,15 +19,21 @@ class FrameFile:
         self.shape = shape
         self._bytes = math.prod(shape)
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._rows = 0
+        self._places = array("q")  # in the file, of each row
 
     def reserve(self, count: int) -> int:
         """Make room for `count` frames, and return the row of the first."""
-        self._rows += count
-        return self._rows - count
+        return self._add_rows(np.ones(count, bool))
+
+    def append(self, frames: np.ndarray) -> int:
+        """For frames that stay as they are, so that a repeat can share a place. Returns the row of the first."""
+        flat = frames.reshape(len(frames), -1)
+        is_new = np.append(True, (flat[1:] != flat[:-1]).any(axis=1))
+        self.write(row := self._add_rows(is_new), frames[is_new])
+        return row
 
     def write(self, row: int, frames: np.ndarray) -> None:
-        self._file.seek(row * self._bytes)
+        self._file.seek(self._places[row] * self._bytes)
         self._file.write(np.ascontiguousarray(frames, np.uint8).data)
         self._file.flush()
 
@@ -34,13 +41,18 @@ class FrameFile:
         from forger.replay.gather import gather  # imports numba, which takes a second
 
         frames = np.empty((rows.size, self._bytes), np.uint8)
-        if not gather(self._file.fileno(), rows.ravel().astype(np.int64), frames):
+        if not gather(self._file.fileno(), np.asarray(self._places)[rows.ravel()], frames):
             raise ForgerError("The scratch file of frames can't be read. Check the disk that run_dir is on.")
         return frames.reshape(*rows.shape, *self.shape)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):  # on a full disk, what is still buffered can't be written
             self._file.close()
+
+    def _add_rows(self, takes_a_place: np.ndarray) -> int:
+        last = self._places[-1] if self._places else -1
+        self._places.frombytes((last + np.cumsum(takes_a_place, dtype=np.int64)).tobytes())
+        return len(self._places) - len(takes_a_place)
 
     def __enter__(self) -> Self:
         return self

@@ -92,7 +92,7 @@ class Replay:
         self._settings, self._keep_exact = settings, keep_exact
         self._length = sequences.sequence_length(settings) if state_size else 1
         self._readers = sequences.Readers(demos, inputs, settings, state_size) if state_size else None
-        self._rarity = sequences.rarity_weights(demos, settings.rare_actions) if state_size else np.ones(0)
+        self._rarity = sequences.rarity_weights(demos, settings.rare_actions)
         # Each item's rows lie together here, so those of all the others are two ranges.
         self._by_item = np.flatnonzero(demos.counted)[np.argsort(demos.items[demos.counted], kind="stable")]
         self._firsts = dict(zip(demos.names, np.cumsum([0, *demos.sizes.values()]).tolist(), strict=False))
@@ -159,7 +159,8 @@ class Replay:
             places = rng.integers(len(self._by_item) - self.demos.sizes[item], size=count)
             return self._by_item[places + (places >= self._firsts[item]) * self.demos.sizes[item]], np.ones(count)
         buffer = self._agent if source == Source.AGENT else self.demos
-        return buffer.priorities.sample(buffer.names.index(item), count, rng, buffer.importance)
+        rows, weights = buffer.priorities.sample(buffer.names.index(item), count, rng, buffer.importance)
+        return rows, weights * self._rarity[rows] if source == Source.DEMO else weights
 
     def _window(self, row: int, source: Source, rng: np.random.Generator) -> sequences.Window:
         assert self._readers
