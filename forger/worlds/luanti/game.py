@@ -54,11 +54,12 @@ class Game:
 
     def draw(self) -> np.ndarray:
         """The frame of this moment. The client shows a turn a frame late, and new blocks once it has meshed them."""
-        answer = self._draw_marked(even_if_same=False)
-        if answer["is_late"]:
+        answer, deadline = self._draw_marked(even_if_same=False), time.monotonic() + self._timeout
+        while answer["is_late"]:
+            self._require_alive(deadline)
             while self._is_meshing():
                 time.sleep(_POLL)
-            self._draw_marked()
+            answer = self._draw_marked()
         self.process.send_signal(signal.SIGSTOP)
         frame = Image.fromarray(self._view)
         if answer["dug"]:

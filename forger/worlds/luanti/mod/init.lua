@@ -65,7 +65,7 @@ end
 -- Its second result lets the server go on, and so send what the client has to draw.
 -- Most of play is digging, when only the cracks change, and those aren't the client's.
 function handlers.draw(request)
-	local is_late = terrain.send(player) or screen.has_turned()
+	local is_late = terrain.send(player) or screen.has_turned(player)
 	local is_new = is_late or request.even_if_same or screen.has_moved()
 	if is_new then
 		screen.show(player, request.marker)

@@ -7,7 +7,7 @@ local LEAST_TURN = 0.25 -- degrees, and a sixth of a pixel
 local HALF_WIDTH = math.tan(math.rad(100 / 2)) -- the field of view that luanti.conf comes to
 local SIGHT = tonumber(minetest.settings:get("viewing_range"))
 
-local screen, marker, shown = {}, nil, {yaw = math.huge, pitch = math.huge}
+local screen, marker, shown = {}, nil, nil
 forger.screen = screen
 
 function screen.set_up(player)
@@ -31,8 +31,14 @@ function screen.set_up(player)
 	})
 end
 
-function screen.has_turned()
-	return math.abs(body.yaw - shown.yaw) + math.abs(body.pitch - shown.pitch) > LEAST_TURN
+local function looks_elsewhere(yaw, pitch)
+	return math.abs((body.yaw - yaw + 180) % 360 - 180) + math.abs(body.pitch - pitch) > LEAST_TURN
+end
+
+-- A late packet of the client's can turn the server's player back, and `show` passes that on before it mends it.
+function screen.has_turned(player)
+	return looks_elsewhere(shown.yaw, shown.pitch)
+		or looks_elsewhere(-math.deg(player:get_look_horizontal()), math.deg(player:get_look_vertical()))
 end
 
 function screen.has_moved()
