@@ -63,22 +63,25 @@ def test_labels_are_imitated_while_td_has_the_actions_taken(tmp_path):
     assert (actions, labels, expert, paid) == ([0, 1, 2, 0], [2, 2, 1, 0], [1, 1, 1, 0], [0] * 4)
 
 
-def test_a_run_corrects_its_first_clone_and_goes_on_with_the_corrections_that_it_lacks(monkeypatch):
+def test_a_run_corrects_round_by_round_and_goes_on_with_the_corrections_that_it_lacks(monkeypatch):
     world = {"name": "custom", "id": "own_worlds:Shelf", "max_steps": 6, "demonstrator": "own_worlds:clear_the_shelf"}
     keys = {name: value for name, value in SMALL.items() if name != "tune"} | {"world": world, "workers": 1}
-    keys |= {"record.episodes": 2, "corrections": 3, "pretrain.updates": 2, "evaluate.episodes": 1}
+    keys |= {"record.episodes": 2, "corrections": 2, "correction_rounds": 2, "pretrain.updates": 2}
+    keys |= {"evaluate.episodes": 1, "learner.learning_rate": 1e-4}
     whole, add = forger.run(run_dir="whole", **keys), StoreWriter.add
 
-    def add_until_the_second_correction(store, demo):
-        add(store, demo) if len(store.names) < 3 else signal.default_int_handler(0, None)
+    def add_until_the_last_correction(store, demo):
+        add(store, demo) if len(store.names) < 5 else signal.default_int_handler(0, None)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(StoreWriter, "add", add_until_the_second_correction)
+        patch.setattr(StoreWriter, "add", add_until_the_last_correction)
         forger.run(run_dir="cut", **keys)
     assert forger.run(run_dir="cut", **keys)["weights"] == whole["weights"]
-    assert [demo.taught is not None for demo in forger.read_demos("cut/demos.h5")] == [False] * 2 + [True] * 3
-    trained = [read_weights(Path("cut", name, "weights")).training for name in ("uncorrected", "")]
-    assert [one["settings"]["demonstrations"] for one in trained] == [2, 5]
+    assert [demo.taught is not None for demo in forger.read_demos("cut/demos.h5")] == [False] * 2 + [True] * 4
+    trained = [read_weights(Path("cut", name, "weights")) for name in ("uncorrected", "corrected-1", "")]
+    assert [one.training["settings"]["demonstrations"] for one in trained] == [2, 4, 6]
+    moved = [max(np.abs(one.trunk[name] - first).max() for name, first in trained[0].trunk.items()) for one in trained]
+    assert 0 < 1.5 * moved[1] < moved[2]  # each round trains the last one's weights further
 
 
 def test_a_script_labels_an_agents_play_and_the_next_agent_learns_the_labels(capsys):

@@ -40,7 +40,7 @@ from forger.replay.frames import FrameFile
 from forger.worlds import world_kind
 
 
-def pretrain(settings: PretrainSettings) -> Path:
+def pretrain(settings: PretrainSettings, start_from: Path | None = None) -> Path:
     recover(folder := Path(settings.run_dir) / "weights")
     with Demos(settings.demos, settings.world) as demos:
         demos.require_world(settings.world, world_kind(settings.world).layout)
@@ -52,7 +52,8 @@ def pretrain(settings: PretrainSettings) -> Path:
     loss = Loss(learner := _suited_learner(settings))
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos, settings.world))
-        old = read_weights(folder) if settings.items and folder.exists() else None
+        start_from = folder if settings.items and folder.exists() else start_from
+        old = read_weights(start_from) if start_from else None
         start = _starting_snapshot(settings, old, demos)
         stack.enter_context(owning(folder.parent))
         checkpoint = checkpoint_of(settings, inputs_of(start, demos))
@@ -129,7 +130,7 @@ def _suited_learner(settings: PretrainSettings) -> LearnerSettings:
 
 
 def _starting_snapshot(settings: PretrainSettings, old: Snapshot | None, demos: Demos) -> Snapshot:
-    """No tensors yet, unless `items` are being added to `old` weights. Its chain is the one to segment by."""
+    """No tensors yet, unless `old` weights are trained further. Its chain is the one to segment by."""
     spellings, folder = demos.items if demos.layout else (), Path(settings.run_dir) / "weights"
     rules = old.rules if old and not settings.world.rules else rules_of(settings.world, spellings)
     if old and settings.chain == PretrainSettings.chain and not Path(settings.chain).exists():

@@ -58,13 +58,13 @@ def run(settings: RunSettings) -> dict[str, Any]:
             _require_trained_on(weights if weights.exists() else pretrained, chain)
             console.say(f"{weights if weights.exists() else pretrained} is trained already.")
         else:
+            pupils = _pupils(settings)
             if not (pretrained.parent / "pretrain-checkpoint.h5").exists():
                 _gather(settings, demos, chain, folder / "chain.json")
-                if settings.corrections and "record" in settings.stages:
-                    _correct(settings, demos, folder / _CLONE)
+                _correct(settings, demos, pupils)
             elif chain and read_chain(folder / "chain.json", rules) != chain:
                 raise ForgerError(f"{folder} holds a run with another chain. Give another run_dir=, or delete it.")
-            _pretrain(settings, demos, pretrained.parent)
+            _pretrain(settings, demos, pretrained.parent, pupils)
         if not weights.exists():
             _forge(_with_picked(settings, pretrained), demos, pretrained)
         settings = _with_picked(settings, weights)
@@ -74,20 +74,29 @@ def run(settings: RunSettings) -> dict[str, Any]:
         return evaluate(scoring, unless_done=True)
 
 
-def _pretrain(settings: RunSettings, demos: Path, run_dir: Path) -> None:
+def _pupils(settings: RunSettings) -> list[Path]:
+    """The weights that play in each round of corrections."""
+    rounds = settings.correction_rounds * bool(settings.corrections and "record" in settings.stages)
+    return [settings.folder / (f"corrected-{number}" if number else _CLONE) / "weights" for number in range(rounds)]
+
+
+def _pretrain(settings: RunSettings, demos: Path, run_dir: Path, earlier: list[Path]) -> None:
+    """From the last of the `earlier` weights. Those have seen most episodes, so none is then held out."""
     files = {"demos": demos, "chain": settings.folder / "chain.json", "run_dir": run_dir}
-    pretrain(_for_stage(PretrainSettings, settings, settings.pretrain, **files))
+    stage = _for_stage(PretrainSettings, settings, settings.pretrain, **files)
+    pretrain(replace(stage, learner=replace(stage.learner, held_out=0.0)) if earlier else stage, *earlier[-1:])
 
 
-def _correct(settings: RunSettings, demos: Path, run_dir: Path) -> None:
-    """Add the corrections that the store still lacks, of a clone of its demonstrations."""
-    if not (clone := run_dir / "weights").exists():
-        _pretrain(settings, demos, run_dir)
-    with Demos(demos, settings.world) as store:
-        left = settings.corrections - sum(demo.taught is not None for demo in store)
-    if left > 0:
-        own, playing = replace(settings.record, episodes=left), replace(_with_picked(settings, clone), goal=None)
-        record(_for_stage(RecordSettings, playing, own, demos=demos, weights=clone))
+def _correct(settings: RunSettings, demos: Path, pupils: list[Path]) -> None:
+    """Train each pupil that isn't there yet, and add the corrections of its play that the store still lacks."""
+    for number, pupil in enumerate(pupils):
+        if not pupil.exists():
+            _pretrain(settings, demos, pupil.parent, pupils[:number])
+        with Demos(demos, settings.world) as store:
+            left = (number + 1) * settings.corrections - sum(demo.taught is not None for demo in store)
+        if left > 0:
+            own, playing = replace(settings.record, episodes=left), replace(_with_picked(settings, pupil), goal=None)
+            record(_for_stage(RecordSettings, playing, own, demos=demos, weights=pupil))
 
 
 def _forge(settings: RunSettings, demos: Path, pretrained: Path) -> None:

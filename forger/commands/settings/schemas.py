@@ -276,10 +276,13 @@ class RunSettings:
     record: RecordStage = key(RecordStage, needs=[stage("record")])
     corrections: int = key(
         0,
-        "episodes of a first clone's play that the script labels, and that pretraining then has too",
+        "episodes of the agent's play that the script labels in a round; it then pretrains further",
         low=0,
         high=MAX_EPISODES,
         needs=[stage("record"), setting("record.player", "scripted")],
+    )
+    correction_rounds: int = key(
+        1, "such rounds", low=1, high=100, needs=[Need("corrections above 0", lambda job: job.settings.corrections)]
     )
     pretrain: PretrainStage = key(PretrainStage)
     warm_up: WarmUpStage = key(WarmUpStage)
