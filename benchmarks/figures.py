@@ -20,6 +20,7 @@ ONE_SUBTASK = (
     "chain=../../benchmarks/flat-chain.json world.rules=../../benchmarks/flat-rules.yaml world.gather_patience=1000"
 )
 MONTEZUMA = "source=atari/recordings world.id=ALE/MontezumaRevenge-v5"
+TO_IRON = "goal=iron_pickaxe world.max_steps=6000 episodes=100"
 SHORT_BUDGET = (
     "world.max_steps=4000 forge.steps=300000 forge.validations=1 forge.validation_episodes=16 evaluate.episodes=64"
 )
@@ -52,8 +53,11 @@ TABLES = {
     "pitfall": [run("pitfall", "source=atari/recordings world.id=ALE/Pitfall-v5 forge.minutes=31", recipe="atari")],
     "montezuma": [run("montezuma", MONTEZUMA, recipe="atari")],
     "montezuma-arms": [f"arms.py atari montezuma-arms --keys {MONTEZUMA} {SHORT_BUDGET}"],
-    "luanti-iron": [run("luanti-iron"), "luanti_arms.py luanti-iron luanti-arms"],
-    "luanti-shipped": ["forger evaluate weights=luanti-pretrained episodes=200 run_dir=luanti-shipped"],
+    "luanti-diamond": [
+        run("luanti-diamond"),
+        f"forger evaluate weights=luanti-diamond/uncorrected/weights {TO_IRON} run_dir=luanti-clone",
+        f"forger evaluate weights=luanti-diamond/weights {TO_IRON} run_dir=luanti-corrected",
+    ],
     "luanti-treechop": [run("luanti-treechop")],
     "luanti-world": ["luanti.py"],
     "suite": [

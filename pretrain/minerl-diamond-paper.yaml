@@ -1,6 +1,7 @@
 # The chain to a diamond on MineRLObtainDiamond-v0, with the paper's network, settings and budgets.
 # forger run recipe=minerl-diamond-paper source=FOLDER_OF_THE_ZIPS
 world: minerl
+world.rut_penalty: 0.0
 network: minerl_dqfd
 learner: paper
 online: paper

@@ -3,6 +3,7 @@
 world: minerl
 world.id: MineRLTreechop-v0
 world.max_steps: 8000
+world.rut_penalty: 0.0
 network: tf1_minerl_dqfd
 learner: paper
 online: paper

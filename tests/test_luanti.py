@@ -201,7 +201,7 @@ def test_the_diamond_task_has_its_own_goal_ticks_and_recipe_and_a_key_still_wins
 
 @pytest.mark.parametrize(("floor", "move"), [("stone", "look_down"), ("bedrock", "attack")])
 def test_for_a_diamond_the_demonstrator_digs_down_until_it_sees_bedrock(floor, move):
-    view = View(45, [Block("stone", 1.0, 0, 45), Block(floor, 1.7, 0, 80)])
+    view = View(45, [Block("stone", 1.5, 0, 45), Block(floor, 1.7, 0, 80)])
     assert (
         KIND.actions[KIND.gatherer(SimpleNamespace(view=lambda: view), np.random.default_rng(0))("diamond", None)]
         == move
@@ -213,6 +213,14 @@ def test_the_demonstrator_tunnels_away_from_the_edge_of_the_map(side, move):
     view = View(45, [Block("stone", 1.0, 0, 45), Block("bedrock", 1.0, side, 10)])
     script = KIND.gatherer(SimpleNamespace(view=lambda: view), np.random.default_rng(0))
     assert KIND.actions[script("iron_ore", None)] == move
+
+
+def test_on_a_ledge_the_demonstrator_digs_the_block_that_stops_its_head():
+    under, at = View(65, [Block("stone", 2.9, 0, 65)]), View(45, [Block("stone", 0.45, 0, 0)])
+    script, moves = KIND.gatherer(SimpleNamespace(view=iter([under, under, at]).__next__), np.random.default_rng(0)), []
+    for _ in range(3):
+        moves.append(script("diamond", moves[-1] if moves else None))
+    assert [KIND.actions[move] for move in moves] == ["forward", "look_up", "attack"]
 
 
 def test_the_script_labels_the_moves_of_the_shipped_agent(tmp_path):

@@ -5,7 +5,7 @@ frame_skip: 4
 frame_stack: 2
 gather_patience: 2400
 make_patience: 60
-rut_penalty: 0.0  # breaking a block takes many repeats of one action
+rut_penalty: 0.002  # no more, since breaking a block takes many repeats of one action
 reads: [id, timeout, program, game]
 like: minerl
 other_sections:  # over those of minerl

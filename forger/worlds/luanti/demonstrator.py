@@ -14,6 +14,7 @@ from forger.worlds.minerl.actions import NAMES
 _REACH = 4.4
 _ON_TARGET = 12  # degrees; a move turns by 20, so anything over 10 can be met
 _CLOSE = 2.05  # blocks. It takes in the floor at a pitch of 60, which digs stairs, and not at 50, which digs a tunnel.
+_AT_THE_FACE = 1.0  # blocks
 _LEVEL, _TUNNEL, _STAIRS = 0, 45, 65
 _SOIL = ("grass", "dirt", "leaves", "log", "air")
 _OPPOSITES = {"turn_left", "turn_right"}, {"look_up", "look_down"}
@@ -35,6 +36,8 @@ class Demonstrator:
         self._crosshair, self._waited = here, self._waited + 1 if is_same else 0
         # Underground, a corner often stops the body while the crosshair sees past it.
         is_blocked = is_same and item != "log" and last_move == NAMES.index("forward") and here.distance >= _CLOSE
+        if is_blocked and view.pitch > _STAIRS - 10:  # the crosshair may be just under a block at head height
+            return NAMES.index("look_up")
         if is_blocked or self._waited > _STUCK:
             return NAMES.index(self._turn)
         is_turning = last_move == NAMES.index(self._turn)
@@ -58,6 +61,8 @@ class Demonstrator:
         if item == "diamond":  # nothing else in the picture tells the depth
             goes_down = all(block.name != "bedrock" for block in view.blocks)
         wanted = _STAIRS if goes_down and here.name != "bedrock" else _TUNNEL
+        if here.distance < _AT_THE_FACE and abs(view.pitch - _TUNNEL) <= 10:
+            return "attack"
         return _tilt(view, wanted, 10) or ("attack" if here.distance < _CLOSE else "forward")
 
 
