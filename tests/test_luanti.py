@@ -164,6 +164,18 @@ def test_a_frame_shows_the_move_just_made_and_a_dig_changes_only_the_cracks():
         assert 0 < np.ptp(rows) < 16 and 0 < np.ptp(columns) < 16
 
 
+def test_no_sky_shows_through_the_rock_of_a_tunnel():
+    with closing(LuantiWorld(SETTINGS, holding={"iron_pickaxe": 1})) as world:
+        world.reset(7)
+        rng, sky = np.random.default_rng(0), 0
+        script, move = KIND.gatherer(world, rng), None
+        for _ in range(400):
+            move = script("diamond", move)
+            steps = [world.step(KIND.encode(move, None, rng)) for _ in range(4)]
+            sky += (world.look() == (140, 186, 250)).all(axis=2).sum() * (steps[-1].inventory["cobblestone"] > 10)
+        assert steps[-1].inventory["cobblestone"] > 60 and sky < 50
+
+
 def test_the_demonstrator_makes_a_pickaxe_and_an_agent_learns_from_it_and_plays(tmp_path):
     small = {"network": {"channels": 4, "hidden": 4, "blocks": 0, "memory": False}, "learner.batch_size": 4}
     keys = {

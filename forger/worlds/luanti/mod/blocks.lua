@@ -1,4 +1,4 @@
--- The blocks, under MineRL's names. But for the last three, their looks and their hardness are Minetest Game's.
+-- The blocks, under MineRL's names. But for air, the table and bedrock, their looks and their hardness are Minetest Game's.
 
 local BLOCKS = {
 	air = {node = "forger:air"},
@@ -28,6 +28,8 @@ minetest.register_node("forger:crafting_table", {
 	tiles = {"default_chest_top.png", "default_wood.png"},
 	groups = {choppy = 2, oddly_breakable_by_hand = 1},
 })
+-- It looks like stone, but has faces even inside the rock.
+minetest.register_node("forger:faced_stone", {drawtype = "nodebox", tiles = {"default_stone.png"}})
 minetest.register_node("forger:bedrock", {tiles = {"default_obsidian.png"}})
 
 forger.blocks, forger.block_with_id = BLOCKS, {}

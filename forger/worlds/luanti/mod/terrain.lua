@@ -119,6 +119,16 @@ local function plant_tree(random, x, ground, z)
 	end
 end
 
+-- The client is slow to notice a mapblock that had no faces, and shows the sky in its place once it is dug into.
+local function give_faces(x, y, z)
+	for along = 1, MAPBLOCK - 2 do
+		local place = vector.new(x + along, y + MAPBLOCK / 2, z + MAPBLOCK / 2)
+		if terrain.at(place.x, place.y, place.z) == blocks.stone then
+			return minetest.swap_node(place, {name = "forger:faced_stone"})
+		end
+	end
+end
+
 -- Returns where the player starts, on open ground near the middle, and the way that it faces.
 function terrain.generate(random)
 	local heights = lay_ground(random)
@@ -141,6 +151,7 @@ function terrain.generate(random)
 	for x = 0, SIDE - 1, MAPBLOCK do
 		for y = 0, HEIGHT - 1, MAPBLOCK do
 			for z = 0, SIDE - 1, MAPBLOCK do
+				give_faces(x, y, z)
 				mark_unsent(x, y, z)
 			end
 		end
