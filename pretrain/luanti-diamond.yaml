@@ -5,5 +5,4 @@ record: {episodes: 100, stumble: 0.02}
 corrections: 20  # a clone digs at the air, and tunnels past ore that it sees
 correction_rounds: 4
 pretrain: {updates: 6000}
-forge: {steps: 400000, validations: 1}
 evaluate: {episodes: 100}
