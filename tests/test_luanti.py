@@ -263,11 +263,13 @@ def test_doctor_passes_and_finds_a_picture_that_is_spoilt(monkeypatch):
 
 
 def test_a_game_from_the_content_browser_is_found(monkeypatch, tmp_path):
-    (mod := tmp_path / ".minetest/games/minetest_game/mods/default").mkdir(parents=True)
+    mod = shutil.copytree(programs.find_programs().default_mod, tmp_path / ".minetest/games/minetest_game/mods/default")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr(programs, "_SHARED", [])
     assert programs.find_programs().default_mod == str(mod)
     assert programs.find_programs("no-such-program", tmp_path).missing == ["Luanti", "Minetest Game"]
+    (mod / programs.CRACKS).unlink()
+    assert programs.find_programs().missing == ["Minetest Game"]
 
 
 def test_the_shipped_agent_chops_a_log_by_hand(tmp_path):

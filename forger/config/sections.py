@@ -143,7 +143,7 @@ class ControlSettings:
 @dataclass
 class WorkerSettings:
     name: str = key("local", "where workers run", choices=("local", "ray"))
-    count: int | None = key(None, "if unset, one per core (up to 8 if local), or as suits a heavy game", low=1, high=4096)
+    count: int | None = key(None, "if unset, one per core (up to 8 if local), or by a heavy game", low=1, high=4096)
     address: str = key(
         "auto",
         "the cluster's HOST:PORT; auto finds one that this machine is in",

@@ -18,7 +18,7 @@ from PIL import Image
 
 from forger.config.sections import WorldSettings
 from forger.worlds.luanti.display import Display, last_words, private_display, running
-from forger.worlds.luanti.programs import required_programs
+from forger.worlds.luanti.programs import CRACKS, required_programs
 from forger.worlds.protocol import WorldLostError
 
 HERE, SIDE = Path(__file__).parent, 64
@@ -134,6 +134,6 @@ class Game:
 
 def _cracks(default_mod: str) -> list[Image.Image]:
     """The client cracks only a block that it digs itself, so the game's pictures of that are put on each frame."""
-    with Image.open(Path(default_mod, "textures/crack_anylength.png")) as file:
+    with Image.open(Path(default_mod, CRACKS)) as file:
         strip = file.convert("RGBA")
     return [strip.crop((0, top, _CRACK_SIDE, top + _CRACK_SIDE)) for top in range(0, strip.height, _CRACK_SIDE)]

@@ -10,6 +10,7 @@ from forger.config.sections import WorldSettings
 from forger.errors import ForgerError
 
 INSTALL = "On Debian 12 or 13, run: make install-luanti. Or name them with world.program= and world.game="
+CRACKS = "textures/crack_anylength.png"  # in the default mod
 # The system's packages, and then where the content browser installs.
 _SHARED = [
     f"/usr/{above}/{name}" for above in ("share/games", "share", "local/share") for name in ("minetest", "luanti")
@@ -38,9 +39,8 @@ def find_programs(program: str | None = None, game: str | None = None) -> Progra
         for name in ("minetest_game", "minetest")
     )
     mods = (folder.absolute() / "mods/default" for folder in ([Path(game)] if game else usual))
-    return Programs(
-        next(filter(None, found), None), next((str(mod) for mod in mods if mod.is_dir()), None), shutil.which("Xvfb")
-    )
+    whole = (str(mod) for mod in mods if (mod / CRACKS).is_file())
+    return Programs(next(filter(None, found), None), next(whole, None), shutil.which("Xvfb"))
 
 
 def required_programs(settings: WorldSettings) -> Programs:

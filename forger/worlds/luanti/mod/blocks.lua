@@ -1,4 +1,4 @@
--- The blocks, under MineRL's names. But for air, the table and bedrock, their looks and their hardness are Minetest Game's.
+-- The blocks, under MineRL's names. Those of `default` have Minetest Game's looks and hardness.
 
 local BLOCKS = {
 	air = {node = "forger:air"},
