@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ os.environ.setdefault("WANDB_SILENT", "true")
 import wandb
 from wandb.env import get_data_dir
 
-_REPLY_SECONDS, _RETRIES = 10, 2
+_REPLY_SECONDS, _RETRIES, _CANCEL_SECONDS = 10, 2, 0.5
 UPLOAD_SECONDS = 1800
 
 
@@ -40,7 +41,8 @@ def staging_folder() -> Path:
 def explained(task: str) -> Iterator[None]:
     """The SDK fails with many types of error, its own and those of the libraries under it."""
     try:
-        yield
+        with _settling():
+            yield
     except ForgerError:
         raise
     except Exception as error:
@@ -50,6 +52,16 @@ def explained(task: str) -> Iterator[None]:
             f"Can't {task}: {cause}. Check the name, your key ('wandb login --relogin') and that "
             f"{os.environ.get('WANDB_BASE_URL', 'the wandb server')} can be reached."
         ) from error
+
+
+@contextlib.contextmanager
+def _settling() -> Iterator[None]:
+    """A timeout or Ctrl-C cancels a request. If Python exits before the SDK's helper answers that, both wait forever."""
+    try:
+        yield
+    except BaseException:
+        time.sleep(_CANCEL_SECONDS)
+        raise
 
 
 def connect() -> Any:
@@ -81,7 +93,8 @@ def finishing(run: Any, code_on_failure: int = 1) -> Iterator[Any]:
     finally:
         folder = Path(run.dir).parent
         try:
-            run.finish(exit_code=code)
+            with _settling():
+                run.finish(exit_code=code)
         except TimeoutError:  # the work itself is done, and the rest of its log is on disk
             console.warn(f"wandb gave up before all of the run was sent. To send the rest: wandb sync {folder}")
 
