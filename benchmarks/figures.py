@@ -72,8 +72,9 @@ TABLES = {
     "forged-suite": [
         "suite.py forged-suite --only KeyCorridor UnlockPickup --seeds 0 1 2 --demonstrations 5 --forge 50000"
     ],
-    "controls": ["controls.py controls"],
+    "controls": ["pip install --quiet box2d vizdoom", "controls.py controls"],
     "corrections": [
+        "pip install --quiet box2d",
         "corrections.py corrections --only Pendulum LunarLander",
         "corrections.py corrections --only Crafter --episodes 200",
         "corrections.py corrections --only KeyCorridor --seeds 10 --episodes 96",
@@ -103,7 +104,8 @@ TABLES = {
 
 def output_of(line):
     program, *arguments = shlex.split(line)
-    starts = {"forger": [sys.executable, "-m", "forger"], "make": ["make", "--silent", "-C", ROOT]}
+    modules = {name: [sys.executable, "-m", name] for name in ("forger", "pip")}
+    starts = modules | {"make": ["make", "--silent", "-C", ROOT]}
     command = [*starts.get(program, [sys.executable, ROOT / "benchmarks" / program]), *arguments]
     started = time.monotonic()
     done = subprocess.run(

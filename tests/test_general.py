@@ -11,7 +11,7 @@ from forger.agent.snapshot import blank_snapshot
 from forger.agent.storage import read_weights
 from forger.algorithms.held_out import PATIENCE, Best
 from forger.algorithms.learner.muon import muon_step
-from forger.algorithms.pretrain import usual_updates
+from forger.algorithms.pretrain import suited_learner, usual_updates
 from forger.algorithms.resources import require_resources
 from forger.algorithms.settings import LearnerSettings
 from forger.chains.rules import NO_RULES
@@ -123,6 +123,18 @@ def test_muon_steps_about_as_far_along_each_direction_of_the_momentum():
 def test_updates_follow_the_data_and_are_fewer_for_real_time_play():
     assert [usual_updates(200, transitions, False) for transitions in (10, 6000, 10**6)] == [1000, 3000, 7000]
     assert usual_updates(200, 60_000, True) == 3000
+
+
+def test_few_steps_get_small_batches_and_a_strong_decay_unless_those_are_given():
+    def suited(steps, is_fine_control=False, **given):
+        unset = {"batch_size": None, "weight_decay": None}
+        learner = suited_learner(LearnerSettings(**unset | given), steps, is_fine_control)
+        return learner.batch_size, learner.weight_decay
+
+    assert [suited(steps) for steps in (900, 12_800, 25_600, 10**6)] == [(64, 1), (200, 1), (400, 0.64), (512, 0.5)]
+    assert suited(10**6, batch_size=256) == (256, 1)
+    assert suited(900, is_fine_control=True) == (64, 0)
+    assert suited(900, batch_size=1024, weight_decay=0.1) == (1024, 0.1)
 
 
 def test_later_weights_are_kept_unless_they_are_clearly_worse():

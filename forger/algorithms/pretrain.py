@@ -1,7 +1,7 @@
 """Imitation: train each sub-agent on its item's segments of the demonstrations."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -22,6 +22,7 @@ from forger.replay.sampler import BatchShare, batch_shares_by_size
 Agreement = Callable[[Sequence[str]], dict[str, np.ndarray]]
 _CURVE_POINTS, _CHECKS, _LEAST_BETWEEN_CHECKS = 50, 20, 100
 _EPOCHS, _EPOCHS_IN_REAL_TIME, _FEWEST_UPDATES, _MOST_UPDATES = 100, 10, 1000, 7000
+_BATCHES_AN_EPOCH, _FEWEST_ROWS, _MOST_ROWS_AT_FULL_DECAY = 64, 64, 256
 
 
 @dataclass
@@ -71,6 +72,16 @@ def agreement_on_held_out(demos: Demonstrations, subagents: SubAgents) -> Agreem
     held_out = demos.buffer(demos.held_out, subagents.items, offsets=1)
     rare_actions = demos.loss.settings.rare_actions
     return partial(agreement, subagents, held_out, demos.frames, rare_actions) if held_out.items.size else None
+
+
+def suited_learner(learner: LearnerSettings, steps: int, is_fine_control: bool) -> LearnerSettings:
+    """Small batches and a strong decay keep a clone of few steps from learning their flaws by heart.
+
+    A decay also blurs the small differences that a balance turns on.
+    """
+    rows = learner.batch_size or min(max(steps // _BATCHES_AN_EPOCH, _FEWEST_ROWS), learner.rows)
+    usual, given = 0.0 if is_fine_control else min(1.0, _MOST_ROWS_AT_FULL_DECAY / rows), learner.weight_decay
+    return replace(learner, batch_size=rows, weight_decay=usual if given is None else given)
 
 
 def usual_updates(batch_size: int, transitions: int, is_real_time: bool) -> int:

@@ -46,7 +46,7 @@ def _bytes_of_an_update(snapshot: Snapshot, learner: UpdateSettings) -> int:
     """Roughly: each number of a batch as a few floats, or a few for each code, and the dense layers' parameters."""
     layout, hidden = snapshot.inputs.layout, snapshot.network.hidden
     numbers = snapshot.world.frame_stack * sum(math.prod(part.shape) * (part.choices or 1) for part in layout.parts)
-    return 4 * (3 * learner.batch_size * (numbers + 8 * hidden) + 6 * 6 * hidden**2)
+    return 4 * (3 * learner.rows * (numbers + 8 * hidden) + 6 * 6 * hidden**2)
 
 
 def require_resources(

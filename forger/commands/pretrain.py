@@ -18,7 +18,6 @@ from forger.algorithms.demo_buffers import load_demonstrations
 from forger.algorithms.learner.trainer import Trainer
 from forger.algorithms.objectives.table import Loss
 from forger.algorithms.resources import require_resources
-from forger.algorithms.settings import LearnerSettings
 from forger.chains.chain import FLAT, Subtask, items_of
 from forger.chains.check import require_playable
 from forger.chains.forms import known_name, read_chain
@@ -45,11 +44,13 @@ def pretrain(settings: PretrainSettings, start_from: Path | None = None) -> Path
     with Demos(settings.demos, settings.world) as demos:
         demos.require_world(settings.world, world_kind(settings.world).layout)
         settings.world = with_action_table(settings.world, demos)
+        is_fine_control = world_kind(settings.world).layout.is_fine_control
+        learner = imitation.suited_learner(settings.learner, demos.frames, is_fine_control)
     if any(unfinished_of(Path(settings.demos)).glob("[0-9]*.h5")):
         console.warn(
             f"{settings.demos} lacks episodes whose recording was cut off. To add them, give that command again."
         )
-    loss = Loss(learner := _suited_learner(settings))
+    loss = Loss(learner)
     with contextlib.ExitStack() as stack:
         demos = stack.enter_context(Demos(settings.demos, settings.world))
         start_from = folder if settings.items and folder.exists() else start_from
@@ -71,7 +72,7 @@ def pretrain(settings: PretrainSettings, start_from: Path | None = None) -> Path
         trainer = Trainer(subagents, replay, loss, settings.seed)
         sizes = {item: replay.demos.sizes[item] for item in items}
         updates = settings.updates or imitation.usual_updates(
-            learner.batch_size, sum(sizes.values()), is_often_idle(demos)
+            settings.learner.rows, sum(sizes.values()), is_often_idle(demos)
         )
         jobs = imitation.plan_jobs(settings, learner, settings.seed, sizes, updates, settings.network.shared)
         with keeping_last_good(subagents.export, folder.parent, "learner.learning_rate"):
@@ -121,12 +122,6 @@ def pretrain(settings: PretrainSettings, start_from: Path | None = None) -> Path
         console.say(f"It keeps its chain to {old.chain[-1]}. Play for what it has learned with goal={new[-1]}.")
     console.say(f"Wrote {folder}")
     return folder
-
-
-def _suited_learner(settings: PretrainSettings) -> LearnerSettings:
-    """A strong decay suits few demonstrations, but blurs the small differences that a balance turns on."""
-    usual, given = float(not world_kind(settings.world).layout.is_fine_control), settings.learner.weight_decay
-    return replace(settings.learner, weight_decay=usual if given is None else given)
 
 
 def _starting_snapshot(settings: PretrainSettings, old: Snapshot | None, demos: Demos) -> Snapshot:

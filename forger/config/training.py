@@ -7,6 +7,7 @@ from typing import Any
 from forger.config.keys import Need, code, key
 from forger.config.needs import CELLS, CHAIN, DEMOS, GENERAL, HEALTH, MEMORY, setting, stage
 
+_MOST_ROWS = 512
 _over_learner = partial(key, over_learner=True)
 # What suits these depends on the game, so they are off unless its file in conf/world sets them.
 _per_world = partial(key, low=0)
@@ -23,7 +24,7 @@ def _by_budget(about: str, **declared: Any) -> Any:
 class UpdateSettings:
     """Of `learner`: how a batch is drawn, and how a step is taken on it."""
 
-    batch_size: int = key(96, "transitions in an update", low=1, high=65_536)
+    batch_size: int | None = key(96, "transitions in an update; null is 64 to 512, by the data", low=1, high=65_536)
     sequence_length: int = key(32, "consecutive transitions that memory learns over", low=2, high=1024, needs=[MEMORY])
     td_share: float = key(0.125, "share of a batch that the TD losses are computed on", low=0, high=1)
     augmentation: float = key(
@@ -36,7 +37,7 @@ class UpdateSettings:
     )
     extra_loss: str | None = code("a term of your own, from the batch and the network's outputs, as FILE.py:NAME")
     l2: float = key(1e-6, "weight of the squared parameters in the loss", low=0)
-    weight_decay: float | None = key(0.05, "AdamW's decoupled decay; null is 1, or 0 for fine control", low=0)
+    weight_decay: float | None = key(0.05, "AdamW's decoupled decay; null is up to 1, by the batch", low=0)
     learning_rate: float = key(2e-3, "the optimiser's step size", low=0)
     optimiser: str = key("adam", "muon evens out the singular values of each matrix's step", choices=("adam", "muon"))
     max_gradient_norm: float | None = key(None, "a longer gradient is scaled down to this", low=1e-6)
@@ -70,6 +71,11 @@ class UpdateSettings:
             Need("a world that declares symmetries", lambda job: job.kind.mirrors and not job.settings.world.encoder)
         ],
     )
+
+    @property
+    def rows(self) -> int:
+        """Of a batch, or the most that the data can make them."""
+        return self.batch_size or _MOST_ROWS
 
 
 @dataclass

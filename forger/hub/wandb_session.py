@@ -56,7 +56,7 @@ def explained(task: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _settling() -> Iterator[None]:
-    """A timeout or Ctrl-C cancels a request. If Python exits before the SDK's helper answers that, both wait forever."""
+    """A timeout or Ctrl-C cancels a request. If Python exits before the SDK's helper has answered, both hang."""
     try:
         yield
     except BaseException:

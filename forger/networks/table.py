@@ -46,11 +46,10 @@ _GENERAL_LEARNER = {
     "max_gradient_norm": 1.0,
 }
 _SKETCH_LEARNER = _GENERAL_LEARNER | {
-    "batch_size": 512,
+    "batch_size": None,
     "td_share": 0.03,
     "gamma": 0.997,
     "learning_rate": 6e-3,
-    "weight_decay": 0.5,
 }
 _SKETCH = Architecture(
     "forger.worlds.crafter.networks.sketch:SketchNetwork",

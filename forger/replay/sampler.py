@@ -101,7 +101,7 @@ class Replay:
         self, group: Sequence[str], batch_shares: Mapping[str, BatchShare], rng: np.random.Generator
     ) -> tuple[Batch, Sample]:
         """A batch that trains the items of `batch_shares`, which are heads of `group`, and where its rows are from."""
-        count = self._settings.batch_size // self._length
+        count = self._settings.rows // self._length
         td_count = max(1, round(count * self._settings.td_share))
         wanted = [*self._make_up(batch_shares, td_count, self._settings.augmentation, rng)]
         wanted += self._make_up(batch_shares, count - td_count, 0.0, rng)

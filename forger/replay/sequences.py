@@ -33,7 +33,7 @@ class Readers:
     def __init__(self, demos: Buffer, inputs: EncoderKind, settings: UpdateSettings, state_size: int) -> None:
         self._inputs, self._settings, self._length = inputs, settings, sequence_length(settings)
         self._edges = np.append(np.flatnonzero(demos.starts), len(demos.starts))
-        count = _READERS_A_SEQUENCE * (settings.batch_size // self._length)
+        count = _READERS_A_SEQUENCE * (settings.rows // self._length)
         self.places, self.ends, self.turn = np.zeros(count, int), np.zeros(count, int), 0
         self.variants = np.zeros((count, len(inputs.mirrors) + 2), int)
         self.memory = np.zeros((count, state_size), np.float32)
@@ -74,7 +74,7 @@ def window_around(buffer: Buffer, row: int, length: int, inputs: EncoderKind, rn
 
 
 def sequence_length(settings: UpdateSettings) -> int:
-    return min(settings.sequence_length, settings.batch_size)
+    return min(settings.sequence_length, settings.rows)
 
 
 def weights_as_if_drawn(demos: Buffer, rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
