@@ -45,12 +45,7 @@ _GENERAL_LEARNER = {
     "weight_decay": None,
     "max_gradient_norm": 1.0,
 }
-_SKETCH_LEARNER = _GENERAL_LEARNER | {
-    "batch_size": None,
-    "td_share": 0.03,
-    "gamma": 0.997,
-    "learning_rate": 6e-3,
-}
+_SKETCH_LEARNER = _GENERAL_LEARNER | {"batch_size": None, "td_share": 0.03, "gamma": 0.997, "learning_rate": 6e-3}
 _SKETCH = Architecture(
     "forger.worlds.crafter.networks.sketch:SketchNetwork",
     _MAX | {f"learner.{name}": value for name, value in _SKETCH_LEARNER.items()},
