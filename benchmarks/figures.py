@@ -79,7 +79,7 @@ TABLES = {
         "corrections.py corrections --only Crafter --episodes 200",
         "corrections.py corrections --only KeyCorridor --seeds 10 --episodes 96",
     ],
-    "orders": ["orders.py orders"],
+    "orders": ["orders.py orders --seeds 0 1 2"],
     "ablation": ["make .venv-peers/.installed", "ablation.py suite"],
     "play-settings": ["play_settings.py suite"],
     "pixels": [
@@ -88,12 +88,11 @@ TABLES = {
         run("pixels-plain", "demos=pixels/demos.h5"),
         in_stock_crafter("pixels-plain/weights", 500),
     ],
-    "diamond": [run("diamond"), run("diamond-1", "seed=1", recipe="diamond")],
+    "diamond": [run("diamond"), run("diamond-flat", "flat=true demos=diamond/demos.h5", recipe="diamond")],
     "shipped": [
         "forger evaluate weights=crafter-pretrained episodes=1000 run_dir=shipped",
         in_stock_crafter("crafter-pretrained", 1000),
     ],
-    "variants": [run("diamond"), "crafter_variants.py diamond variants"],
     "goals": [
         f"forger evaluate weights=crafter-pretrained goal={goal} episodes=200 run_dir=goal-{goal.split(':')[0]}"
         for goal in ("iron:3", "stone:9", "furnace")

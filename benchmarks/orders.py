@@ -44,14 +44,15 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--demonstrations", type=int, default=300)
     parser.add_argument("--episodes", type=int, default=50)
+    parser.add_argument("--seeds", type=int, nargs="*", default=[0])
     args = parser.parse_args()
 
     rows = []
-    for name, world in WORLDS.items():
-        folder, demos = args.folder / name, args.folder / name / "demos.h5"
-        forger.record(world=world, episodes=args.demonstrations, demos=demos)
-        weights = forger.pretrain(demos=demos, chain=chain_for(SHOWN[0], folder), run_dir=folder, trust=True)
+    for (name, world), seed in itertools.product(WORLDS.items(), args.seeds):
+        folder, demos = args.folder / f"{name}-{seed}", args.folder / f"{name}-{seed}" / "demos.h5"
+        forger.record(world=world, episodes=args.demonstrations, demos=demos, seed=seed)
+        weights = forger.pretrain(demos=demos, chain=chain_for(SHOWN[0], folder), run_dir=folder, trust=True, seed=seed)
         rates = {order: in_order(weights, order, args.episodes) for order in itertools.permutations(range(4))}
         new = [rate for order, rate in rates.items() if order not in SHOWN]
-        rows.append([name, *(f"{rate:.1%}" for rate in (fmean(map(rates.get, SHOWN)), fmean(new), min(new)))])
+        rows.append([folder.name, *(f"{rate:.1%}" for rate in (fmean(map(rates.get, SHOWN)), fmean(new), min(new)))])
     print_table(["In order", "The 3 orders shown", "The other 21", "The worst of those"], *rows)
