@@ -101,7 +101,7 @@ def test_a_report_says_how_its_agent_was_made_and_holds_its_data(tiny_run):
     text = " ".join(re.sub("<.*?>", " ", page).split())
     for words in ("0 in pretraining", "Demonstrations 5", "Pretraining took", "of 2 unseen worlds", "is gathered"):
         assert words in text
-    assert "learner.batch_size=32 (default: 512)" in text and "learner.gamma" not in text
+    assert "learner.batch_size=32 (default: unset)" in text and "learner.gamma" not in text
     data = re.search(r'download="evaluation.json" href="data:.*?,(.*?)"', page)[1]
     assert json.loads(base64.b64decode(data)) == json.loads((tiny_run / "evaluation.json").read_text())
 

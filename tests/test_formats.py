@@ -160,4 +160,4 @@ def test_an_earlier_releases_run_keeps_its_settings_but_for_those_that_are_given
     shutil.copy(V2 / "crafter-finished" / "config.yaml", tmp_path)
     settings = COMMANDS["run"].configure({"run_dir": tmp_path, "pretrain.updates": 7}).settings
     assert (settings.pretrain.updates, settings.learner.batch_size, settings.learner.before_death) == (7, 8, 0)
-    assert COMMANDS["run"].configure({"run_dir": tmp_path, "recipe": "diamond"}).settings.learner.batch_size == 512
+    assert COMMANDS["run"].configure({"run_dir": tmp_path, "recipe": "diamond"}).settings.learner.batch_size is None
