@@ -71,6 +71,7 @@ def pretrain(settings: PretrainSettings, start_from: Path | None = None) -> Path
         replay = loaded.replay(subagents)
         trainer = Trainer(subagents, replay, loss, settings.seed)
         sizes = {item: replay.demos.sizes[item] for item in items}
+        # A batch that shrank for few steps earns no more updates, or it would learn them by heart after all.
         updates = settings.updates or imitation.usual_updates(
             settings.learner.rows, sum(sizes.values()), is_often_idle(demos)
         )
