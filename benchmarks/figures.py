@@ -56,7 +56,7 @@ TABLES = {
     "atari": ["atari.py atari"],
     "pitfall": [run("pitfall", "source=atari/recordings world.id=ALE/Pitfall-v5 forge.minutes=31", recipe="atari")],
     "montezuma": [run("montezuma", MONTEZUMA, recipe="atari")],
-    "montezuma-arms": [f"arms.py atari montezuma-arms --keys {MONTEZUMA} {SHORT_BUDGET}"],
+    "montezuma-arms": [f"arms.py atari montezuma-arms --seeds 0 1 2 --keys {MONTEZUMA} {SHORT_BUDGET}"],
     "luanti-diamond": [
         run("luanti-diamond"),
         f"forger evaluate weights=luanti-diamond/uncorrected/weights {TO_IRON} run_dir=luanti-clone",
