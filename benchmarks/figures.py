@@ -81,7 +81,6 @@ TABLES = {
     ],
     "orders": ["orders.py orders --seeds 0 1 2"],
     "ablation": ["make .venv-peers/.installed", "ablation.py suite"],
-    "play-settings": ["play_settings.py suite"],
     "pixels": [
         run("pixels"),
         in_stock_crafter("pixels/weights", 500),
@@ -89,10 +88,6 @@ TABLES = {
         in_stock_crafter("pixels-plain/weights", 500),
     ],
     "diamond": [run("diamond"), run("diamond-flat", "flat=true demos=diamond/demos.h5", recipe="diamond")],
-    "shipped": [
-        "forger evaluate weights=crafter-pretrained episodes=1000 run_dir=shipped",
-        in_stock_crafter("crafter-pretrained", 1000),
-    ],
     "goals": [
         f"forger evaluate weights=crafter-pretrained goal={goal} episodes=200 run_dir=goal-{goal.split(':')[0]}"
         for goal in ("iron:3", "stone:9", "furnace")
